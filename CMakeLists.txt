@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(ddlb VERSION 0.1.0 LANGUAGES C
+project(ddlb VERSION 0.2.0 LANGUAGES C
   DESCRIPTION "Decide whether a GPU cluster got faster or slower")
 
 option(DDLB_RUNNER "Build ddlb-run, which needs MPI and OpenBLAS" ON)
@@ -45,7 +45,7 @@ endif()
 
 install(DIRECTORY docs schemas samples DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS
   REGEX "/(quickstart\\.sh|setup\\.sh|make\\.sh|__pycache__)$" EXCLUDE)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The ddlb maintainers")

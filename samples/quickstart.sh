@@ -57,6 +57,7 @@ ddlb-compare before.h5 after.h5 || status=$?
 case $status in
   0) printf '\nThat setting did not slow this machine enough to be called a regression.\n' ;;
   1) printf '\nddlb-compare exited with 1, which is how it stops a rollout.\n' ;;
+  3) printf '\nddlb-compare exited with 3, which asks to measure again.\n' ;;
   *) exit "$status" ;;
 esac
 

@@ -98,7 +98,7 @@ static void draw_facts(const PageContext *context, const GPtrArray *const *runs)
         table_style(table, changed ? style_coloured(STYLE_STRONG, COLOUR_AMBER) : STYLE_NOTE);
         for (Which side = 0; side < SIDE_COUNT; side++) {
             texts_sort_unique(entry->values[side]);
-            table_take(table, prose_list(entry->values[side], NAMED_VALUES));
+            table_take(table, text_list(entry->values[side], NAMED_VALUES));
         }
     }
     table_draw(table, context->document);

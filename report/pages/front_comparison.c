@@ -23,6 +23,9 @@ static int worst_first(const void *first, const void *second)
     const View *a = *(View *const *)first;
     const View *b = *(View *const *)second;
     Verdict verdict = comparison_verdict(a->comparison);
+    bool reruns[] = {comparison_flag(a) == &rerun_flag, comparison_flag(b) == &rerun_flag};
+    if (reruns[0] != reruns[1] && MIN(verdict, comparison_verdict(b->comparison)) > VERDICT_MISSING)
+        return reruns[0] ? -1 : 1;
     if (verdict != comparison_verdict(b->comparison))
         return (int)verdict - (int)comparison_verdict(b->comparison);
     return (a->counts[verdict] < b->counts[verdict]) - (a->counts[verdict] > b->counts[verdict]);
@@ -46,8 +49,7 @@ static void draw_overview(Document *document, const GPtrArray *views, size_t row
     for (size_t i = 0; i < shown; i++) {
         const View *view = views->pdata[i];
         table_text(table, view->label);
-        table_flag(table, verdict_flag(view, comparison_verdict(view->comparison)),
-                   view->comparison->provisional ? " *" : "");
+        table_flag(table, comparison_flag(view), view->comparison->provisional ? " *" : "");
         table_cell(table, "%zu", view->counts[VERDICT_REGRESSED]);
         table_cell(table, "%zu", view->counts[VERDICT_SUSPECT]);
         table_cell(table, "%zu", view->counts[VERDICT_IMPROVED]);

@@ -169,7 +169,7 @@ static void draw_machine(Document *document, const GPtrArray *runs, Budget budge
     g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
         g_autoptr(GPtrArray) texts = runs_fact_texts(runs, FACT_OBSERVED, facts[i]);
-        g_autofree char *list = prose_list(texts, 3);
+        g_autofree char *list = text_list(texts, 3);
         if (texts->len > 0)
             g_ptr_array_add(known, g_strconcat(facts[i], ":\u00A0", list, NULL));
     }

@@ -19,8 +19,10 @@ static const struct {
      "A case has regressed or improved when its time has moved by more than the threshold, with "
      "false discoveries held to 5% over all cases. It is suspect when it looks slower but needs "
      "more launches, not slower when its upper bound is under the threshold, and otherwise "
-     "inconclusive. Each end of an interval is a one-sided 95% bound. A verdict with one launch "
-     "on a side is provisional. The manual's page on the decision rule gives the details."},
+     "inconclusive. Each end of an interval is a one-sided 95% bound. With one launch on a side a "
+     "verdict is provisional, and proof takes neighbouring sizes that move together. What looks "
+     "seriously slower without proof, or was disturbed by other processes, must be measured again. "
+     "The manual's page on the decision rule gives the details."},
     {REPORT_FLEET,
      "Each member is compared with the rest of the fleet on the cases that they share. The "
      "manual's page on ddlb-compare says when one is named as an outlier."},

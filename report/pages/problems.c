@@ -29,7 +29,7 @@ static size_t add_family(Table *table, const PageContext *context, const Group *
         g_autofree char *band = names_describe(context->report->names, &family->key, PARTS_ALL);
         table_band(table, band);
         table_flag(table, verdict_flag(context->view, first->verdict), "");
-        table_take(table, prose_list(sizes, NAMED_SIZES));
+        table_take(table, text_list(sizes, NAMED_SIZES));
         table_text(table, first->reason);
     }
     return family->cases->len - start;

@@ -34,7 +34,7 @@ static char *remarks(const CaseResult *result)
         for (guint i = 0; i < result->slow_ranks->len; i++)
             g_ptr_array_add(
                 ranks, g_strdup_printf("%" PRId64, g_array_index(result->slow_ranks, int64_t, i)));
-        g_autofree char *list = prose_list(ranks, NAMED_RANKS);
+        g_autofree char *list = text_list(ranks, NAMED_RANKS);
         g_string_append_printf(text, "slow rank%s %s", ranks->len > 1 ? "s" : "", list);
     }
     return g_strchomp(g_string_free(text, false));

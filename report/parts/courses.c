@@ -54,7 +54,7 @@ static char *changes_format(const GPtrArray *changes, size_t limit)
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < changes->len; i++)
         g_ptr_array_add(texts, change_format(changes->pdata[i], 200));
-    return texts->len > 0 ? prose_list(texts, limit) : g_strdup("nothing that was recorded");
+    return texts->len > 0 ? text_list(texts, limit) : g_strdup("nothing that was recorded");
 }
 
 static int most_steps_first(const void *a, const void *b)

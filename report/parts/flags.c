@@ -30,6 +30,7 @@ static const Flag course_flags[COURSE_COUNT] = {
 };
 
 const Flag unstable_flag = {"◆", "unstable", COLOUR_AMBER, MARKER_DIAMOND, true};
+const Flag rerun_flag = {"△", "rerun", COLOUR_AMBER, MARKER_UP_OPEN, true};
 const Flag warning_flag = {"!", "warning", COLOUR_AMBER, MARKER_NONE, true};
 
 const Pen pens[PEN_COUNT] = {
@@ -42,6 +43,14 @@ const Flag *verdict_flag(const View *view, Verdict verdict)
 {
     bool is_status = !view->comparison && status_flags[verdict].word;
     return is_status ? &status_flags[verdict] : &verdict_flags[verdict];
+}
+
+const Flag *comparison_flag(const View *view)
+{
+    Verdict worst = comparison_verdict(view->comparison);
+    return worst > VERDICT_MISSING && comparison_needs_rerun(view->comparison)
+               ? &rerun_flag
+               : verdict_flag(view, worst);
 }
 
 const Flag *course_flag(Course course)

@@ -15,9 +15,12 @@ typedef struct {
 
 /* In a view without a baseline the words are "ok", "unsupported" and "not measured". */
 const Flag *verdict_flag(const View *view, Verdict verdict);
+
+/* Of the view's comparison as a whole. */
+const Flag *comparison_flag(const View *view);
 const Flag *course_flag(Course course);
 
-extern const Flag unstable_flag, warning_flag;
+extern const Flag unstable_flag, rerun_flag, warning_flag;
 
 /* A cell with the flag's symbol and word, and then `suffix`. */
 void table_flag(Table *table, const Flag *flag, const char *suffix);

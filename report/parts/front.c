@@ -179,7 +179,7 @@ static char *describe_warning(Fact *const *facts, guint count)
     }
     texts_sort_unique(hosts);
     texts_sort_unique(texts);
-    g_autofree char *places = prose_list(hosts, 4);
+    g_autofree char *places = text_list(hosts, 4);
     GString *line = g_string_new(facts[0]->name);
     g_string_append_printf(line, "%s%s: %s", *places ? " on " : "", places,
                            texts->len > 0 ? (char *)texts->pdata[0] : "");

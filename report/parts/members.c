@@ -27,6 +27,7 @@ static const Flag *fleet_flag(const Fleet *fleet)
     static const Flag *const flags[] = {[OUTCOME_PASS] = &clear_flag,
                                         [OUTCOME_UNCLEAR] = &unclear_flag,
                                         [OUTCOME_WARN] = &warning_flag,
+                                        [OUTCOME_RERUN] = &rerun_flag,
                                         [OUTCOME_FAIL] = &failed_flag};
     return fleet->outlier_count > 0 ? &outlier_flag : flags[fleet_outcome(fleet)];
 }

@@ -22,8 +22,7 @@ void verdict_draw_banner(const PageContext *context, bool names_candidate)
     g_autofree char *sentence = names_candidate
                                     ? g_strconcat(name, ": ", comparison->headline, NULL)
                                     : g_strdup(comparison->headline);
-    front_banner(context->document, verdict_flag(view, comparison_verdict(comparison)), remark,
-                 sentence);
+    front_banner(context->document, comparison_flag(view), remark, sentence);
 }
 
 static void draw_tallies(const PageContext *context)

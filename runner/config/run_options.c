@@ -29,6 +29,8 @@ const RunOption run_options[] = {
         TAKES_INTEGER, SCOPE_TEST},
     {{"num-warmups", 0, "N", "Untimed iterations before them (5)"}, TAKES_INTEGER, SCOPE_TEST},
     {{"rounds", 0, "N", "Passes over the whole sweep (3)"}, TAKES_INTEGER, SCOPE_JOB},
+    {{"retakes", 0, "N", "How often to repeat what other processes disturbed (2)"},
+        TAKES_INTEGER, SCOPE_JOB},
     {{"validate", 0, NULL, "Check every case's result (the default)"}, FLAG, SCOPE_TEST},
     {{"no-validate", 0, NULL, "Skip that check"}, FLAG, SCOPE_TEST},
     {{"time-measurement-backend", 0, "TIMER", "cpu_clock (the default) or cuda_event"},

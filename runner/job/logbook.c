@@ -5,10 +5,13 @@
 #include "runner/job/resume.h"
 #include "store/base/output_file.h"
 #include "store/base/program.h"
+#include "store/model/stack.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <inttypes.h>
+
+#define MAX_CHANGES_NAMED 3
 
 static bool is_taken(const char *path)
 {
@@ -180,6 +183,31 @@ static bool give_up_on_crashes(Logbook *book, GError **error)
     return true;
 }
 
+/* The newest other run of the cluster that measured one of this one's cases. */
+static const Run *find_predecessor(const Dataset *dataset, const Run *run)
+{
+    for (guint i = dataset->runs->len; i-- > 0;) {
+        const Run *other = dataset->runs->pdata[i];
+        for (guint j = 0; other != run && other->cluster == run->cluster && j < run->cases->len;
+             j++)
+            if (run_find_case(other, &((const RunCase *)run->cases->pdata[j])->key))
+                return other;
+    }
+    return NULL;
+}
+
+static void warn_of_new_stack(const Logbook *book)
+{
+    const Run *earlier = find_predecessor(recorder_dataset(book->recorder), book->run);
+    g_autoptr(GPtrArray) changes = earlier ? stack_changes(earlier, book->run) : NULL;
+    g_autofree char *list = changes && changes->len ? text_list(changes, MAX_CHANGES_NAMED) : NULL;
+    if (list)
+        program_warn(
+            "this launch differs from the run '%s' in '%s': %s; ddlb-compare will not pool "
+            "them",
+            run_title(earlier), book->path, list);
+}
+
 bool logbook_begin(Logbook *book, const GArray *survey, GError **error)
 {
     if (book->resumed && !resume_check_versions(book->run, survey, error))
@@ -189,6 +217,8 @@ bool logbook_begin(Logbook *book, const GArray *survey, GError **error)
         program_warn("%s", (const char *)warnings->pdata[i]);
     add_continuation_facts(book->run, book->job->facts);
     add_continuation_facts(book->run, survey);
+    if (!book->resumed)
+        warn_of_new_stack(book);
     return recorder_begin(book->recorder, book->run, error) && give_up_on_crashes(book, error);
 }
 

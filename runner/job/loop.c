@@ -3,10 +3,15 @@
 #include "runner/job/progress.h"
 #include "runner/job/share.h"
 #include "runner/job/signals.h"
+#include "runner/machine/facts.h"
 #include "runner/measure/world.h"
 #include "store/base/text.h"
 
 #include <inttypes.h>
+
+/* Times the number of the retake, to let a burst pass. */
+#define RETAKE_PAUSE_US 50000
+#define MOST_RETAKE_PAUSES 10
 
 typedef struct {
     const Session *session;
@@ -16,6 +21,8 @@ typedef struct {
     Progress *progress; /* likewise */
     bool *visited;      /* by case */
     bool recorded;      /* everything so far; the other ranks hear before the next measurement */
+    int64_t retakes;    /* allowed for each measurement */
+    bool is_crowded;    /* the last measurement stayed disturbed, so waiting is no use */
 } Loop;
 
 static Progress *announce(const Logbook *book, const Sweep *sweep, const GArray *visits)
@@ -35,13 +42,60 @@ static Progress *announce(const Logbook *book, const Sweep *sweep, const GArray 
     return progress_new(&workload);
 }
 
+static GArray *observe(const Loop *loop)
+{
+    watchdog_stage(loop->session->watchdog, "observing the hosts");
+    return machine_observe(loop->session->machine);
+}
+
+static bool is_disturbed(const Outcome *outcome, const GArray *observed)
+{
+    return measurement_is(&outcome->measurement, STATUS_OK) &&
+           world_any(facts_text(observed, FACT_DISTURBED) != NULL);
+}
+
+/* Replaces the times and their conditions. What validation and tracing found still holds. */
+static void retake(const Loop *loop, Assignment assignment, Outcome *outcome, GArray *observed)
+{
+    assignment.first_visit = false;
+    Outcome again = engine_measure(loop->engine, &assignment);
+    g_array_prepend_vals(again.facts, outcome->facts->data, outcome->facts->len);
+    again.timed_seconds += outcome->timed_seconds;
+    again.rest_seconds += outcome->rest_seconds;
+    outcome_clear(outcome);
+    *outcome = again;
+
+    for (guint i = observed->len; i-- > 0;)
+        if (!g_str_has_prefix(fact_at(observed, i)->name, "nccl_"))
+            g_array_remove_index(observed, i);
+    g_autoptr(GArray) conditions = observe(loop);
+    g_array_append_vals(observed, conditions->data, conditions->len);
+}
+
+static void retake_while_disturbed(Loop *loop, const Assignment *assignment, Outcome *outcome,
+                                   GArray *observed)
+{
+    int64_t retakes = 0;
+    bool disturbed;
+    while ((disturbed = is_disturbed(outcome, observed)) && retakes < loop->retakes &&
+           !world_any(signals_received() != NULL)) {
+        retakes++;
+        if (!loop->is_crowded)
+            g_usleep((gulong)MIN(retakes, MOST_RETAKE_PAUSES) * RETAKE_PAUSE_US);
+        retake(loop, *assignment, outcome, observed);
+    }
+    loop->is_crowded = disturbed;
+    g_autofree char *count = retakes ? g_strdup_printf("%" PRId64, retakes) : NULL;
+    facts_add(observed, FACT_EVENT, FACT_RETAKES, count);
+}
+
 /* Returns whether the engine can go on. */
 static bool measure(Loop *loop, const Assignment *assignment, GError **error)
 {
     Watchdog *watchdog = loop->session->watchdog;
     g_auto(Outcome) outcome = engine_measure(loop->engine, assignment);
-    watchdog_stage(watchdog, "observing the hosts");
-    g_autoptr(GArray) observed = machine_observe(loop->session->machine);
+    g_autoptr(GArray) observed = observe(loop);
+    retake_while_disturbed(loop, assignment, &outcome, observed);
     if (loop->book) {
         watchdog_chore(watchdog, CHORE_SAVING);
         loop->recorded = logbook_add(loop->book, assignment, &outcome, observed, error);
@@ -94,7 +148,10 @@ LoopEnd loop_run(const Session *session, const Sweep *sweep, Engine *engine, Log
     share_array(visits);
     g_autoptr(Progress) progress = book ? announce(book, sweep, visits) : NULL;
     g_autofree bool *visited = g_new0(bool, sweep->cases->len);
-    Loop loop = {session, sweep, engine, book, progress, visited, .recorded = true};
+    Loop loop = {session,          sweep,
+                 engine,           book,
+                 progress,         visited,
+                 .recorded = true, .retakes = world_minimum(session->job->settings.retakes)};
 
     LoopEnd end = visit_all(&loop, visits, error);
     watchdog_step(session->watchdog, NULL, NO_VALUE, "finishing");

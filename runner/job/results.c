@@ -82,6 +82,30 @@ static void print_reasons(const Run *run)
         printf("\nCases not reached: %u of %u\n", unmeasured, run->cases->len);
 }
 
+static guint count_measurements_with(const Run *run, const char *name)
+{
+    g_autoptr(GPtrArray) facts = run_facts_named(run, NULL, name);
+    g_autoptr(GHashTable) measurements = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < facts->len; i++) {
+        const Fact *fact = facts->pdata[i];
+        if (fact->run_case)
+            g_hash_table_add(measurements, run_case_find(fact->run_case, fact->round));
+    }
+    return g_hash_table_size(measurements);
+}
+
+static void print_disturbances(const Run *run)
+{
+    guint retaken = count_measurements_with(run, FACT_RETAKES);
+    guint disturbed = count_measurements_with(run, FACT_DISTURBED);
+    if (disturbed)
+        printf("\n%u measurement%s stayed disturbed by other processes, and prove%s nothing.\n",
+               disturbed, text_plural(disturbed), disturbed == 1 ? "s" : "");
+    else if (retaken)
+        printf("\n%u measurement%s taken again, since other processes were in the way.\n", retaken,
+               retaken == 1 ? " was" : "s were");
+}
+
 static void print_arithmetic(const Run *run)
 {
     g_autoptr(GPtrArray) facts = run_facts_named(run, NULL, FACT_ARITHMETIC);
@@ -131,6 +155,7 @@ void results_print(const Run *run, const char *failure)
     if (run) {
         print_heading(run, failure);
         print_case_table(run);
+        print_disturbances(run);
         print_arithmetic(run);
         print_reasons(run);
         print_winner_table(run);

@@ -8,6 +8,7 @@
 
 #define SHORTEST_TIMEOUT 0.1
 #define LONGEST_TIMEOUT 1e7
+#define MOST_RETAKES 100
 
 /* An empty variable counts as unset. */
 static const char *variable(const char *name)
@@ -101,6 +102,7 @@ bool job_settings_read(JobSettings *settings, const Request *job, const Options 
     const char *output = request_text(job, "output");
     *settings = (JobSettings){
         .rounds = 3,
+        .retakes = 2,
         .share_gpu = request_flag(job, "share-gpu"),
         .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
         .check = options_given(options, "check"),
@@ -111,6 +113,7 @@ bool job_settings_read(JobSettings *settings, const Request *job, const Options 
     };
     return read_timeout(settings, job, error) && read_device(settings, job, error) &&
            request_integer(job, "rounds", 1, MAX_MEASUREMENTS, &settings->rounds, error) &&
+           request_integer(job, "retakes", 0, MOST_RETAKES, &settings->retakes, error) &&
            read_names(settings, job, error) && read_mode(settings, job, error);
 }
 

@@ -9,6 +9,7 @@
 
 typedef struct {
     int64_t rounds;
+    int64_t retakes;
     const char *device; /* "auto", "cpu" or "cuda" */
     const char *device_origin;
     bool share_gpu;

@@ -9,7 +9,7 @@ static void add(CpuSet *set, uint64_t member)
         set->words[member / 64] |= UINT64_C(1) << (member % 64);
 }
 
-static bool has(const CpuSet *set, unsigned member)
+bool cpu_set_has(const CpuSet *set, unsigned member)
 {
     return member < CPU_SET_LIMIT && (set->words[member / 64] >> (member % 64) & 1);
 }
@@ -32,11 +32,11 @@ char *cpu_set_format(const CpuSet *set)
 {
     GString *list = g_string_new(NULL);
     for (unsigned member = 0; member < CPU_SET_LIMIT; member++) {
-        if (!has(set, member))
+        if (!cpu_set_has(set, member))
             continue;
-        if (member == 0 || !has(set, member - 1))
+        if (member == 0 || !cpu_set_has(set, member - 1))
             g_string_append_printf(list, "%s%u", list->len > 0 ? "," : "", member);
-        else if (!has(set, member + 1))
+        else if (!cpu_set_has(set, member + 1))
             g_string_append_printf(list, "-%u", member);
     }
     return g_string_free(list, FALSE);
@@ -69,7 +69,7 @@ static CpuSet cores_of(const char *root, const CpuSet *cpus)
 {
     CpuSet cores = {0};
     for (unsigned cpu = 0; cpu < CPU_SET_LIMIT; cpu++) {
-        if (!has(cpus, cpu))
+        if (!cpu_set_has(cpus, cpu))
             continue;
         g_autofree char *siblings =
             system_read("%s/sys/devices/system/cpu/cpu%u/topology/thread_siblings_list", root, cpu);
@@ -84,7 +84,7 @@ static CpuSet numa_nodes_of(const char *root, const CpuSet *cpus)
     CpuSet online = cpu_set_parse(list);
     CpuSet nodes = {0};
     for (unsigned node = 0; node < CPU_SET_LIMIT; node++) {
-        if (!has(&online, node))
+        if (!cpu_set_has(&online, node))
             continue;
         g_autofree char *text =
             system_read("%s/sys/devices/system/node/node%u/cpulist", root, node);
@@ -96,7 +96,7 @@ static CpuSet numa_nodes_of(const char *root, const CpuSet *cpus)
     return nodes;
 }
 
-void affinity_describe(const char *root, GArray *facts)
+CpuSet affinity_read(const char *root)
 {
     g_autofree char *status = system_read("%s/proc/self/status", root);
     g_autofree char *allowed = system_field(status, "Cpus_allowed_list");
@@ -107,7 +107,12 @@ void affinity_describe(const char *root, GArray *facts)
     CpuSet online = cpu_set_parse(list);
     for (size_t i = 0; list && i < G_N_ELEMENTS(cpus.words); i++)
         cpus.words[i] &= online.words[i];
+    return cpus;
+}
 
+void affinity_describe(const char *root, GArray *facts)
+{
+    CpuSet cpus = affinity_read(root);
     CpuSet cores = cores_of(root, &cpus);
     CpuSet nodes = numa_nodes_of(root, &cpus);
     facts_observe_take(facts, "cpu_affinity", cpu_set_format(&cpus));

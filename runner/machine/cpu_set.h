@@ -14,9 +14,13 @@ typedef struct {
 CpuSet cpu_set_parse(const char *list);
 char *cpu_set_format(const CpuSet *set);
 
+bool cpu_set_has(const CpuSet *set, unsigned member);
 int cpu_set_count(const CpuSet *set);
 bool cpu_set_within(const CpuSet *part, const CpuSet *whole);
 void cpu_set_unite(CpuSet *set, const CpuSet *more);
+
+/* The processors that the calling process may run on. */
+CpuSet affinity_read(const char *root);
 
 /* Appends `cpu_affinity`, `core_affinity` and `numa_affinity` for the calling process. */
 void affinity_describe(const char *root, GArray *facts);

@@ -1,9 +1,11 @@
 #include "runner/machine/libraries.h"
 
 #include "runner/machine/facts.h"
+#include "runner/machine/settings.h"
 
 #include <dlfcn.h>
 #include <mpi.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Open MPI 5 keeps the old name as an alias, which outlives the component. */
@@ -46,6 +48,51 @@ static char *open_mpi_components(void)
     return g_strchomp(g_string_free(open, FALSE));
 }
 
+/* `line` may be "mca:FRAMEWORK:COMPONENT:param:NAME:value:VALUE", with quotes around a colon. */
+static void note_open_mpi_value(const char *line, bool overrides, GArray *facts)
+{
+    enum { NAME = 4, FIELD, VALUE, FIELD_COUNT };
+    g_auto(GStrv) fields = g_strsplit(line, ":", FIELD_COUNT);
+    if (g_strv_length(fields) < FIELD_COUNT || !g_str_equal(fields[FIELD], "value"))
+        return;
+    g_autofree char *name = g_strconcat("OMPI_MCA_", fields[NAME], NULL);
+    for (guint i = facts->len; overrides && i-- > 0;)
+        if (g_str_equal(fact_at(facts, i)->name, name))
+            g_array_remove_index(facts, i);
+    if (setting_is_stored(name) && !facts_text(facts, name))
+        facts_add(facts, FACT_REQUESTED, name, g_strstrip(g_strdelimit(fields[VALUE], "\"", ' ')));
+}
+
+/* Open MPI also takes values from the user's, the site's and --tune's files. */
+static void describe_open_mpi_values(GArray *facts)
+{
+    enum {
+        SOURCE_DEFAULT = 0,
+        SOURCE_SET_BY_CODE = 4,
+        SOURCE_OVERRIDE_FILE = 5,
+        DUMP_PARSABLE = 1
+    };
+    int (*get_count)(void) = NULL;
+    int (*get_value)(int, const void *, int *, const char **) = NULL;
+    int (*dump)(int, char ***, int) = NULL;
+    if (!library_function(RTLD_DEFAULT, "mca_base_var_get_count", &get_count) ||
+        !library_function(RTLD_DEFAULT, "mca_base_var_get_value", &get_value) ||
+        !library_function(RTLD_DEFAULT, "mca_base_var_dump", &dump))
+        return;
+    for (int i = 0; i < get_count(); i++) {
+        int source = SOURCE_DEFAULT;
+        char **lines = NULL;
+        if (get_value(i, NULL, &source, NULL) != 0 || source == SOURCE_DEFAULT ||
+            source == SOURCE_SET_BY_CODE || dump(i, &lines, DUMP_PARSABLE) != 0)
+            continue;
+        for (char **line = lines; *line; line++) {
+            note_open_mpi_value(*line, source == SOURCE_OVERRIDE_FILE, facts);
+            free(*line);
+        }
+        free(lines);
+    }
+}
+
 void libraries_describe_mpi(GArray *facts)
 {
     char version[MPI_MAX_LIBRARY_VERSION_STRING] = "";
@@ -55,6 +102,7 @@ void libraries_describe_mpi(GArray *facts)
         facts_observe(facts, "mpi_version", g_strdelimit(version, "\t", ' '));
     }
     facts_observe_take(facts, "mpi_components", open_mpi_components());
+    describe_open_mpi_values(facts);
 }
 
 /* The kernel names the file itself and not the link to it, so the name often holds the version. */

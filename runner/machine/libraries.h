@@ -7,7 +7,8 @@
  */
 bool library_function(void *library, const char *name, void *function);
 
-/* Appends `mpi_version` and `mpi_components`. MPI must be initialised. */
+/* Appends `mpi_version`, `mpi_components`, and each value in effect that `facts` lack.
+ * MPI must be initialised. */
 void libraries_describe_mpi(GArray *facts);
 
 /* Appends a `library` for each communication library in `maps`, the text of /proc/self/maps. */

@@ -9,6 +9,7 @@
 #include "runner/machine/nvml.h"
 #include "runner/machine/settings.h"
 #include "runner/machine/system_files.h"
+#include "runner/machine/witness.h"
 #include "runner/measure/world.h"
 #include "store/base/program.h"
 
@@ -24,7 +25,8 @@ struct Machine {
     GArray *slurm;    /* Fact */
     NcclTap *tap;     /* or NULL, with the reason in tap_error */
     GError *tap_error;
-    Nvml *nvml; /* NULL on the CPU */
+    Nvml *nvml;       /* NULL on the CPU */
+    Witness *witness; /* from the survey on */
 
     const char *stage;
     GArray *observed; /* Fact about the measurement in progress */
@@ -50,6 +52,7 @@ void machine_free(Machine *machine)
     if (!machine)
         return;
     nccl_tap_close(machine->tap);
+    g_clear_pointer(&machine->witness, witness_free);
     nvml_close(machine->nvml);
     g_clear_error(&machine->tap_error);
     g_array_unref(machine->settings);
@@ -136,6 +139,8 @@ GArray *machine_survey(Machine *machine, const Engine *engine)
     g_autoptr(GArray) host_facts =
         placement.local_rank == 0 ? describe_host(machine, engine) : facts_new();
     g_autoptr(GPtrArray) hosts = gather(host_facts, rank_facts);
+    g_clear_pointer(&machine->witness, witness_free);
+    machine->witness = witness_new(ROOT, machine->nvml, engine_gpu_uuid(engine));
 
     GArray *facts = facts_new();
     survey_list(hosts, facts);
@@ -147,7 +152,12 @@ void machine_enter_stage(Machine *machine, const char *stage)
 {
     if (g_strcmp0(stage, machine->stage) == 0)
         return;
-    if (machine->nvml && g_strcmp0(machine->stage, STAGE_TIMING) == 0)
+    bool was_timing = g_strcmp0(machine->stage, STAGE_TIMING) == 0;
+    if (machine->witness && g_strcmp0(stage, STAGE_WARM_UP) == 0)
+        witness_start(machine->witness);
+    if (machine->witness && was_timing)
+        witness_end(machine->witness);
+    if (machine->nvml && was_timing)
         nvml_describe_throttling(machine->nvml, machine->observed);
     if (machine->tap)
         nccl_tap_log_choices(machine->tap, g_strcmp0(stage, STAGE_VALIDATION) == 0);
@@ -161,6 +171,7 @@ GArray *machine_observe(Machine *machine)
         nccl_tap_take_choices(machine->tap, machine->observed);
 
     GArray *facts = facts_new();
+    witness_report(machine->witness, facts);
     if (!world_any(machine->observed->len > 0))
         return facts;
     g_autoptr(GArray) none = facts_new();

@@ -18,8 +18,8 @@ GArray *machine_survey(Machine *machine, const Engine *engine);
 /* Call from the engine's ProgressCallback. It returns at once unless the stage has changed. */
 void machine_enter_stage(Machine *machine, const char *stage);
 
-/* Collective, after a measurement. On rank 0, the Facts observed during it, such as throttling
- * and NCCL's algorithm; the caller sets their case and round. */
+/* Collective, after a measurement. On rank 0, the Facts observed during it, such as other
+ * processes, throttling and NCCL's algorithm; the caller sets their case and round. */
 GArray *machine_observe(Machine *machine);
 
 /* This rank's NCCL interface, transports and last warning on one line, or NULL if NCCL has not

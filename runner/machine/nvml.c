@@ -13,7 +13,7 @@ enum { NVML_CLOCK_SM = 1, NVML_CLOCK_MEM = 2 };
 enum { NVML_MODE_PASSTHROUGH = 1, NVML_MODE_VGPU = 2 };
 enum { NVML_FIELD_COMMON_LINK_SPEED = 90, NVML_FIELD_LINK_SPEED = 164 };
 enum { NVML_UNSIGNED_INT = 1, NVML_UNSIGNED_LONG = 2, NVML_UNSIGNED_LONG_LONG = 3 };
-enum { NVML_MAX_LINKS = 36, NVML_TEXT_SIZE = 96 };
+enum { NVML_MAX_LINKS = 36, NVML_MAX_PROCESSES = 256, NVML_TEXT_SIZE = 96 };
 
 typedef struct NvmlDevice NvmlDevice;
 
@@ -40,10 +40,18 @@ typedef struct {
     } value;
 } NvmlFieldValue;
 
+typedef struct {
+    unsigned pid;
+    unsigned long long memory;
+    unsigned gpu_instance;
+    unsigned compute_instance;
+} NvmlProcess;
+
 struct Nvml {
     void *library;
     bool started;
     NvmlDevice *gpu;
+    NvmlDevice *instance; /* the MIG instance in it; or NULL */
 };
 
 /* NVML's queries come in a few shapes. Each of these is false if the driver lacks the function
@@ -217,6 +225,21 @@ void nvml_describe_throttling(const Nvml *nvml, GArray *facts)
         describe_clock(nvml, "nvmlDeviceGetClockInfo", NVML_CLOCK_SM, "throttle_clock_mhz", facts);
 }
 
+int nvml_count_processes(const Nvml *nvml)
+{
+    int (*list)(NvmlDevice *, unsigned *, NvmlProcess *) = NULL;
+    NvmlProcess processes[NVML_MAX_PROCESSES] = {0};
+    unsigned listed = NVML_MAX_PROCESSES;
+    if (!library_function(nvml->library, "nvmlDeviceGetComputeRunningProcesses_v3", &list) ||
+        list(nvml->instance ? nvml->instance : nvml->gpu, &listed, processes) != NVML_SUCCESS)
+        return -1;
+    /* Some drivers also list a rank that only maps this GPU's memory, with none of its own. */
+    int count = 0;
+    for (unsigned i = 0; i < MIN(listed, NVML_MAX_PROCESSES); i++)
+        count += processes[i].memory > 0;
+    return count;
+}
+
 /* CUDA gives a MIG instance's UUID as it gives a GPU's, where NVML wants another prefix. */
 static int find_gpu(Nvml *nvml, int (*find)(const char *, NvmlDevice **), const char *uuid)
 {
@@ -225,12 +248,11 @@ static int find_gpu(Nvml *nvml, int (*find)(const char *, NvmlDevice **), const 
         return status;
 
     g_autofree char *instance_uuid = g_strconcat("MIG-", uuid + strlen("GPU-"), NULL);
-    NvmlDevice *instance = NULL;
     int (*get_parent)(NvmlDevice *, NvmlDevice **) = NULL;
-    if (find(instance_uuid, &instance) == NVML_SUCCESS &&
+    if (find(instance_uuid, &nvml->instance) == NVML_SUCCESS &&
         library_function(nvml->library, "nvmlDeviceGetDeviceHandleFromMigDeviceHandle",
                          &get_parent))
-        return get_parent(instance, &nvml->gpu);
+        return get_parent(nvml->instance, &nvml->gpu);
     return status;
 }
 

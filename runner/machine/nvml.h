@@ -18,3 +18,7 @@ GpuAccess nvml_access(const Nvml *nvml);
 
 /* Appends `throttle` and `throttle_clock_mhz` if the GPU is being held back now. */
 void nvml_describe_throttling(const Nvml *nvml, GArray *facts);
+
+/* The processes that compute on the GPU or its MIG instance, ours included; -1 if unknown. In a
+ * container their ids are not ours, so they can only be counted. */
+int nvml_count_processes(const Nvml *nvml);

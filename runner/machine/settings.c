@@ -4,12 +4,15 @@
 
 #include <string.h>
 
-#define LIBRARY_PREFIXES "(NCCL|UCX|UCC|OMPI_MCA|SHARP|HCOLL|CUDA|FI|OFI_NCCL)_"
+#define LIBRARY_PREFIXES                                                                           \
+    "(NCCL|UCX|UCC|OMPI_MCA|PRTE_MCA|SHARP|HCOLL|CUDA|CUBLAS|CUBLASLT|FI|OFI_NCCL|OPENBLAS|GOTO|"  \
+    "OMP|NVIDIA_TF32|TORCH_ALLOW_TF32)_"
 
 /* What mpirun and srun tell each rank: addresses, a key, and numbers that differ every time. */
 #define LAUNCHER_VARIABLES                                                                         \
     "OMPI_MCA_(orte_|ess(_base_|$)|pmix$|(plm|ras|rml|routed|grpcomm)(_|$)|initial_wdir|"          \
-    "num_procs|cpu_type|mpi_oversubscribe|PREFIXES|shmem_RUNTIME_QUERY_hint|mca_base_env_list)"
+    "num_procs|cpu_type|mpi_oversubscribe|PREFIXES|shmem_RUNTIME_QUERY_hint|mca_base_env_list)|"   \
+    "PRTE_MCA_(ess|plm|ras|rml|routed|grpcomm|prte_|schizo)"
 
 bool setting_is_secret(const char *name)
 {
@@ -19,7 +22,7 @@ bool setting_is_secret(const char *name)
                                 name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
-static bool is_stored(const char *name)
+bool setting_is_stored(const char *name)
 {
     return g_regex_match_simple("^(?!" LAUNCHER_VARIABLES ")" LIBRARY_PREFIXES "\\w+$", name,
                                 G_REGEX_RAW, 0) &&
@@ -34,7 +37,7 @@ static void request(const char *assignment, GHashTable *seen, GArray *facts)
     if (!equals)
         return;
     g_autofree char *name = g_strndup(assignment, (size_t)(equals - assignment));
-    if (is_stored(name) && g_hash_table_add(seen, g_strdup(name)))
+    if (setting_is_stored(name) && g_hash_table_add(seen, g_strdup(name)))
         facts_add(facts, FACT_REQUESTED, name, equals + 1);
 }
 

@@ -12,8 +12,9 @@ typedef struct Engine Engine;
  * `stage` is a lasting text such as "warm-up". It must only store a few values. */
 typedef void (*ProgressCallback)(const char *stage, void *data);
 
-/* Two of the stages. The first begins before the plan's untimed run. */
+/* Three of the stages. The first begins before the plan's untimed run. */
 #define STAGE_VALIDATION "validation"
+#define STAGE_WARM_UP "warm-up"
 #define STAGE_TIMING "timing"
 
 typedef struct {

@@ -136,7 +136,7 @@ bool timing_run(Trial *trial, const Assignment *assignment, Outcome *outcome, GE
         outcome->rest_seconds = device->class->rest(device, first_gemm(trial));
     }
     int64_t start = clock_now();
-    if (!iterate(trial, "warm-up", warmups, NULL, error) ||
+    if (!iterate(trial, STAGE_WARM_UP, warmups, NULL, error) ||
         (profiled && !run_profiler_window(trial, error)) ||
         !iterate(trial, STAGE_TIMING, iterations, times, error))
         return false;

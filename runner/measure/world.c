@@ -183,3 +183,23 @@ Placement world_placement(void)
     MPI_Scatter(all, sizeof mine, MPI_BYTE, &mine, sizeof mine, MPI_BYTE, 0, MPI_COMM_WORLD);
     return mine;
 }
+
+GArray *world_gather_items(const void *item, size_t size)
+{
+    GArray *items = g_array_new(FALSE, FALSE, (guint)size);
+    g_array_set_size(items, world_rank() == 0 ? (guint)world_size() : 0);
+    MPI_Gather(item, (int)size, MPI_BYTE, items->data, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
+    return items;
+}
+
+GArray *world_gather_on_host(const void *item, size_t size)
+{
+    Placement placement = world_placement();
+    MPI_Comm host;
+    MPI_Comm_split(MPI_COMM_WORLD, placement.node, world_rank(), &host);
+    GArray *items = g_array_new(FALSE, FALSE, (guint)size);
+    g_array_set_size(items, (guint)placement.local_size);
+    MPI_Allgather(item, (int)size, MPI_BYTE, items->data, (int)size, MPI_BYTE, host);
+    MPI_Comm_free(&host);
+    return items;
+}

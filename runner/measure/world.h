@@ -29,6 +29,12 @@ GBytes *world_broadcast_from(int root, GBytes *bytes);
 /* On rank 0, every rank's GBytes in rank order; NULL on the others. Each is under 2 GiB. */
 GPtrArray *world_gather(GBytes *bytes);
 
+/* On rank 0, every rank's item of `size` bytes in rank order; empty on the others. */
+GArray *world_gather_items(const void *item, size_t size);
+
+/* On every rank, the items of its host's ranks. */
+GArray *world_gather_on_host(const void *item, size_t size);
+
 /* Rank 0's `table` gets every rank's `count` values, laid out [value][rank]. */
 void world_gather_columns(const int64_t *values, int count, int64_t *table);
 

@@ -27,9 +27,11 @@ mkdir "$folder"
 for ((launch = 1; launch <= ${LAUNCHES:-5}; launch++)); do
     for side in a b; do
         read -ra variables <<<"${settings[$side]}"
+        # --env outranks the sweep's own variables, and has each one recorded.
         # Status 1 means that a case failed, which the comparison reports.
-        env "${variables[@]}" srun --mpi=pmix --kill-on-bad-exit \
-            ddlb-run "$@" --run "$side$launch" --append -o "$folder/$side.h5" || (($? == 1)) || exit 2
+        env "${variables[@]}" srun --export=ALL --mpi=pmix --kill-on-bad-exit \
+            ddlb-run "$@" "${variables[@]/#/--env=}" --run "$side$launch" --append \
+            -o "$folder/$side.h5" || (($? == 1)) || exit 2
     done
 done
 

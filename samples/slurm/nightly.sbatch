@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Measures a sweep and compares it with a pinned baseline. The job fails if a case regressed, failed
-# or went missing. Writes nightly/TIME.h5 and nightly/TIME.pdf.
+# or went missing, and with status 3 if it must be measured again.
+# Writes nightly/TIME.h5 and nightly/TIME.pdf.
 #
 #   sbatch --nodes=2 --ntasks-per-node=8 --gpus-per-node=8 nightly.sbatch accepted.h5 sweep.toml
 #
@@ -19,7 +20,7 @@ tonight=nightly/$(date --utc +%Y-%m-%dT%H%M%SZ)
 
 for ((launch = 1; launch <= ${LAUNCHES:-3}; launch++)); do
     # Status 1 means that a case failed, which the comparison reports.
-    srun --mpi=pmix --kill-on-bad-exit ddlb-run "$@" --append -o "$tonight.h5" ||
+    srun --export=ALL --mpi=pmix --kill-on-bad-exit ddlb-run "$@" --append -o "$tonight.h5" ||
         (($? == 1)) || exit 2
 done
 

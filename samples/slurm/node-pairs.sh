@@ -32,8 +32,8 @@ array=$(
     sbatch --parsable --hold --job-name=ddlb-pairs --nodes=2 --array="0-$((${#nodes[@]} - 1))" \
         --requeue --open-mode=append "${options[@]}" /dev/stdin "$@" <<'TASK'
 #!/usr/bin/env bash
-exec srun --mpi=pmix --kill-on-bad-exit ddlb-run "$@" --run "$SLURM_JOB_NODELIST" --resume \
-    -o "pairs-$SLURM_ARRAY_JOB_ID/$SLURM_ARRAY_TASK_ID.h5"
+exec srun --export=ALL --mpi=pmix --kill-on-bad-exit ddlb-run "$@" \
+    --run "$SLURM_JOB_NODELIST" --resume -o "pairs-$SLURM_ARRAY_JOB_ID/$SLURM_ARRAY_TASK_ID.h5"
 TASK
 )
 array=${array%%;*}
@@ -45,5 +45,5 @@ for task in "${!nodes[@]}"; do
 done
 scontrol release "$array"
 
-sbatch --parsable --job-name=ddlb-outliers --dependency="afterany:$array" \
+sbatch --parsable --export=ALL --job-name=ddlb-outliers --dependency="afterany:$array" \
     --output="pairs-$array/outliers.txt" --wrap="ddlb-compare --outliers host pairs-$array/*.h5"

@@ -16,8 +16,8 @@ stopped=3
 most_restarts=20
 
 status=0
-srun --mpi=pmix --kill-on-bad-exit ddlb-run "$@" --run "${name##*/}" --resume -o "$name.h5" ||
-    status=$?
+srun --export=ALL --mpi=pmix --kill-on-bad-exit \
+    ddlb-run "$@" --run "${name##*/}" --resume -o "$name.h5" || status=$?
 
 # Slurm requeues a pre-empted job itself, but not one that was warned of its time limit. The state
 # tells that warning from scancel, which also stops the ranks.

@@ -13,6 +13,7 @@ typedef enum {
     ERROR_DAMAGED,     /* one of our own files is no longer whole */
     ERROR_LOCKED,      /* another writer has the file */
     ERROR_UNSUPPORTED, /* this build, hardware or shape cannot do it; nothing went wrong */
+    ERROR_EMPTY,       /* an input holds nothing at all */
     ERROR_SYSTEM,      /* the operating system or a library failed */
 } ErrorCode;
 

@@ -159,3 +159,18 @@ const char *text_plural(int64_t count)
 {
     return count == 1 ? "" : "s";
 }
+
+char *text_list(const GPtrArray *texts, size_t limit)
+{
+    size_t shown = texts->len <= limit + 1 ? texts->len : limit;
+    GString *list = g_string_new(NULL);
+    for (size_t i = 0; i < shown; i++) {
+        g_autofree char *valid = g_utf8_make_valid(texts->pdata[i], -1);
+        g_autofree char *item = text_clip(valid, MAX_LISTED_LENGTH);
+        const char *separator = i + 1 == texts->len ? " and " : ", ";
+        g_string_append_printf(list, "%s%s", i ? separator : "", item);
+    }
+    if (shown < texts->len)
+        g_string_append_printf(list, " and %zu more", texts->len - shown);
+    return g_string_free(list, FALSE);
+}

@@ -9,6 +9,8 @@
 /* Characters in a label, name or cluster. Longer facts and reasons are cut to this. */
 #define MAX_TEXT_LENGTH 4096
 
+#define MAX_LISTED_LENGTH 200
+
 /* Interned, as valid UTF-8 cut to MAX_TEXT_LENGTH. NULL for NULL or empty text. */
 const char *text_intern(const char *text);
 
@@ -40,3 +42,6 @@ void text_set_unknown(GError **error, const char *kind, const char *name, const 
 
 /* "s" unless `count` is one. */
 const char *text_plural(int64_t count);
+
+/* "a", "a and b", "a, b and c", or past `limit` texts, "a, b, c and 4 more". */
+char *text_list(const GPtrArray *texts, size_t limit);

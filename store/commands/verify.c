@@ -29,7 +29,7 @@ static int verify_folder(const char *path, const InputPlan *plan, GError **error
     guint checked = 0;
     for (guint i = 0; worst != EXIT_BAD_INPUT && i < files->len; i++) {
         int status = verify_file(files->pdata[i], plan, error);
-        if (error_is(*error, ERROR_UNSUPPORTED)) {
+        if (error_is(*error, ERROR_UNSUPPORTED) || error_is(*error, ERROR_EMPTY)) {
             program_warn("skipped '%s', which is in no known format", (char *)files->pdata[i]);
             g_clear_error(error);
             continue;

@@ -4,11 +4,15 @@
 #include "store/compare/outliers/outliers.h"
 #include "store/compare/portions.h"
 #include "store/compare/prose.h"
+#include "store/model/copies.h"
 #include "store/model/query.h"
+
+#include <math.h>
 
 #define DEFAULT_THRESHOLD_PERCENT 3
 #define MAX_THRESHOLD_PERCENT 10000
-#define DEFAULT_GATE (1U << VERDICT_REGRESSED | 1U << VERDICT_FAILED | 1U << VERDICT_MISSING)
+#define DEFAULT_GATE                                                                               \
+    (1U << VERDICT_REGRESSED | 1U << VERDICT_FAILED | 1U << VERDICT_MISSING | GATE_RERUN)
 
 const OptionSpec analysis_options[] = {
     {"threshold", 0, "PERCENT", "The slowdown that is acceptable (3)"},
@@ -16,12 +20,14 @@ const OptionSpec analysis_options[] = {
     {"by", 0, "KEY", "Merge the INPUTs, and make a side of each value of KEY"},
     {"baseline", 0, "VALUE", "The value of --by's KEY that the others are compared with"},
     {"within", 0, "KEY", "Make one comparison for each value of KEY; may repeat"},
-    {"ignore", 0, "KEY", "Match cases that differ in KEY, or pool clusters; may repeat"},
+    {"ignore", 0, "KEY", "Match cases that differ in KEY, or pool runs that do; may repeat"},
+    {"changed", 0, "KEY",
+     "Refuse unless each side has one value of KEY, and they differ; may repeat"},
     {"latest", 0, "N", "Keep only the candidate's N newest runs of each case"},
     {"outliers", 0, "KEY", "Find the slow or failing values of KEY, such as host"},
     {"fail-on", 0, "VERDICTS",
-     "The verdicts that give exit status 1 (regressed,failed,missing); also takes 'unstable' and "
-     "'none'"},
+     "What stops the gate (regressed,failed,missing,rerun); also takes the other verdicts, "
+     "'unstable' and 'none'"},
     {0},
 };
 
@@ -51,7 +57,7 @@ static GPtrArray *option_words(const Options *options, const char *name)
 
 static bool parse_gate(const Options *options, Gate *gate, GError **error)
 {
-    const char *names[VERDICT_COUNT + 3] = {[VERDICT_COUNT] = "unstable", "none"};
+    const char *names[VERDICT_COUNT + 4] = {[VERDICT_COUNT] = "unstable", "rerun", "none"};
     memcpy(names, verdict_names, VERDICT_COUNT * sizeof *names);
 
     g_autoptr(GPtrArray) words = option_words(options, "fail-on");
@@ -62,7 +68,7 @@ static bool parse_gate(const Options *options, Gate *gate, GError **error)
             bit++;
         if (!names[bit])
             return error_unknown(error, "--fail-on verdict", words->pdata[i], names);
-        if (bit <= VERDICT_COUNT)
+        if (1U << bit <= GATE_RERUN)
             *gate |= 1U << bit;
     }
     return true;
@@ -70,7 +76,7 @@ static bool parse_gate(const Options *options, Gate *gate, GError **error)
 
 static bool check_usage(const Options *options, GError **error)
 {
-    static const char *const comparing_only[] = {"by", "baseline", "latest", "fail-on"};
+    static const char *const comparing_only[] = {"by", "baseline", "latest", "changed", "fail-on"};
     bool outliers = options_given(options, "outliers");
     for (size_t i = 0; outliers && i < G_N_ELEMENTS(comparing_only); i++)
         if (options_given(options, comparing_only[i]))
@@ -118,7 +124,7 @@ static bool check_keys(const Analysis *analysis, const Options *options, GError 
     for (guint i = 0; i < count; i++)
         datasets[i] = ((const Selection *)analysis->selections->pdata[i])->dataset;
 
-    static const char *const key_options[] = {"by", "outliers", "within", "ignore"};
+    static const char *const key_options[] = {"by", "outliers", "within", "ignore", "changed"};
     for (size_t i = 0; i < G_N_ELEMENTS(key_options); i++) {
         g_autoptr(GPtrArray) keys = option_words(options, key_options[i]);
         bool takes_one = i < 2;
@@ -134,16 +140,63 @@ static bool check_keys(const Analysis *analysis, const Options *options, GError 
     return true;
 }
 
-static bool compare_inputs(Analysis *analysis, const Rules *rules, GError **error)
+static GPtrArray *runs_without(const GPtrArray *runs, GHashTable *unwanted)
 {
-    const Selection *baseline = analysis->selections->pdata[0];
-    for (guint i = 1; i < analysis->selections->len; i++) {
-        const Selection *candidate = analysis->selections->pdata[i];
-        if (!contest_hold((Contestant){analysis->paths[0], baseline->runs},
-                          (Contestant){analysis->paths[i], candidate->runs}, rules,
-                          analysis->comparisons, error))
-            return false;
+    GPtrArray *kept = selected_runs_new();
+    for (guint i = 0; i < runs->len; i++) {
+        const SelectedRun *selected = runs->pdata[i];
+        if (!g_hash_table_contains(unwanted, selected->run))
+            selected_runs_add(kept, selected->run, selected->cases);
     }
+    return kept;
+}
+
+/* The Runs of either side whose launch the other has too. */
+static GHashTable *find_shared_runs(const Selection *baseline, const Selection *candidate)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    const GPtrArray *const sides[] = {baseline->runs, candidate->runs};
+    for (size_t side = 0; side < G_N_ELEMENTS(sides); side++)
+        for (guint i = 0; i < sides[side]->len; i++)
+            g_ptr_array_add(runs, (gpointer)((const SelectedRun *)sides[side]->pdata[i])->run);
+    g_autoptr(GHashTable) originals = copies_find(runs);
+    GHashTable *shared = g_hash_table_new(NULL, NULL);
+    GHashTableIter copies;
+    g_hash_table_iter_init(&copies, originals);
+    for (gpointer copy = NULL, original = NULL;
+         g_hash_table_iter_next(&copies, &copy, &original);) {
+        g_hash_table_add(shared, copy);
+        g_hash_table_add(shared, original);
+    }
+    return shared;
+}
+
+/* A launch that both have is the baseline's, unless the candidate has no other. */
+static bool compare_input(Analysis *analysis, guint index, const Rules *rules, GError **error)
+{
+    const Selection *old = analysis->selections->pdata[0];
+    const Selection *new = analysis->selections->pdata[index];
+    Contestant baseline = {analysis->paths[0], old->runs, old->dataset->skipped};
+    Contestant candidate = {analysis->paths[index], new->runs, new->dataset->skipped};
+    if (rules->latest != NO_VALUE && !selected_runs_check_dated(new->runs, "--latest", error))
+        return false;
+    g_autoptr(GHashTable) shared = find_shared_runs(old, new);
+    g_autoptr(GPtrArray) only_old = runs_without(old->runs, shared);
+    g_autoptr(GPtrArray) only_new = runs_without(new->runs, shared);
+    if (only_old->len == 0 && only_new->len == 0)
+        return error_false(error, ERROR_INPUT,
+                           "'%s' and '%s' hold the same launches, so there is nothing to compare; "
+                           "check the paths, or measure the candidate",
+                           baseline.name, candidate.name);
+    *(only_new->len ? &candidate.runs : &baseline.runs) = only_new->len ? only_new : only_old;
+    guint first = analysis->comparisons->len;
+    if (!contest_hold(baseline, candidate, rules, analysis->comparisons, error))
+        return false;
+    guint count = new->runs->len - only_new->len;
+    for (guint i = first; count && i < analysis->comparisons->len; i++)
+        findings_add(((Comparison *)analysis->comparisons->pdata[i])->findings, FINDING_WARNING,
+                     "Both inputs hold %u of the launches, which count%s only in the %s.", count,
+                     count == 1 ? "s" : "", only_new->len ? "baseline" : "candidate");
     return true;
 }
 
@@ -151,12 +204,15 @@ static bool analyse(Analysis *analysis, const Options *options, const Rules *rul
 {
     const Selection *first = analysis->selections->pdata[0];
     if (options_given(options, "outliers"))
-        return outliers_find(first->runs, options_value(options, "outliers"), rules,
-                             analysis->fleets, error);
+        return outliers_find(first, options_value(options, "outliers"), rules, analysis->fleets,
+                             error);
     if (options_given(options, "by"))
-        return contest_hold_by(first->runs, options_value(options, "by"),
+        return contest_hold_by(first, options_value(options, "by"),
                                options_value(options, "baseline"), rules, analysis, error);
-    return compare_inputs(analysis, rules, error);
+    for (guint i = 1; i < analysis->selections->len; i++)
+        if (!compare_input(analysis, i, rules, error))
+            return false;
+    return true;
 }
 
 Analysis *analysis_new(const Options *options, GError **error)
@@ -171,7 +227,12 @@ Analysis *analysis_new(const Options *options, GError **error)
     };
     g_autoptr(GPtrArray) ignored = option_words(options, "ignore");
     g_autoptr(GPtrArray) within = option_words(options, "within");
-    Rules rules = {.latest = NO_VALUE, .ignored = ignored, .within = within};
+    g_autoptr(GPtrArray) changed = option_words(options, "changed");
+    Rules rules = {.latest = NO_VALUE,
+                   .ignored = ignored,
+                   .within = within,
+                   .changed = changed,
+                   .by = intern(options_value(options, "by"))};
     if (!analysis_parse_threshold(options, &rules.threshold, error) ||
         !options_integer(options, "latest", 1, G_MAXINT, &rules.latest, error) ||
         !parse_gate(options, &analysis->gate, error) || !check_usage(options, error))
@@ -201,21 +262,45 @@ bool gate_stops(Gate gate, const CaseResult *result)
     return gate & 1U << result->verdict || (result->unstable && gate & GATE_UNSTABLE);
 }
 
-bool gate_stops_comparison(Gate gate, const Comparison *comparison)
+const char *const outcome_words[] = {"PASS", "UNCLEAR", "WARN", "RERUN", "FAIL"};
+
+Outcome comparison_outcome(const Comparison *comparison, Gate gate)
 {
     for (guint i = 0; i < comparison->cases->len; i++)
         if (gate_stops(gate, comparison_case(comparison, i)))
-            return true;
-    return false;
+            return OUTCOME_FAIL;
+    if (comparison_needs_rerun(comparison))
+        return gate & GATE_RERUN ? OUTCOME_RERUN : OUTCOME_WARN;
+    Verdict worst = comparison_verdict(comparison);
+    if (worst <= VERDICT_MISSING || comparison->unstable_count)
+        return OUTCOME_WARN;
+    return worst == VERDICT_IMPROVED || worst == VERDICT_NOT_SLOWER ? OUTCOME_PASS
+                                                                    : OUTCOME_UNCLEAR;
 }
 
-bool analysis_fails(const Analysis *analysis)
+Outcome fleet_outcome(const Fleet *fleet)
 {
+    if (fleet_fails(fleet))
+        return OUTCOME_FAIL;
+    if (skipped_find_lost(fleet->skipped))
+        return OUTCOME_RERUN;
+    if (isnan(fleet->detectable))
+        return OUTCOME_UNCLEAR;
+    const Finding *first = fleet->findings->pdata[0];
+    return first->kind == FINDING_WARNING ? OUTCOME_WARN : OUTCOME_PASS;
+}
+
+Outcome analysis_outcome(const Analysis *analysis)
+{
+    Outcome worst = OUTCOME_PASS;
     for (guint i = 0; i < analysis->comparisons->len; i++)
-        if (gate_stops_comparison(analysis->gate, analysis->comparisons->pdata[i]))
-            return true;
+        worst = MAX(worst, comparison_outcome(analysis->comparisons->pdata[i], analysis->gate));
     for (guint i = 0; i < analysis->fleets->len; i++)
-        if (fleet_fails(analysis->fleets->pdata[i]))
-            return true;
-    return false;
+        worst = MAX(worst, fleet_outcome(analysis->fleets->pdata[i]));
+    return worst;
+}
+
+int outcome_exit_status(Outcome outcome)
+{
+    return outcome == OUTCOME_FAIL ? 1 : outcome == OUTCOME_RERUN ? 3 : 0;
 }

@@ -5,13 +5,14 @@
 #include "store/compare/fleet.h"
 #include "store/compare/selection.h"
 
-/* --threshold, --where, --by, --baseline, --within, --ignore, --latest, --outliers and --fail-on.
- * A command that lists this table must list input_options too. */
+/* --threshold, --where, --by, --baseline, --within, --ignore, --changed, --latest, --outliers and
+ * --fail-on. A command that lists this table must list input_options too. */
 extern const OptionSpec analysis_options[];
 
-/* A set of verdicts, as bits, with one more for `unstable`. */
+/* A set of verdicts, as bits, with two more for `unstable` and `rerun`. */
 typedef unsigned Gate;
 #define GATE_UNSTABLE (1U << VERDICT_COUNT)
+#define GATE_RERUN (GATE_UNSTABLE << 1)
 
 typedef struct {
     GStrv paths; /* the INPUTs, as given */
@@ -36,7 +37,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
 bool analysis_parse_threshold(const Options *options, double *threshold, GError **error);
 
 bool gate_stops(Gate gate, const CaseResult *result);
-bool gate_stops_comparison(Gate gate, const Comparison *comparison);
 
-/* Whether the gate stops any case, or there is an outlier. */
-bool analysis_fails(const Analysis *analysis);
+/* The best first. */
+typedef enum {
+    OUTCOME_PASS,
+    OUTCOME_UNCLEAR, /* nothing stops the gate, but some case is open */
+    OUTCOME_WARN,    /* something is wrong that --fail-on lets through */
+    OUTCOME_RERUN,   /* something looks seriously slower, or the evidence is unfit */
+    OUTCOME_FAIL,
+} Outcome;
+
+extern const char *const outcome_words[];
+
+Outcome comparison_outcome(const Comparison *comparison, Gate gate);
+Outcome fleet_outcome(const Fleet *fleet);
+Outcome analysis_outcome(const Analysis *analysis);
+int outcome_exit_status(Outcome outcome);

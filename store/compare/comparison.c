@@ -34,6 +34,13 @@ bool case_was_tested(const CaseResult *result)
     return !isnan(result->log_error);
 }
 
+bool comparison_needs_rerun(const Comparison *comparison)
+{
+    return comparison->reruns[RERUN_NONE] < comparison->cases->len ||
+           skipped_find_lost(comparison->baseline.skipped) ||
+           skipped_find_lost(comparison->candidate.skipped);
+}
+
 Verdict comparison_verdict(const Comparison *comparison)
 {
     Verdict verdict = 0;
@@ -55,6 +62,8 @@ static int compare_severity(gconstpointer a, gconstpointer b)
     const CaseResult *second = *(const CaseResult *const *)b;
     if (first->verdict != second->verdict)
         return first->verdict < second->verdict ? -1 : 1;
+    if (!first->rerun != !second->rerun)
+        return first->rerun ? -1 : 1;
     return (severity(first) < severity(second)) - (severity(first) > severity(second));
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "store/compare/environment.h"
+#include "store/model/dataset.h"
 
 /* The worst first. */
 typedef enum {
@@ -22,12 +23,16 @@ typedef enum {
 /* "not_slower" and so on, ended by NULL. */
 extern const char *const verdict_names[VERDICT_COUNT + 1];
 
+/* Why a verdict ignores a launch that has a time. */
+typedef enum { NOT_LEFT_OUT, LEFT_OUT_SLOW, LEFT_OUT_DISTURBED } LeftOut;
+
 /* One run's attempt at a case. */
 typedef struct {
     const Run *run;
     const RunCase *run_case;
     double time_us; /* the median over its ok rounds; NAN if it has no usable time */
-    bool left_out;  /* it has a time, but ran so unlike the others that the verdict ignores it */
+    bool disturbed; /* by other processes, in half of those rounds or more */
+    LeftOut left_out;
 } Launch;
 
 typedef struct {
@@ -35,7 +40,17 @@ typedef struct {
     size_t count;
     size_t used;    /* those that have a time and were not left out */
     double time_us; /* their geometric mean; NAN for the candidate of a failed case */
+    bool is_split;  /* half of the launches or more ran far slower, as a whole, than the fastest */
 } CaseSide;
+
+/* Why a case without a proof must be measured again. */
+typedef enum {
+    RERUN_NONE,
+    RERUN_SLOWER,    /* it looks seriously slower */
+    RERUN_SPLIT,     /* it would, by some of the launches of a side that disagree */
+    RERUN_DISTURBED, /* a side has no launch that other processes left alone */
+    RERUN_COUNT,
+} Rerun;
 
 typedef struct {
     CaseKey key; /* parts named by --ignore are unknown */
@@ -53,9 +68,11 @@ typedef struct {
     bool error_is_assumed; /* there are too few launches and cases to measure it */
     double p_slower;       /* of "no slower than the threshold allows", before any correction */
     double p_faster;       /* the same in the other direction */
-    double detectable;     /* the smallest ratio that would be `regressed` were it the only one */
+    double detectable;     /* about the smallest ratio that would be `regressed` */
 
-    bool provisional;        /* a side has one launch */
+    bool provisional; /* a side has one launch */
+    bool disturbed;   /* a launch of either side is */
+    Rerun rerun;
     bool unstable;           /* the candidate has stalls or two speeds that the baseline lacks */
     const char *instability; /* which, in a few words; NULL unless unstable */
     GArray *slow_ranks;      /* int64_t, ascending; NULL for none */
@@ -88,8 +105,9 @@ typedef struct {
 } Finding;
 
 typedef struct {
-    char *name;      /* the input's path, or "KEY=VALUE" with --by */
-    GPtrArray *runs; /* Run: those that gave a launch, oldest first; not owned */
+    char *name;            /* the input's path, or "KEY=VALUE" with --by */
+    GPtrArray *runs;       /* Run: those that gave a launch, oldest first; not owned */
+    const GArray *skipped; /* SkippedInput; or NULL */
 } Side;
 
 typedef struct {
@@ -101,8 +119,9 @@ typedef struct {
     GArray *cases; /* CaseResult, in case_key_compare's order */
     size_t counts[VERDICT_COUNT];
     size_t unstable_count;
-    bool provisional;  /* some verdict is */
-    double detectable; /* the median over the cases */
+    size_t reruns[RERUN_COUNT]; /* cases */
+    bool provisional;           /* some verdict is */
+    double detectable;          /* the median over the cases */
 
     char *headline;                 /* the verdict in one sentence */
     GPtrArray *findings;            /* Finding, by kind */
@@ -116,6 +135,9 @@ const CaseResult *comparison_find(const Comparison *comparison, const CaseKey *k
 
 /* Whether the case was timed on both sides and put to the test. */
 bool case_was_tested(const CaseResult *result);
+
+/* Whether a case must be measured again, or a launch may have died before it wrote a word. */
+bool comparison_needs_rerun(const Comparison *comparison);
 
 /* The worst verdict that any case has: what the headline is about. */
 Verdict comparison_verdict(const Comparison *comparison);

@@ -6,17 +6,64 @@
 #include "store/compare/portions.h"
 #include "store/compare/prose.h"
 #include "store/compare/rule/rule.h"
+#include "store/compare/stacks.h"
 #include "store/model/query.h"
+#include "store/model/stack.h"
 
 #define MAX_VALUES_LISTED 40
 
-static Comparison *compare_pairing(const Pairing *pairing, const Rules *rules, GError **error)
+/* The side's one value of the key, which for a variable may be that it was not set. */
+static const char *only_value(const GPtrArray *runs, const char *key, const char *side_name,
+                              GError **error)
+{
+    g_autoptr(GPtrArray) portions = portions_by(runs, key);
+    g_autoptr(GPtrArray) values = g_ptr_array_new();
+    for (guint i = 0; i < portions->len; i++) {
+        const Portion *portion = portions->pdata[i];
+        const Run *run = ((const SelectedRun *)portion->runs->pdata[0])->run;
+        bool is_unset = stack_name_is_variable(key) && !g_str_equal(run->state, RUN_IMPORTED);
+        if (portion->value || is_unset || portions->len > 1)
+            g_ptr_array_add(values,
+                            (gpointer)(portion->value ? portion->value : intern("(not set)")));
+    }
+    if (values->len == 1)
+        return values->pdata[0];
+    g_autofree char *list = text_list(values, MAX_VALUES_LISTED);
+    error_set(error, ERROR_INPUT, "--changed %s: the %s %s%s", key, side_name,
+              values->len ? "has several values: " : "does not record it", list);
+    return NULL;
+}
+
+static bool check_changed(const Pairing *pairing, const Rules *rules, GError **error)
+{
+    for (guint i = 0; pairing->baseline->len && pairing->candidate->len && i < rules->changed->len;
+         i++) {
+        const char *key = rules->changed->pdata[i];
+        const char *before = only_value(pairing->baseline, key, "baseline", error);
+        const char *after = before ? only_value(pairing->candidate, key, "candidate", error) : NULL;
+        if (!after)
+            return false;
+        if (before == after)
+            return error_false(error, ERROR_INPUT,
+                               "--changed %s: both sides have launches with %s, so the change "
+                               "under test was not in place",
+                               key, before);
+    }
+    return true;
+}
+
+static Comparison *compare_pairing(const Pairing *pairing, Contestant baseline,
+                                   Contestant candidate, const Rules *rules, GError **error)
 {
     g_autoptr(Comparison) comparison =
         match_cases(pairing->baseline, pairing->candidate, rules, error);
     if (!comparison)
         return NULL;
     comparison->within = g_strdup(pairing->within);
+    comparison->baseline.name = g_utf8_make_valid(baseline.name, -1);
+    comparison->candidate.name = g_utf8_make_valid(candidate.name, -1);
+    comparison->baseline.skipped = baseline.skipped;
+    comparison->candidate.skipped = candidate.skipped;
     decide_verdicts(comparison);
     if (!explain_comparison(comparison, rules, error))
         return NULL;
@@ -35,12 +82,32 @@ static bool has_common_case(const Comparison *comparison)
     return false;
 }
 
-static size_t most_candidate_launches(const Comparison *comparison)
+static size_t most_launches(const GPtrArray *runs, const Rules *rules)
 {
+    g_autoptr(GHashTable) counts =
+        g_hash_table_new_full(case_key_hash, case_key_equal, g_free, NULL);
     size_t most = 0;
-    for (guint i = 0; i < comparison->cases->len; i++)
-        most = MAX(most, comparison_case(comparison, i)->candidate.count);
+    for (guint i = 0; i < runs->len && most < (size_t)rules->latest; i++) {
+        const GPtrArray *cases = ((const SelectedRun *)runs->pdata[i])->cases;
+        for (guint j = 0; j < cases->len; j++) {
+            CaseKey key = rules_mask(rules, &((const RunCase *)cases->pdata[j])->key);
+            size_t count = MIN(GPOINTER_TO_SIZE(g_hash_table_lookup(counts, &key)) + 1, i + 1);
+            g_hash_table_insert(counts, g_memdup2(&key, sizeof key), GSIZE_TO_POINTER(count));
+            most = MAX(most, count);
+        }
+    }
     return most;
+}
+
+static bool check_latest(Contestant candidate, const Rules *rules, GError **error)
+{
+    size_t launches = most_launches(candidate.runs, rules);
+    return selected_runs_check_dated(candidate.runs, "--latest", error) &&
+           (launches >= (size_t)rules->latest ||
+            error_false(error, ERROR_INPUT,
+                        "too few runs for --latest %zu: '%s' has at most %zu run%s of any case",
+                        (size_t)rules->latest, candidate.name, launches,
+                        text_plural((int64_t)launches)));
 }
 
 static bool refuse_unmatched(const GPtrArray *comparisons, GError **error)
@@ -54,43 +121,41 @@ static bool refuse_unmatched(const GPtrArray *comparisons, GError **error)
                        cause ? cause : "no value of the --within key is on both sides");
 }
 
-static bool check_comparable(const GPtrArray *comparisons, const Rules *rules, GError **error)
+static bool check_comparable(const GPtrArray *comparisons, GError **error)
 {
-    bool any_common = false;
-    size_t launches = 0;
-    for (guint i = 0; i < comparisons->len; i++) {
-        any_common = any_common || has_common_case(comparisons->pdata[i]);
-        launches = MAX(launches, most_candidate_launches(comparisons->pdata[i]));
-    }
-    if (rules->latest != NO_VALUE && launches < (size_t)rules->latest)
-        return error_false(error, ERROR_INPUT,
-                           "too few runs for --latest %zu: '%s' has at most %zu run%s of any case",
-                           (size_t)rules->latest,
-                           ((const Comparison *)comparisons->pdata[0])->candidate.name, launches,
-                           text_plural((int64_t)launches));
-    return any_common || refuse_unmatched(comparisons, error);
+    for (guint i = 0; i < comparisons->len; i++)
+        if (has_common_case(comparisons->pdata[i]))
+            return true;
+    return refuse_unmatched(comparisons, error);
 }
 
 bool contest_hold(Contestant baseline, Contestant candidate, const Rules *rules,
                   GPtrArray *comparisons, GError **error)
 {
-    if (rules->latest != NO_VALUE && !selected_runs_check_dated(candidate.runs, "--latest", error))
+    if (rules->latest != NO_VALUE && !check_latest(candidate, rules, error))
         return false;
-    g_autoptr(GPtrArray) pairings = pairings_new(baseline.runs, candidate.runs, rules, error);
-    if (!pairings)
+    g_autoptr(GPtrArray) wholes = pairings_new(baseline.runs, candidate.runs, rules, error);
+    if (!wholes)
         return false;
+    g_autoptr(GPtrArray) pairings = pairing_array_new();
+    for (guint i = 0; i < wholes->len; i++)
+        if ((rules->latest == NO_VALUE && !check_changed(wholes->pdata[i], rules, error)) ||
+            !stacks_divide(wholes->pdata[i], rules, pairings, error))
+            return false;
+    for (guint i = 0; rules->latest != NO_VALUE && i < pairings->len; i++)
+        if (!check_changed(pairings->pdata[i], rules, error))
+            return false;
 
     g_autoptr(GPtrArray) added = g_ptr_array_new();
     for (guint i = 0; i < pairings->len; i++) {
-        Comparison *comparison = compare_pairing(pairings->pdata[i], rules, error);
+        Comparison *comparison =
+            compare_pairing(pairings->pdata[i], baseline, candidate, rules, error);
         if (!comparison)
             return false;
-        comparison->baseline.name = g_utf8_make_valid(baseline.name, -1);
-        comparison->candidate.name = g_utf8_make_valid(candidate.name, -1);
         g_ptr_array_add(comparisons, comparison);
         g_ptr_array_add(added, comparison);
     }
-    return check_comparable(added, rules, error);
+    return check_comparable(added, error);
 }
 
 static bool portion_matches(const Portion *portion, const Filter *filter)
@@ -133,7 +198,7 @@ static const Portion *choose_baseline(const GPtrArray *portions, const char *key
     for (guint i = 0; i < portions->len; i++)
         if (((const Portion *)portions->pdata[i])->value)
             g_ptr_array_add(values, (gpointer)((const Portion *)portions->pdata[i])->value);
-    g_autofree char *list = prose_list(values, MAX_VALUES_LISTED);
+    g_autofree char *list = text_list(values, MAX_VALUES_LISTED);
     g_ptr_array_add(values, NULL);
     if (value)
         text_set_unknown(error, "--baseline value", value, (const char *const *)values->pdata);
@@ -148,9 +213,10 @@ static char *portion_name(const Portion *portion, const char *key)
     return g_strconcat(key, "=", portion->value ? portion->value : "(none)", NULL);
 }
 
-bool contest_hold_by(const GPtrArray *runs, const char *key, const char *baseline_value,
+bool contest_hold_by(const Selection *selection, const char *key, const char *baseline_value,
                      const Rules *rules, Analysis *analysis, GError **error)
 {
+    const GPtrArray *runs = selection->runs;
     if (!portions_check_exclusive(runs, key, error))
         return false;
     g_autoptr(GPtrArray) portions = portions_by(runs, key);
@@ -172,9 +238,9 @@ bool contest_hold_by(const GPtrArray *runs, const char *key, const char *baselin
                                             "--baseline '' would make it the baseline",
                                             key, candidate->runs->len,
                                             text_plural(candidate->runs->len)));
-        else if (!contest_hold((Contestant){baseline_name, baseline->runs},
-                               (Contestant){name, candidate->runs}, rules, analysis->comparisons,
-                               error))
+        else if (!contest_hold((Contestant){baseline_name, baseline->runs, NULL},
+                               (Contestant){name, candidate->runs, selection->dataset->skipped},
+                               rules, analysis->comparisons, error))
             return false;
     }
     return analysis->comparisons->len ||

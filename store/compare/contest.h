@@ -6,7 +6,8 @@
 
 typedef struct {
     const char *name;
-    GPtrArray *runs; /* SelectedRun, by start time */
+    GPtrArray *runs;       /* SelectedRun, by start time */
+    const GArray *skipped; /* as in Side */
 } Contestant;
 
 /* Appends a Comparison for each --within value. It fails if none has a case on both sides. */
@@ -15,5 +16,5 @@ bool contest_hold(Contestant baseline, Contestant candidate, const Rules *rules,
 
 /* --by: the same for each value of `key` against `baseline_value`, which is NULL if the user gave
  * none. Appends to the analysis' comparisons and warnings. */
-bool contest_hold_by(const GPtrArray *runs, const char *key, const char *baseline_value,
+bool contest_hold_by(const Selection *selection, const char *key, const char *baseline_value,
                      const Rules *rules, Analysis *analysis, GError **error);

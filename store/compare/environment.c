@@ -1,37 +1,11 @@
 #include "store/compare/environment.h"
 
 #include "store/compare/prose.h"
-#include "store/import/input.h"
+#include "store/model/stack.h"
 
 #define MAX_VALUES_SHOWN 3
 
 enum { BASELINE, CANDIDATE, SIDE_COUNT };
-
-/* They differ from job to job on an unchanged cluster, or describe the sweep and not the machine.
- * Every event and warning is left out too. */
-static const char *const noise[] = {
-    "cpu_affinity",
-    "core_affinity",
-    "numa_affinity",
-    "gpu_uuid",
-    "gpu_pci",
-    "gpu_numa_node",
-    "slurm_job",
-    "slurm_step",
-    "slurm_array_task",
-    "slurm_restarts",
-    "slurm_nodes",
-    "slurm_job_name",
-    "CUDA_VISIBLE_DEVICES",
-    "NCCL_DEBUG_FILE",
-    "throttle_clock_mhz",
-    "requested_impl",
-    "test_id",
-    "model_gemm",
-    "model_tokens",
-    FACT_SOURCE,
-    NULL,
-};
 
 /* In the order of the result. */
 typedef enum {
@@ -129,7 +103,7 @@ static bool is_change(const Entry *entry)
     /* Whatever its name, what is new in every one of several launches identifies them. */
     bool is_identifier = !entry->repeats && entry->rank != RANK_PLACE &&
                          entry->run_count[BASELINE] > 1 && entry->run_count[CANDIDATE] > 1;
-    if (is_identifier || g_strv_contains(noise, entry->name))
+    if (is_identifier || fact_is_incidental(entry->name))
         return false;
     g_autoptr(GPtrArray) gone = values_of(entry, BASELINE, true);
     g_autoptr(GPtrArray) come = values_of(entry, CANDIDATE, true);
@@ -144,7 +118,7 @@ static char *describe_side(const Entry *entry, int side)
         return NULL;
     bool is_long = MAX(count, g_hash_table_size(entry->values[!side])) > MAX_VALUES_SHOWN;
     g_autoptr(GPtrArray) values = values_of(entry, side, is_long);
-    g_autofree char *list = prose_list(values, MAX_VALUES_SHOWN);
+    g_autofree char *list = text_list(values, MAX_VALUES_SHOWN);
     guint common = count - values->len;
     if (common == 0)
         return g_steal_pointer(&list);
@@ -181,15 +155,17 @@ static bool share_an_origin(const GPtrArray *baseline, const GPtrArray *candidat
     return false;
 }
 
-/* Two tools record different facts, so between them one that is absent is no change. */
-static void keep_changes(GPtrArray *entries, bool same_tool)
+/* Two tools record different facts, so between them one that is absent is no change. Two releases
+ * of one tool may too, so there it is not known to be one. */
+static void keep_changes(GPtrArray *entries, bool same_tool, bool same_release)
 {
     for (guint i = entries->len; i-- > 0;) {
         Entry *entry = entries->pdata[i];
         bool one_sided = !entry->run_count[BASELINE] || !entry->run_count[CANDIDATE];
         if (!is_change(entry) || (one_sided && !same_tool && entry->rank != RANK_LABEL))
             g_ptr_array_remove_index_fast(entries, i);
-        else if (one_sided && entry->rank != RANK_SETTING && entry->rank != RANK_LABEL)
+        else if (one_sided && (entry->rank != RANK_SETTING || !same_release) &&
+                 entry->rank != RANK_LABEL)
             entry->rank = RANK_UNRECORDED;
     }
     g_ptr_array_sort(entries, compare_entries);
@@ -212,7 +188,9 @@ GPtrArray *environment_changes(const GPtrArray *baseline, const GPtrArray *candi
     for (size_t i = 0; i < G_N_ELEMENTS(survey.by_name); i++)
         g_hash_table_unref(survey.by_name[i]);
 
-    keep_changes(entries, share_an_origin(baseline, candidate));
+    keep_changes(entries, share_an_origin(baseline, candidate),
+                 runs_record_alike(baseline->pdata[baseline->len - 1],
+                                   candidate->pdata[candidate->len - 1]));
     for (guint i = 0; i < entries->len; i++) {
         const Entry *entry = entries->pdata[i];
         EnvironmentChange *change = g_new(EnvironmentChange, 1);

@@ -29,8 +29,9 @@ typedef struct {
     size_t run_count;
     GPtrArray *members; /* FleetMember: the outliers first, then by descending ratio */
     size_t outlier_count;
-    GArray *faults;    /* FleetFault */
-    double detectable; /* about the smallest ratio that would have been named */
+    const GArray *skipped; /* SkippedInput */
+    GArray *faults;        /* FleetFault */
+    double detectable;     /* about the smallest ratio that would have been named */
 
     char *headline;
     GPtrArray *findings; /* Finding, by kind */

@@ -29,9 +29,15 @@ static inline bool launch_is_used(const Launch *launch)
     return launch->time_us > 0 && !launch->left_out;
 }
 
-/* A round that was invalid, or that failed with no later success, in its own run or in one that is
- * known to have started later. NULL if there is none. */
+/* A round that was invalid, or that failed with no later success in its own launch. NULL if there
+ * is none. */
 const Measurement *launches_find_failure(const Launch *launches, size_t count);
+
+/* Whether other processes spoiled half of the ok rounds or more, and so their median. */
+bool launch_was_disturbed(const Launch *launch);
+
+/* What they took in the mean ok round: a share of the cores, plus one for each on the GPU. */
+double launch_load_of_others(const Launch *launch);
 
 /* "timeout: no progress for 600 s". Interned. */
 const char *failure_describe(const Measurement *measurement);

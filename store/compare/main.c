@@ -26,13 +26,13 @@ static const CommandSpec command = {
         "sweep\n"
         "  suspect               looks slower, but needs more launches\n"
         "  not_slower            shown to be no slower than the threshold allows\n"
-        "  inconclusive          too noisy to say, or ranks shared a GPU\n"
-        "  failed                the candidate gave a wrong result, or failed with no later "
-        "success\n"
+        "  inconclusive          too noisy to say, disturbed, or ranks shared a GPU\n"
+        "  failed                a launch of the candidate gave a wrong result, hung or crashed\n"
         "  missing, new          succeeded only in the baseline, or only in the candidate\n"
-        "  skipped               succeeded on neither side\n"
+        "  skipped               succeeded on neither side, or moves no data\n"
         "\n"
-        "Exit status: 0; 1 for a verdict in --fail-on, or an outlier; 2 for bad input.\n"
+        "Exit status: 0 for PASS, UNCLEAR and WARN; 1 for FAIL; 2 for bad input; 3 for RERUN:\n"
+        "something looks seriously slower but is not proven, or the evidence is unfit.\n"
         "\n"
         "Examples:\n"
         "  ddlb-compare before.h5 after.h5\n"
@@ -62,5 +62,5 @@ int main(int argc, char **argv)
     for (guint i = 0; i < analysis->warnings->len; i++)
         program_warn("%s", (const char *)analysis->warnings->pdata[i]);
     format->write(analysis, stdout);
-    return program_finish(analysis_fails(analysis) ? EXIT_FAILURE : EXIT_SUCCESS);
+    return program_finish(outcome_exit_status(analysis_outcome(analysis)));
 }

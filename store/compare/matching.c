@@ -66,25 +66,25 @@ static void add_side(Matches *matches, int side, const GPtrArray *runs, const Ru
         for (guint j = 0; j < selected->cases->len; j++) {
             const RunCase *run_case = selected->cases->pdata[j];
             CaseKey key = rules_mask(rules, &run_case->key);
-            matches_add(matches, &key, side, (Launch){selected->run, run_case, NAN, false});
+            matches_add(matches, &key, side,
+                        (Launch){.run = selected->run, .run_case = run_case, .time_us = NAN});
         }
     }
 }
 
-static CaseSide side_of(const GArray *launches, int64_t latest)
+static CaseSide side_of(const GArray *launches)
 {
-    size_t count = latest == NO_VALUE ? launches->len : MIN(launches->len, (size_t)latest);
-    const Launch *first = count ? launch_at(launches, launches->len - count) : NULL;
-    return (CaseSide){g_memdup2(first, count * sizeof *first), count, 0, NAN};
+    return (CaseSide){g_memdup2(launches->data, launches->len * sizeof(Launch)), launches->len,
+                      .time_us = NAN};
 }
 
 static void add_case(GArray *cases, const CaseKey *key, const Match *baseline,
-                     const Match *candidate, const Rules *rules)
+                     const Match *candidate)
 {
     CaseResult result = {
         .key = *key,
-        .baseline = side_of(baseline->launches[BASELINE], NO_VALUE),
-        .candidate = side_of(candidate->launches[CANDIDATE], rules->latest),
+        .baseline = side_of(baseline->launches[BASELINE]),
+        .candidate = side_of(candidate->launches[CANDIDATE]),
         .ratio = NAN,
         .ratio_low = NAN,
         .ratio_high = NAN,
@@ -126,7 +126,7 @@ static bool refuse_ambiguous(const Match *baseline, const Match *candidate, GErr
 /* Different cases of one run are not launches of one case, so they are never pooled. Each meets its
  * equal on the other side, or else that side's only case: both of nccl-tests' placements meet ours.
  */
-static bool add_variants(GArray *cases, const Match *match, const Rules *rules, GError **error)
+static bool add_variants(GArray *cases, const Match *match, GError **error)
 {
     g_auto(Matches) variants = matches_new();
     for (int side = 0; side < SIDE_COUNT; side++)
@@ -151,31 +151,11 @@ static bool add_variants(GArray *cases, const Match *match, const Rules *rules, 
                 unmatched[side] = variant;
         }
         if (!is_partner)
-            add_case(cases, &variant->key, pair[BASELINE], pair[CANDIDATE], rules);
+            add_case(cases, &variant->key, pair[BASELINE], pair[CANDIDATE]);
     }
     if (unmatched[BASELINE] && unmatched[CANDIDATE])
         return refuse_ambiguous(unmatched[BASELINE], unmatched[CANDIDATE], error);
     return true;
-}
-
-/* A log that ends before its first row becomes one failed case of no size. No other run plans that
- * case, so its later success is any at the same job. */
-static bool is_mended_crash(const Match *match, const GPtrArray *candidate)
-{
-    const GArray *crashes = match->launches[CANDIDATE];
-    if (crashes->len == 0)
-        return false;
-    const Launch *crash = launch_at(crashes, crashes->len - 1);
-    if (!case_is_whole_job(&crash->run_case->key) || crash->run->started == NO_VALUE ||
-        launch_succeeded(crash->run_case))
-        return false;
-    for (guint i = 0; i < candidate->len; i++) {
-        const SelectedRun *selected = candidate->pdata[i];
-        if (selected->run->started > crash->run->started &&
-            cases_repeat_job(selected->cases, &crash->run_case->key))
-            return true;
-    }
-    return false;
 }
 
 static int compare_matches(gconstpointer a, gconstpointer b)
@@ -198,23 +178,10 @@ static int compare_results(gconstpointer a, gconstpointer b)
     return case_key_compare(&((const CaseResult *)a)->key, &((const CaseResult *)b)->key);
 }
 
-static void list_runs(Comparison *comparison, const GPtrArray *baseline, const GPtrArray *candidate)
+static void list_runs(Side *side, const GPtrArray *runs)
 {
-    for (guint i = 0; i < baseline->len; i++)
-        g_ptr_array_add(comparison->baseline.runs,
-                        (gpointer)((const SelectedRun *)baseline->pdata[i])->run);
-
-    g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < comparison->cases->len; i++) {
-        const CaseSide *side = &comparison_case(comparison, i)->candidate;
-        for (size_t j = 0; j < side->count; j++)
-            g_hash_table_add(kept, (gpointer)side->launches[j].run);
-    }
-    for (guint i = 0; i < candidate->len; i++) {
-        const Run *run = ((const SelectedRun *)candidate->pdata[i])->run;
-        if (g_hash_table_contains(kept, run))
-            g_ptr_array_add(comparison->candidate.runs, (gpointer)run);
-    }
+    for (guint i = 0; i < runs->len; i++)
+        g_ptr_array_add(side->runs, (gpointer)((const SelectedRun *)runs->pdata[i])->run);
 }
 
 Comparison *match_cases(const GPtrArray *baseline, const GPtrArray *candidate, const Rules *rules,
@@ -231,13 +198,14 @@ Comparison *match_cases(const GPtrArray *baseline, const GPtrArray *candidate, c
     for (guint i = 0; i < matches.all->len; i++) {
         const Match *match = matches.all->pdata[i];
         any_mixed = any_mixed || match->mixed;
-        if (match->mixed && !add_variants(cases, match, rules, error))
+        if (match->mixed && !add_variants(cases, match, error))
             return NULL;
-        if (!match->mixed && !is_mended_crash(match, candidate))
-            add_case(cases, &match->key, match, match, rules);
+        if (!match->mixed)
+            add_case(cases, &match->key, match, match);
     }
     if (any_mixed)
         g_array_sort(cases, compare_results);
-    list_runs(comparison, baseline, candidate);
+    list_runs(&comparison->baseline, baseline);
+    list_runs(&comparison->candidate, candidate);
     return g_steal_pointer(&comparison);
 }

@@ -47,6 +47,20 @@ static bool varies_by_case(const Run *run, const char *key)
     return key_part_find(key) != NULL;
 }
 
+GPtrArray *portions_by_run(const GPtrArray *runs, GHashTable *values)
+{
+    GPtrArray *portions = g_ptr_array_new_with_free_func(portion_free);
+    g_autoptr(GHashTable) by_value = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < runs->len; i++) {
+        const SelectedRun *selected = runs->pdata[i];
+        const char *value = g_hash_table_lookup(values, selected->run);
+        for (guint j = 0; j < selected->cases->len; j++)
+            add_to_portion(portions, by_value, value, selected->run, selected->cases->pdata[j]);
+    }
+    g_ptr_array_sort(portions, compare_portions);
+    return portions;
+}
+
 GPtrArray *portions_by(const GPtrArray *runs, const char *key)
 {
     GPtrArray *portions = g_ptr_array_new_with_free_func(portion_free);
@@ -81,7 +95,7 @@ bool portions_check_exclusive(const GPtrArray *runs, const char *key, GError **e
                 query_values(selected->run, selected->cases->pdata[j], key);
             if (values->len <= 1)
                 continue;
-            g_autofree char *list = prose_list(values, MAX_VALUES_NAMED);
+            g_autofree char *list = text_list(values, MAX_VALUES_NAMED);
             return error_false(error, ERROR_INPUT,
                                "run '%s' holds several values of '%s' (%s), so --by cannot put it "
                                "on one side; label the runs and compare by the label, or try "
@@ -101,9 +115,12 @@ static void pairing_free(gpointer data)
     g_free(pairing);
 }
 
-/* Takes over `within`. NULL is a side with no runs. */
-static void add_pairing(GPtrArray *pairings, char *within, GPtrArray *baseline,
-                        GPtrArray *candidate)
+GPtrArray *pairing_array_new(void)
+{
+    return g_ptr_array_new_with_free_func(pairing_free);
+}
+
+void pairings_add(GPtrArray *pairings, char *within, GPtrArray *baseline, GPtrArray *candidate)
 {
     Pairing *pairing = g_new(Pairing, 1);
     pairing->within = within;
@@ -126,8 +143,8 @@ static void divide(const Pairing *whole, const char *key, GPtrArray *pairings)
         const char *value = order <= 0 ? baseline->value : candidate->value;
         char *within = g_strdup_printf("%s%s%s=%s", whole->within ? whole->within : "",
                                        whole->within ? ", " : "", key, value ? value : "(none)");
-        add_pairing(pairings, within, order <= 0 ? baseline->runs : NULL,
-                    order >= 0 ? candidate->runs : NULL);
+        pairings_add(pairings, within, order <= 0 ? baseline->runs : NULL,
+                     order >= 0 ? candidate->runs : NULL);
         b += order <= 0;
         c += order >= 0;
     }
@@ -147,7 +164,7 @@ static bool divide_clusters(const Pairing *whole, GPtrArray *pairings, GError **
     g_autoptr(GPtrArray) baseline = clusters_of(whole->baseline);
     g_autoptr(GPtrArray) candidate = clusters_of(whole->candidate);
     if (baseline->len <= 1 && candidate->len <= 1) {
-        add_pairing(pairings, g_strdup(whole->within), whole->baseline, whole->candidate);
+        pairings_add(pairings, g_strdup(whole->within), whole->baseline, whole->candidate);
         return true;
     }
 
@@ -158,8 +175,8 @@ static bool divide_clusters(const Pairing *whole, GPtrArray *pairings, GError **
         divide(whole, "cluster", pairings);
         return true;
     }
-    g_autofree char *baseline_list = prose_list(baseline, MAX_VALUES_NAMED);
-    g_autofree char *candidate_list = prose_list(candidate, MAX_VALUES_NAMED);
+    g_autofree char *baseline_list = text_list(baseline, MAX_VALUES_NAMED);
+    g_autofree char *candidate_list = text_list(candidate, MAX_VALUES_NAMED);
     return error_false(error, ERROR_INPUT,
                        "the sides share no cluster: the baseline has %s, and the candidate has %s; "
                        "compare clusters one to one with --by cluster --baseline NAME, or pool "
@@ -170,18 +187,18 @@ static bool divide_clusters(const Pairing *whole, GPtrArray *pairings, GError **
 GPtrArray *pairings_new(GPtrArray *baseline, GPtrArray *candidate, const Rules *rules,
                         GError **error)
 {
-    g_autoptr(GPtrArray) pairings = g_ptr_array_new_with_free_func(pairing_free);
-    add_pairing(pairings, NULL, baseline, candidate);
+    g_autoptr(GPtrArray) pairings = pairing_array_new();
+    pairings_add(pairings, NULL, baseline, candidate);
     for (guint k = 0; k < rules->within->len; k++) {
         g_autoptr(GPtrArray) wholes = pairings;
-        pairings = g_ptr_array_new_with_free_func(pairing_free);
+        pairings = pairing_array_new();
         for (guint i = 0; i < wholes->len; i++)
             divide(wholes->pdata[i], rules->within->pdata[k], pairings);
     }
     if (rules_ignore(rules, "cluster"))
         return g_steal_pointer(&pairings);
 
-    g_autoptr(GPtrArray) by_cluster = g_ptr_array_new_with_free_func(pairing_free);
+    g_autoptr(GPtrArray) by_cluster = pairing_array_new();
     for (guint i = 0; i < pairings->len; i++)
         if (!divide_clusters(pairings->pdata[i], by_cluster, error))
             return NULL;

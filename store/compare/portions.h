@@ -14,6 +14,9 @@ typedef struct {
  * The array frees its members. */
 GPtrArray *portions_by(const GPtrArray *runs, const char *key);
 
+/* The same, for a table from each Run to its value. */
+GPtrArray *portions_by_run(const GPtrArray *runs, GHashTable *values);
+
 /* Fails, naming them, if a run has several values of the key for one case. */
 bool portions_check_exclusive(const GPtrArray *runs, const char *key, GError **error);
 
@@ -23,6 +26,10 @@ typedef struct {
     GPtrArray *baseline;
     GPtrArray *candidate;
 } Pairing;
+
+/* An array that frees its Pairings. Adding takes over `within`; NULL is a side with no runs. */
+GPtrArray *pairing_array_new(void);
+void pairings_add(GPtrArray *pairings, char *within, GPtrArray *baseline, GPtrArray *candidate);
 
 /* Pairing: divides by each --within key, and then by cluster wherever a side holds several. It
  * fails if such sides share no cluster. The array frees its members. */

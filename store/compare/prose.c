@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define MAX_ITEM_LENGTH 120
-
 const char *const finding_kind_names[FINDING_KIND_COUNT + 1] = {
     [FINDING_WARNING] = "warning",           [FINDING_PATTERN] = "pattern",
     [FINDING_COMPONENT] = "component",       [FINDING_SLOW_RANK] = "slow_rank",
@@ -23,21 +21,6 @@ const char *const finding_kind_titles[FINDING_KIND_COUNT] = {
     [FINDING_TRUST] = "Evidence",
     [FINDING_NEXT_STEP] = "Next",
 };
-
-char *prose_list(const GPtrArray *texts, size_t limit)
-{
-    size_t shown = texts->len <= limit + 1 ? texts->len : limit;
-    GString *list = g_string_new(NULL);
-    for (size_t i = 0; i < shown; i++) {
-        g_autofree char *valid = g_utf8_make_valid(texts->pdata[i], -1);
-        g_autofree char *item = text_clip(valid, MAX_ITEM_LENGTH);
-        const char *separator = i + 1 == texts->len ? " and " : ", ";
-        g_string_append_printf(list, "%s%s", i ? separator : "", item);
-    }
-    if (shown < texts->len)
-        g_string_append_printf(list, " and %zu more", texts->len - shown);
-    return g_string_free(list, FALSE);
-}
 
 char *prose_percent(double fraction)
 {
@@ -84,4 +67,17 @@ void findings_add(GPtrArray *findings, FindingKind kind, const char *format, ...
     while (place > 0 && ((const Finding *)findings->pdata[place - 1])->kind > kind)
         place--;
     g_ptr_array_insert(findings, (gint)place, finding);
+}
+
+void findings_add_skipped(GPtrArray *findings, const GArray *skipped)
+{
+    g_autofree char *names = skipped_describe(skipped);
+    if (!names)
+        return;
+    bool is_lost = skipped_find_lost(skipped) != NULL;
+    findings_add(findings, is_lost ? FINDING_WARNING : FINDING_TRUST, "Skipped %s.", names);
+    if (is_lost)
+        findings_add(findings, FINDING_NEXT_STEP,
+                     "A job that hangs or is killed can leave an empty file, or none. Run it "
+                     "again, or remove the file if it was no launch.");
 }

@@ -3,9 +3,6 @@
 
 #include "store/compare/comparison.h"
 
-/* "a", "a and b", "a, b and c", or past `limit` texts, "a, b, c and 4 more". */
-char *prose_list(const GPtrArray *texts, size_t limit);
-
 /* "3%", "12%" or "2.5%", for the fraction 0.03, 0.123 or 0.025. */
 char *prose_percent(double fraction);
 
@@ -18,3 +15,6 @@ GPtrArray *findings_new(void);
 /* Adds the finding after all others of its kind. */
 void findings_add(GPtrArray *findings, FindingKind kind, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
+
+/* Names the SkippedInputs, if there are any. */
+void findings_add_skipped(GPtrArray *findings, const GArray *skipped);

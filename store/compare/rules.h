@@ -8,6 +8,8 @@ typedef struct {
     int64_t latest;     /* or NO_VALUE */
     GPtrArray *ignored; /* interned KEYs */
     GPtrArray *within;  /* interned KEYs */
+    GPtrArray *changed; /* interned KEYs */
+    const char *by;     /* interned; or NULL */
 } Rules;
 
 static inline bool rules_ignore(const Rules *rules, const char *key)

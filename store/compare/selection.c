@@ -25,6 +25,17 @@ void selected_runs_add(GPtrArray *runs, const Run *run, GPtrArray *cases)
     g_ptr_array_add(runs, selected);
 }
 
+static int compare_selected(gconstpointer a, gconstpointer b)
+{
+    return run_compare((*(const SelectedRun *const *)a)->run,
+                       (*(const SelectedRun *const *)b)->run);
+}
+
+void selected_runs_sort(GPtrArray *runs)
+{
+    g_ptr_array_sort(runs, compare_selected);
+}
+
 bool selected_runs_check_dated(const GPtrArray *runs, const char *option, GError **error)
 {
     for (guint i = 0; i < runs->len; i++) {
@@ -53,7 +64,7 @@ Selection *selection_load(const char *const *paths, const Options *options, GErr
     Selection *selection = g_new(Selection, 1);
     *selection = (Selection){
         .dataset = dataset,
-        .name = prose_list(names, MAX_PATHS_NAMED),
+        .name = text_list(names, MAX_PATHS_NAMED),
         .runs = selected_runs_new(),
     };
     return selection;

@@ -33,5 +33,8 @@ bool selections_filter(Selection *const *selections, size_t count, const Options
 GPtrArray *selected_runs_new(void);
 void selected_runs_add(GPtrArray *runs, const Run *run, GPtrArray *cases);
 
+/* Restores the order of a Dataset. */
+void selected_runs_sort(GPtrArray *runs);
+
 /* Fails, naming --started, if a SelectedRun has no start time. `option` is what needs the order. */
 bool selected_runs_check_dated(const GPtrArray *runs, const char *option, GError **error);

@@ -48,8 +48,10 @@ typedef struct {
     Import *import;
     CsvReader *reader;
     const char *primitive;
-    GHashTable *runs;    /* host -> Run */
-    GHashTable *repeats; /* RunCase -> how many rows had its key */
+    GHashTable *runs;   /* host -> GPtrArray of Run, in the order of its launches */
+    GHashTable *counts; /* a RunCase of a host's first Run -> how many rows had its key */
+    CaseKey last;       /* the previous row's, without a variant */
+    guint twins;        /* rows in a row with that key */
 } DdlbCsv;
 
 /* The cells whose place depends on the row's layout. `timer` is NULL in the earlier one. */
@@ -157,14 +159,16 @@ static char *read_result(const DdlbCsv *csv, Measurement *result, GError **error
 }
 
 /* Rows from another host cannot be of the same launch. */
-static Run *find_run(const DdlbCsv *csv, GError **error)
+static Run *find_run(const DdlbCsv *csv, guint launch, GError **error)
 {
     const char *host = csv_intern(csv_cell(csv->reader, HOSTNAME));
-    Run *run = g_hash_table_lookup(csv->runs, host);
-    if (run)
-        return run;
-    run = import_add_run(csv->import, "ddlb-csv", NULL, error);
-    g_hash_table_insert(csv->runs, (gpointer)host, run);
+    if (!g_hash_table_contains(csv->runs, host))
+        g_hash_table_insert(csv->runs, (gpointer)host, g_ptr_array_new());
+    GPtrArray *runs = g_hash_table_lookup(csv->runs, host);
+    if (launch < runs->len)
+        return runs->pdata[launch];
+    Run *run = import_add_run(csv->import, "ddlb-csv", NULL, error);
+    g_ptr_array_add(runs, run);
     if (run && host) {
         Fact fact = fact_new(FACT_OBSERVED, "host", host);
         fact.host = host;
@@ -174,29 +178,34 @@ static Run *find_run(const DdlbCsv *csv, GError **error)
     return run;
 }
 
-/* The file omits compute_only's size, so rows that look alike may be different cases. */
-static RunCase *plan_variant(const DdlbCsv *csv, Run *run, CaseKey key)
+/* DDLB omits compute_only's size, so two such rows together are its two sizes. */
+static void name_impl(DdlbCsv *csv, CaseKey *key)
 {
     g_autofree char *impl = spell_impl(csv_intern(csv_cell(csv->reader, IMPLEMENTATION)));
-    key.impl = text_intern(impl);
-    RunCase *first = run_plan_case(run, &key);
-    guint number = GPOINTER_TO_UINT(g_hash_table_lookup(csv->repeats, first)) + 1;
-    g_hash_table_insert(csv->repeats, first, GUINT_TO_POINTER(number));
-    if (number == 1)
-        return first;
-    g_autofree char *variant = g_strdup_printf("%s;variant=%u", impl, number);
-    key.impl = text_intern(variant);
-    return run_plan_case(run, &key);
+    key->impl = text_intern(impl);
+    case_key_intern(key);
+    csv->twins = case_key_equal(key, &csv->last) ? csv->twins + 1 : 1;
+    csv->last = *key;
+    if (g_str_equal(impl, "ddlb/compute_only") && csv->twins % 2 == 0)
+        key->impl = intern("ddlb/compute_only;variant=2");
 }
 
-static bool read_row(const DdlbCsv *csv, GError **error)
+/* A case's first row is of the first launch, its second of the second, and so on. */
+static bool read_row(DdlbCsv *csv, GError **error)
 {
     CaseKey key;
     Measurement result;
     g_autofree char *method = read_key(csv, &key, error) ? read_result(csv, &result, error) : NULL;
-    Run *run = method ? find_run(csv, error) : NULL;
+    Run *run = method ? find_run(csv, 0, error) : NULL;
+    if (!run)
+        return false;
     key.method = text_intern(method);
-    return run && import_add_measurement(csv->import, plan_variant(csv, run, key), result, error);
+    name_impl(csv, &key);
+    RunCase *first = run_plan_case(run, &key);
+    guint launch = GPOINTER_TO_UINT(g_hash_table_lookup(csv->counts, first));
+    g_hash_table_insert(csv->counts, first, GUINT_TO_POINTER(launch + 1));
+    run = find_run(csv, launch, error);
+    return run && import_add_measurement(csv->import, run_plan_case(run, &key), result, error);
 }
 
 /* No column names the primitive, but DDLB's default file name starts with it. */
@@ -227,18 +236,18 @@ static bool read_ddlb_csv(Import *import, GError **error)
     g_autoptr(CsvReader) reader = primitive ? csv_reader_new(import, columns, error) : NULL;
     if (!reader)
         return false;
-    g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) repeats = g_hash_table_new(NULL, NULL);
-    const DdlbCsv csv = {import, reader, primitive, runs, repeats};
+    g_autoptr(GHashTable) runs =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    DdlbCsv csv = {import, reader, primitive, runs, counts, case_key_blank(), 0};
     for (CsvEvent event; (event = csv_next(reader, error)) != CSV_END;)
         if (event == CSV_FAILED || (event == CSV_ROW && !read_row(&csv, error)))
             return false;
     if (import->runs->len == 0)
         import_warn(import, NO_VALUE, "there is a header, but no row");
-    else if (import->runs->len > 1)
-        import_warn(import, NO_VALUE,
-                    "its rows come from %u hosts, so they are read as that many runs",
-                    import->runs->len);
+    else if (g_hash_table_size(runs) > 1)
+        import_warn(import, NO_VALUE, "its rows come from %u hosts, so they are read as %u runs",
+                    g_hash_table_size(runs), import->runs->len);
     return true;
 }
 

@@ -47,9 +47,10 @@ GPtrArray *folder_files(const char *path, GError **error)
     while (listed && waiting.length > 0) {
         g_autofree char *next = g_queue_pop_head(&waiting);
         struct stat status;
-        if (stat(next, &status) != 0)
-            listed = g_file_test(next, G_FILE_TEST_IS_SYMLINK) || error_errno(error, "read", next);
-        else if (S_ISREG(status.st_mode))
+        bool exists = stat(next, &status) == 0;
+        if (!exists && !g_file_test(next, G_FILE_TEST_IS_SYMLINK))
+            listed = error_errno(error, "read", next);
+        else if (!exists || S_ISREG(status.st_mode))
             g_ptr_array_add(files, g_steal_pointer(&next));
         else if (S_ISDIR(status.st_mode) && g_hash_table_add(visited, identity_of(&status)))
             listed = queue_entries(next, &waiting, error);

@@ -3,6 +3,7 @@
 
 #include "store/base/error.h"
 
-/* The paths of the plain files under the folder, at any depth, in order. It leaves out hidden
- * names and a store's companions, and visits a folder once however many links lead to it. */
+/* The paths of the plain files and dangling links under the folder, at any depth, in order. It
+ * leaves out hidden names and a store's companions, and visits a folder once however many links
+ * lead to it. */
 GPtrArray *folder_files(const char *path, GError **error);

@@ -146,8 +146,8 @@ static const Importer *choose_importer(const Import *import, GError **error)
         error_set(error, ERROR_UNSUPPORTED, "'%s' is UTF-16 text; save it as UTF-8", import->name);
         return NULL;
     }
-    if (size == 0) {
-        error_set(error, ERROR_UNSUPPORTED, "'%s' is empty", import->name);
+    if (strspn(bytes, " \t\r\n") == size && size < TEXT_PROBE_BYTES) {
+        error_set(error, ERROR_EMPTY, "'%s' is empty", import->name);
         return NULL;
     }
 

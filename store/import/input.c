@@ -5,13 +5,12 @@
 #include "store/import/folder.h"
 #include "store/import/importer.h"
 #include "store/import/spellings.h"
+#include "store/model/copies.h"
 #include "store/model/merge.h"
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
-
-#define SKIPPED_FILES_NAMED 3
 
 const OptionSpec input_options[] = {
     {"primitive", 0, "NAME", "The primitive, for an input that does not say, such as all_gather"},
@@ -118,15 +117,16 @@ Dataset *input_read_file(const char *path, const InputPlan *plan, GError **error
     return dataset;
 }
 
-static void warn_of_skipped(Dataset *dataset, const char *folder, const GPtrArray *skipped)
+/* A job that said nothing on stderr leaves an empty file too. */
+static bool is_error_stream(const char *path)
 {
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (guint i = 0; i < MIN(skipped->len, SKIPPED_FILES_NAMED); i++)
-        g_string_append_printf(names, "%s'%s'", i ? ", " : "", (const char *)skipped->pdata[i]);
-    if (skipped->len > SKIPPED_FILES_NAMED)
-        g_string_append_printf(names, " and %u more", skipped->len - SKIPPED_FILES_NAMED);
-    dataset_warn(dataset, "skipped %u file%s under '%s' with no results in a known format: %s",
-                 skipped->len, text_plural(skipped->len), folder, names->str);
+    return g_regex_match_simple("[._-](std)?err(or)?(\\.(log|txt))?$|\\.e\\d+$", path, G_REGEX_RAW,
+                                0);
+}
+
+static void skip(GArray *skipped, const char *path, const char *why, bool is_lost)
+{
+    g_array_append_vals(skipped, &(SkippedInput){text_intern(path), why, is_lost}, 1);
 }
 
 /* The first dataset is kept as it is, since merging a large one takes time and memory. */
@@ -138,18 +138,32 @@ static bool gather(Dataset **all, Dataset *more, GError **error)
     return true;
 }
 
+static Dataset *note_if_void(Dataset *dataset, const char *path)
+{
+    if (dataset->runs->len == 0)
+        skip(dataset->skipped, path, "no results", false);
+    return dataset;
+}
+
 static bool read_folder(const char *path, const InputPlan *plan, Dataset **all, GError **error)
 {
     g_autoptr(GPtrArray) files = folder_files(path, error);
     if (!files)
         return false;
-    g_autoptr(GPtrArray) skipped = g_ptr_array_new();
+    g_autoptr(GArray) skipped = g_array_new(FALSE, FALSE, sizeof(SkippedInput));
     for (guint i = 0; i < files->len; i++) {
+        const char *file = files->pdata[i];
+        if (!g_file_test(file, G_FILE_TEST_EXISTS)) {
+            skip(skipped, file, "a link to nothing", true);
+            continue;
+        }
         g_autoptr(GError) failure = NULL;
-        Dataset *dataset = input_read_file(files->pdata[i], plan, &failure);
-        if (error_is(failure, ERROR_UNSUPPORTED)) {
-            g_ptr_array_add(skipped, files->pdata[i]);
-        } else if (!dataset || !gather(all, dataset, &failure)) {
+        Dataset *dataset = input_read_file(file, plan, &failure);
+        if (error_is(failure, ERROR_EMPTY))
+            skip(skipped, file, "empty", !is_error_stream(file));
+        else if (error_is(failure, ERROR_UNSUPPORTED))
+            skip(skipped, file, "no results in a known format", false);
+        else if (!dataset || !gather(all, note_if_void(dataset, file), &failure)) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return false;
         }
@@ -157,8 +171,10 @@ static bool read_folder(const char *path, const InputPlan *plan, Dataset **all, 
     if (skipped->len == files->len)
         return error_false(error, ERROR_INPUT,
                            "no file under the folder '%s' holds results in a known format", path);
-    if (skipped->len > 0)
-        warn_of_skipped(*all, path, skipped);
+    g_array_append_vals((*all)->skipped, skipped->data, skipped->len);
+    g_autofree char *names = skipped_describe(skipped);
+    if (names)
+        dataset_warn(*all, "skipped %s", names);
     return true;
 }
 
@@ -174,7 +190,7 @@ static bool read_input(const char *path, const InputPlan *plan, Dataset **all, G
     Dataset *dataset = input_read_file(path, plan, error);
     if (!dataset && error && error_is(*error, ERROR_UNSUPPORTED))
         (*error)->code = ERROR_INPUT;
-    return dataset && gather(all, dataset, error);
+    return dataset && gather(all, note_if_void(dataset, path), error);
 }
 
 Dataset *input_read_planned(const char *const *paths, const InputPlan *plan, GError **error)
@@ -185,6 +201,7 @@ Dataset *input_read_planned(const char *const *paths, const InputPlan *plan, GEr
             return NULL;
     if (!all)
         return dataset_new();
+    dataset_drop_copies(all);
     dataset_sort(all);
     return g_steal_pointer(&all);
 }

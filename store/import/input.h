@@ -8,9 +8,6 @@
 /* What messages call "-". */
 #define STDIN_NAME "standard input"
 
-/* The fact that names the file a run was imported from. */
-#define FACT_SOURCE "source"
-
 /* What a log may not say. */
 typedef struct {
     const char *primitive; /* or NULL */

@@ -103,6 +103,30 @@ static void read_surroundings(Log *log, const LogLine *line, bool taken)
     }
 }
 
+/* "srun: error: HOST: task 0: ..." or "... on node HOST exited on signal 11". */
+static char *crashed_host(const LogLine *line)
+{
+    guint srun = log_find_word(line, "task");
+    if (log_after(line, "srun: error: ") && srun < line->words->len)
+        return word_as_host(log_word(line, srun - 1));
+    guint mpirun = log_find_word(line, "exited");
+    return g_str_equal(log_word(line, mpirun - 2), "node")
+               ? word_as_host(log_word(line, mpirun - 1))
+               : NULL;
+}
+
+static void watch_for_crash(Log *log, const LogLine *line)
+{
+    log->is_script |= line->number == 1 && g_str_has_prefix(line->text->str, "#!");
+    if (log->is_script || *line->text->str == '#' || !log_is_crash(line))
+        return;
+    if (!log->early_crash)
+        log->early_crash = text_intern(line->text->str);
+    g_autofree char *host = log->crashed_host ? NULL : crashed_host(line);
+    if (host)
+        log->crashed_host = text_intern(host);
+}
+
 static bool read_line(Log *log, const LogLine *line, GError **error)
 {
     LineUse use = LINE_FOREIGN;
@@ -111,6 +135,8 @@ static bool read_line(Log *log, const LogLine *line, GError **error)
     if (use == LINE_FAILED)
         return false;
     read_surroundings(log, line, use == LINE_TAKEN);
+    if (log->tests->len == 0)
+        watch_for_crash(log, line);
     if (log->row_count <= MAX_IMPORTED_MEASUREMENTS && log->tests->len <= MAX_IMPORTED_RUNS)
         return true;
     return import_error(log->import, line->number, error,
@@ -131,7 +157,8 @@ static bool read_lines(Log *log, GError **error)
             return false;
         }
         if (!raw)
-            return log->tests->len > 0 || import_unrecognised(log->import, error);
+            return log->tests->len > 0 || log->early_crash ||
+                   import_unrecognised(log->import, error);
         log_line_set(line, stream_line_number(stream), raw);
         if (line->words->len > 0 && !read_line(log, line, error))
             return false;
@@ -185,11 +212,32 @@ static bool record_tests(const Log *log, GError **error)
     return true;
 }
 
+/* A job that died before its benchmark printed a word is a launch all the same. */
+static bool record_crash(const Log *log, GError **error)
+{
+    Run *run = import_add_run(log->import, "log", NULL, error);
+    if (!run)
+        return false;
+    run->started = log->upcoming->started;
+    Fact host = fact_new(FACT_OBSERVED, "host", log->crashed_host);
+    host.host = log->crashed_host;
+    if (host.host)
+        run_add_fact(run, &host);
+    CaseKey key = case_key_blank();
+    key.primitive = log->upcoming->command && !log->upcoming->commands_differ
+                        ? log->upcoming->command
+                        : UNKNOWN_PRIMITIVE;
+    import_warn(log->import, NO_VALUE, "recorded as a failed run: %s", log->early_crash);
+    return import_add_measurement(log->import, run_plan_case(run, &key),
+                                  measurement_new(NO_VALUE, STATUS_FAILED, log->early_crash),
+                                  error);
+}
+
 static bool read_log(Import *import, GError **error)
 {
     g_autoptr(GPtrArray) tests = g_ptr_array_new_with_free_func(log_test_free);
     Log log = {.import = import, .tests = tests, .upcoming = log_test_new(NO_VALUE)};
-    bool read = read_lines(&log, error) && record_tests(&log, error);
+    bool read = read_lines(&log, error) && (tests->len ? record_tests : record_crash)(&log, error);
     log_test_free(log.upcoming);
     return read;
 }

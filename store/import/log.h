@@ -34,6 +34,9 @@ typedef struct {
     GPtrArray *tests;
     LogTest *upcoming; /* gathers what comes before the next test */
     int64_t row_count;
+    const char *early_crash; /* the first line that tells of one before any test */
+    const char *crashed_host;
+    bool is_script;
 } Log;
 
 typedef enum { LINE_FAILED, LINE_FOREIGN, LINE_TAKEN } LineUse;

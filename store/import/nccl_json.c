@@ -126,6 +126,7 @@ static bool read_result(NcclJson *json, const json_t *row, Placement placement, 
     *result = (NcclResult){
         .measurement =
             import_mean(time_us, json->rank_statistic, iterations > 0 ? iterations : NO_VALUE),
+        .printed_us = time_us,
         .algbw = real_of(json_object_get(figures, "alg_bw")),
         .busbw = real_of(json_object_get(figures, "bus_bw")),
         .bandwidth_error = 0.005,
@@ -201,7 +202,7 @@ static void read_outcome(NcclTable *table, const json_t *document)
     const char *message = text_intern(json_string_value(json_array_get(errors, 0)));
     table->found_wrong = count_at(verdict, "count") > 0;
     if (!verdict)
-        table->failure = message ? message : "the file stops before the test's end";
+        table->failure = message ? message : REASON_CUT_SHORT "the test's end";
 }
 
 static void describe_run(Import *import, Run *run, const json_t *document, const GArray *ranks)

@@ -100,6 +100,17 @@ static bool record_fault(Import *import, const NcclTable *table, const CaseKey *
                                   error);
 }
 
+/* For the case's next round. By this the test's text is known for the same launch. */
+static void note_printed_time(Run *run, const RunCase *run_case, double time_us)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    Fact fact = fact_new(FACT_EVENT, FACT_PRINTED_TIME,
+                         g_ascii_formatd(text, sizeof text, "%.12g", time_us));
+    fact.run_case = run_case;
+    fact.round = run_case->measurements->len;
+    run_add_fact(run, &fact);
+}
+
 bool nccl_table_record(Import *import, const NcclTable *table, Run *run, GError **error)
 {
     CaseKey key = case_key_blank();
@@ -117,8 +128,10 @@ bool nccl_table_record(Import *import, const NcclTable *table, Run *run, GError 
                 continue;
             Measurement measurement = judge(table, row, &row->results[placement], key.ranks);
             any_invalid = any_invalid || measurement_is(&measurement, STATUS_INVALID);
-            if (!import_add_measurement(import, plan_case(table, row, placement, key, run),
-                                        measurement, error))
+            RunCase *run_case = plan_case(table, row, placement, key, run);
+            if (measurement_has_samples(&measurement))
+                note_printed_time(run, run_case, row->results[placement].printed_us);
+            if (!import_add_measurement(import, run_case, measurement, error))
                 return false;
         }
     }

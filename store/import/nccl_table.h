@@ -9,6 +9,7 @@ typedef enum { OUT_OF_PLACE, IN_PLACE, PLACEMENT_COUNT } Placement;
 
 typedef struct {
     Measurement measurement; /* its status is NULL if the row lacks this placement */
+    double printed_us;       /* JSON's own mean, which raw times replace */
     double algbw;
     double busbw;
     double bandwidth_error; /* the most that printing can have changed either by */

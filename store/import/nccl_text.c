@@ -313,10 +313,6 @@ static LineUse read_line(Log *log, const LogLine *line, GError **error)
     if (read_version(log, line) || read_name(log, line) || read_banner(log, line) ||
         read_rank(log, line) || read_header(log, line) || read_footer(log, line))
         return LINE_TAKEN;
-    if (log_after(line, "Writing JSON output to "))
-        import_warn(
-            log->import, line->number,
-            "this test also wrote JSON; import only one of the two, or its launch counts twice");
     read_command(log->upcoming, line);
     return read_rows(log, line, error);
 }
@@ -369,7 +365,7 @@ static bool record(Import *import, LogTest *test, Run *run, GError **error)
     if (text->ranks_elided || !text->lists_ranks)
         table->job.ranks = NO_VALUE;
     if (!table->failure && stops_early(text))
-        table->failure = "the log stops before the test's end";
+        table->failure = REASON_CUT_SHORT "the test's end";
 
     if (text->footers > 1 || text->overlapped || text->looks_split ||
         (table->job.jobs > 1 && text->banners == 0))

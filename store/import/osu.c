@@ -325,7 +325,7 @@ static bool record(Import *import, LogTest *test, Run *run, GError **error)
     if (!table->failure && table->rows->len > 0)
         return true;
 
-    const char *reason = table->failure ? table->failure : "the log stops before the first row";
+    const char *reason = table->failure ? table->failure : REASON_CUT_SHORT "the first row";
     import_warn(import, test->line, "%s is recorded as failed: %s", key.primitive, reason);
     key.dtype = table->dtype;
     return import_add_measurement(import, run_plan_case(run, &key),

@@ -20,6 +20,9 @@ typedef struct {
     const char *method;
 } CaseKey;
 
+/* Of a job that died before it said what it would measure. */
+#define UNKNOWN_PRIMITIVE "unknown"
+
 /* A key whose parts are all unknown: the start for building one. */
 CaseKey case_key_blank(void);
 

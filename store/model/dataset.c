@@ -1,5 +1,7 @@
 #include "store/model/dataset.h"
 
+#define MAX_SKIPPED_NAMED 5
+
 static void free_run(gpointer run)
 {
     run_free(run);
@@ -11,11 +13,35 @@ static void free_source(gpointer data)
     source->free(source);
 }
 
+const SkippedInput *skipped_find_lost(const GArray *skipped)
+{
+    for (guint i = 0; skipped && i < skipped->len; i++)
+        if (g_array_index(skipped, SkippedInput, i).is_lost)
+            return &g_array_index(skipped, SkippedInput, i);
+    return NULL;
+}
+
+char *skipped_describe(const GArray *skipped)
+{
+    if (!skipped || skipped->len == 0)
+        return NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (int lost = 1; lost >= 0; lost--)
+        for (guint i = 0; i < skipped->len; i++) {
+            const SkippedInput *input = &g_array_index(skipped, SkippedInput, i);
+            if (input->is_lost == lost)
+                g_ptr_array_add(names, g_strdup_printf("'%s' (%s)", input->path, input->why));
+        }
+    g_autofree char *list = text_list(names, MAX_SKIPPED_NAMED);
+    return g_strdup_printf("%u file%s: %s", names->len, text_plural(names->len), list);
+}
+
 Dataset *dataset_new(void)
 {
     Dataset *dataset = g_new(Dataset, 1);
     *dataset = (Dataset){
         .runs = g_ptr_array_new_with_free_func(free_run),
+        .skipped = g_array_new(FALSE, FALSE, sizeof(SkippedInput)),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .run_index = g_hash_table_new(g_str_hash, g_str_equal),
         .sources = g_ptr_array_new_with_free_func(free_source),
@@ -29,6 +55,7 @@ void dataset_free(Dataset *dataset)
         return;
     g_hash_table_unref(dataset->run_index);
     g_ptr_array_unref(dataset->runs);
+    g_array_unref(dataset->skipped);
     g_ptr_array_unref(dataset->warnings);
     g_ptr_array_unref(dataset->sources);
     g_free(dataset);
@@ -86,13 +113,9 @@ void dataset_warn(Dataset *dataset, const char *format, ...)
     va_end(arguments);
 }
 
-static int compare_runs(gconstpointer first, gconstpointer second)
+static int compare_runs(gconstpointer a, gconstpointer b)
 {
-    const Run *a = *(const Run *const *)first;
-    const Run *b = *(const Run *const *)second;
-    if (a->started != b->started)
-        return a->started < b->started ? -1 : 1;
-    return a->name != b->name ? text_compare(a->name, b->name) : text_compare(a->id, b->id);
+    return run_compare(*(const Run *const *)a, *(const Run *const *)b);
 }
 
 void dataset_sort(Dataset *dataset)

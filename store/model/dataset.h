@@ -4,8 +4,22 @@
 
 #include "store/model/run.h"
 
+/* A file under a folder that gave no run. Its texts are interned. */
+typedef struct {
+    const char *path;
+    const char *why; /* "empty" */
+    bool is_lost;    /* it may be all that is left of a launch */
+} SkippedInput;
+
+/* The first that is lost, or NULL. The array may be NULL. */
+const SkippedInput *skipped_find_lost(const GArray *skipped);
+
+/* "2 files: 'a.log' (empty) and ...", the lost first; NULL for none. The caller frees it. */
+char *skipped_describe(const GArray *skipped);
+
 typedef struct {
     GPtrArray *runs;     /* Run */
+    GArray *skipped;     /* SkippedInput */
     GPtrArray *warnings; /* char *: what reading skipped or doubts, for the program to print */
 
     GHashTable *run_index;
@@ -35,7 +49,7 @@ bool dataset_copy_samples(Dataset *dataset, Measurement *measurement, GError **e
 
 void dataset_warn(Dataset *dataset, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Orders runs by start time (undated ones first), name and id, and sorts each. */
+/* Orders runs by run_compare, and sorts each. */
 void dataset_sort(Dataset *dataset);
 
 /* Visits every measurement: `for (Cursor at = {0}; dataset_next(dataset, &at);)`. */

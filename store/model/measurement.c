@@ -26,6 +26,11 @@ bool measurement_is(const Measurement *measurement, const char *status)
     return g_strcmp0(measurement->status, status) == 0;
 }
 
+bool measurement_is_cut_short(const Measurement *measurement)
+{
+    return measurement->reason && g_str_has_prefix(measurement->reason, REASON_CUT_SHORT);
+}
+
 bool measurement_has_samples(const Measurement *measurement)
 {
     return measurement->sample_ranks != NO_VALUE;

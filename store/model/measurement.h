@@ -12,6 +12,9 @@
 #define STATUS_TIMEOUT "timeout"
 #define STATUS_UNSUPPORTED "unsupported"
 
+/* How the reason begins when a file merely ends, as one does that is still being written. */
+#define REASON_CUT_SHORT "the log stops before "
+
 /* Over iterations, each being the maximum over ranks. What is unknown is NAN. */
 typedef struct {
     double median_us;
@@ -49,6 +52,7 @@ typedef struct {
 Measurement measurement_new(int64_t round, const char *status, const char *reason);
 
 bool measurement_is(const Measurement *measurement, const char *status);
+bool measurement_is_cut_short(const Measurement *measurement);
 bool measurement_has_samples(const Measurement *measurement);
 
 /* Times in each iteration (at least one), and times in all. */

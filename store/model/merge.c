@@ -134,12 +134,7 @@ static bool merge_run(Run *into, const Run *from, GError **error)
             if (!merge_measurement(into, kept, run_case_at(added, j), error))
                 return false;
     }
-    for (guint i = 0; i < from->facts->len; i++) {
-        Fact fact = *(const Fact *)from->facts->pdata[i];
-        if (fact.run_case)
-            fact.run_case = run_find_case(into, &fact.run_case->key);
-        run_add_fact(into, &fact);
-    }
+    run_copy_facts(into, from);
     return true;
 }
 
@@ -162,6 +157,7 @@ bool dataset_merge(Dataset *into, Dataset *from, GError **error)
     g_autoptr(Dataset) owned = from;
     if (!take_samples(into, owned, error))
         return false;
+    g_array_append_vals(into->skipped, owned->skipped->data, owned->skipped->len);
     for (guint i = 0; i < owned->warnings->len; i++)
         g_ptr_array_add(into->warnings, g_steal_pointer(&owned->warnings->pdata[i]));
 

@@ -130,3 +130,21 @@ double metric_busbw_gbs(const CaseKey *key, double time_us)
 {
     return size_over_time_gbs(key, time_us) * bus_factor(key);
 }
+
+double metric_rounding_us(const CaseKey *key, double time_us)
+{
+    const double half_a_hundredth = 0.005;
+    /* These print MB/s, which is bytes over microseconds. */
+    if (impl_is(key->impl, "osu") &&
+        (impl_has_option(key->impl, "bw") || impl_has_option(key->impl, "bibw")))
+        return key->bytes > 0 ? time_us * half_a_hundredth * time_us / (double)key->bytes : 0;
+    if (impl_is(key->impl, "osu"))
+        return half_a_hundredth;
+    if (!impl_is(key->impl, "nccl-tests"))
+        return 0;
+    /* Its column has seven characters, and beyond them two digits and an exponent. */
+    return time_us < 1e2   ? half_a_hundredth
+           : time_us < 1e4 ? 0.05
+           : time_us < 1e7 ? 0.5
+                           : 0.05 * pow(10, floor(log10(time_us)));
+}

@@ -18,3 +18,6 @@ double metric_tflops(const CaseKey *key, double time_us);
 /* GB/s as nccl-tests defines them, for a plain collective or for `comm_only`. */
 double metric_algbw_gbs(const CaseKey *key, double time_us);
 double metric_busbw_gbs(const CaseKey *key, double time_us);
+
+/* The most that a benchmark's printing can have rounded a time by; 0 if it printed none. */
+double metric_rounding_us(const CaseKey *key, double time_us);

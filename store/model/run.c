@@ -82,7 +82,7 @@ Run *run_new(const char *id, const char *origin)
         .state = intern(RUN_IMPORTED),
         .rounds = NO_VALUE,
         .started = NO_VALUE,
-        .cluster = intern("default"),
+        .cluster = intern(DEFAULT_CLUSTER),
         .labels = g_array_new(FALSE, FALSE, sizeof(Label)),
         .cases = g_ptr_array_new_with_free_func(run_case_free),
         .facts = g_ptr_array_new_with_free_func(g_free),
@@ -113,6 +113,13 @@ const char *run_title(const Run *run)
     g_autofree char *start =
         g_utf8_substring(run->id, 0, MIN(g_utf8_strlen(run->id, -1), SHORT_ID_LENGTH));
     return intern(start);
+}
+
+int run_compare(const Run *a, const Run *b)
+{
+    if (a->started != b->started)
+        return compare_numbers(a->started, b->started);
+    return a->name != b->name ? text_compare(a->name, b->name) : text_compare(a->id, b->id);
 }
 
 RunCase *run_find_case(const Run *run, const CaseKey *key)
@@ -212,6 +219,17 @@ bool run_add_fact(Run *run, const Fact *fact)
     g_hash_table_add(run->fact_index, kept);
     index_by_name(run, kept);
     return true;
+}
+
+void run_copy_facts(Run *into, const Run *from)
+{
+    for (guint i = 0; i < from->facts->len; i++) {
+        Fact fact = *(const Fact *)from->facts->pdata[i];
+        const RunCase *scope = fact.run_case;
+        fact.run_case = scope ? run_find_case(into, &scope->key) : NULL;
+        if (!scope || fact.run_case)
+            run_add_fact(into, &fact);
+    }
 }
 
 GPtrArray *run_facts_named(const Run *run, const RunCase *run_case, const char *name)

@@ -6,6 +6,8 @@
 #include "store/model/case_key.h"
 #include "store/model/measurement.h"
 
+#define DEFAULT_CLUSTER "default"
+
 #define RUN_OPEN "open"         /* running or killed: its journal may hold more */
 #define RUN_STOPPED "stopped"   /* not finished, with nothing left in a journal */
 #define RUN_FINISHED "finished" /* every planned measurement was made */
@@ -16,8 +18,20 @@
 #define FACT_WARNING "warning" /* a finding for the user: `name` is its kind, `text` the advice */
 #define FACT_EVENT "event"     /* something that happened in the run */
 
+/* The name of the file that a run was imported from. */
+#define FACT_SOURCE "source"
+
+/* The event of a measurement whose times are raw, with the mean that its benchmark printed. */
+#define FACT_PRINTED_TIME "printed_time_us"
+
 /* The event of a measurement that began and never ended. */
 #define FACT_INTERRUPTED "interrupted"
+
+/* Events of a measurement: what other processes took, and whether that spoiled it. */
+#define FACT_OTHERS_CPU "others_cpu_share"
+#define FACT_OTHERS_GPU "others_gpu_processes"
+#define FACT_DISTURBED "disturbed" /* "cpu" or "gpu" */
+#define FACT_RETAKES "retakes"
 
 /* A planned case. Its address is stable for the life of the run. */
 typedef struct {
@@ -75,6 +89,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 /* The name, else the start of the id: what messages call the run. Interned. */
 const char *run_title(const Run *run);
 
+/* By start time (undated ones first), name and id. */
+int run_compare(const Run *a, const Run *b);
+
 /* The run's case with that key, planned now if it is new. The first interns the key. */
 RunCase *run_plan_case(Run *run, const CaseKey *key);
 RunCase *run_plan_interned_case(Run *run, const CaseKey *key);
@@ -94,6 +111,9 @@ Fact fact_new(const char *kind, const char *name, const char *text);
 
 /* Copies the fact in, interning its host. False if the run already has it. */
 bool run_add_fact(Run *run, const Fact *fact);
+
+/* Adds another run's facts, but for those of a case that this one lacks. */
+void run_copy_facts(Run *into, const Run *from);
 
 /* The facts of that name that hold for the case, or with a NULL case all of that name. It takes no
  * longer in a run of many cases. The array does not own them. */

@@ -11,31 +11,37 @@ from pathlib import Path
 import numpy as np
 from common import measure, print_table
 
+NETWORKS = ("networks", "repeats/networks.csv.gz", "--every-split")
 FLEET = ("ten 8×H100 nodes", "public/fleet")
 H100 = ("one H100", "repeats/h100.csv.gz")
+H100_ROUND = ("one H100, one round", H100[1], "--one-round")
 CPU = ("noisy shared CPU", "repeats/cpu.csv.gz")
-
-HALF = ("larger half slowed", ["--larger-half"])
-ONE_ROUND = ("one round", ["--one-round"])
-MANY = ("10,000 cases", ["--cases", "10000", "--trials", "50"])
-PLAIN = ("", [])
+CPU_ROUND = ("noisy shared CPU, one round", CPU[1], "--one-round")
+CPU_MANY = ("noisy shared CPU, 10,000 cases", CPU[1], "--cases", "10000", "--trials", "50")
 
 MEASURED = [
-    (FLEET, PLAIN, "1,1", 10),
-    (FLEET, HALF, "1,1", 25),
-    (H100, PLAIN, "1,1", 25),
-    (H100, HALF, "1,1", 25),
-    (H100, ONE_ROUND, "1,1", 25),
-    (H100, PLAIN, "5,1", 25),
-    (H100, PLAIN, "3,3", 10),
-    (H100, PLAIN, "5,5", 10),
-    (CPU, PLAIN, "1,1", 25),
-    (CPU, ONE_ROUND, "1,1", 25),
-    (CPU, MANY, "1,1", 25),
-    (CPU, PLAIN, "5,1", 25),
-    (CPU, MANY, "5,1", 25),
-    (CPU, PLAIN, "3,3", 25),
-    (CPU, PLAIN, "5,5", 25),
+    (NETWORKS, "1,1", "all", 100),
+    (NETWORKS, "1,1", "six-largest", 50),
+    (NETWORKS, "4,1", "all", 100),
+    (NETWORKS, "2,2", "all", 100),
+    (NETWORKS, "3,2", "all", 100),
+    (FLEET, "1,1", "five-neighbours", 25),
+    (FLEET, "1,1", "larger-half", 25),
+    (FLEET, "1,1", "tenth", 10),
+    (H100, "1,1", "tenth", 25),
+    (H100, "1,1", "larger-half", 25),
+    (H100_ROUND, "1,1", "tenth", 25),
+    (H100, "5,1", "tenth", 25),
+    (H100, "1,5", "tenth", 25),
+    (H100, "3,3", "tenth", 10),
+    (H100, "5,5", "tenth", 10),
+    (CPU, "1,1", "tenth", 25),
+    (CPU_ROUND, "1,1", "tenth", 25),
+    (CPU_MANY, "1,1", "tenth", 25),
+    (CPU, "5,1", "tenth", 25),
+    (CPU_MANY, "5,1", "tenth", 25),
+    (CPU, "3,3", "tenth", 25),
+    (CPU, "5,5", "tenth", 25),
 ]
 
 LAUNCHES, CASES, ROUNDS = 100, 100, 3
@@ -59,22 +65,19 @@ SYNTHETIC_LAUNCHES = ["1,1", "5,1", "3,3", "5,5"]
 
 
 def rates(path, launches, slowdown, options=()):
-    """The share of unchanged sweeps with an alarm, then of planted cases caught and noticed."""
+    """Unchanged: exit 1, exit 0. Slowed: exit 1, exit 1 or 3, and the cases that regressed."""
     output = measure("calibrate", path, "--launches", launches, "--slowdown", slowdown, *options)
-    _, _, alarms, _, caught, noticed = output.stdout.splitlines()[-1].split()
-    return alarms, caught, noticed
+    return output.stdout.splitlines()[-1].split()[2:7]
 
 
 def print_measured(folder):
     rows = []
-    for (name, path), (variant, options), launches, slowdown in MEASURED:
-        alarms, caught, noticed = rates(folder / path, launches, slowdown, options)
-        data = f"{name}, {variant}" if variant else name
-        rows.append(
-            [data, launches.replace(",", " and "), alarms, f"+{slowdown}%", caught, noticed]
-        )
-    headings = ["Data", "Launches", "False alarms", "Planted", "`regressed`", "or `suspect`"]
-    print_table(headings, rows)
+    for (name, path, *options), launches, plant, slowdown in MEASURED:
+        figures = rates(folder / path, launches, slowdown, [*options, "--plant", plant])
+        planted = f"{plant.replace('-', ' ')} +{slowdown}%"
+        rows.append([name, launches.replace(",", " and "), *figures[:2], planted, *figures[2:]])
+    unchanged = ["Unchanged: exit 1", "exit 0"]
+    print_table(["Data", "Launches", *unchanged, "Planted", "exit 1", "1 or 3", "Cases"], rows)
 
 
 def write_launches(path, noise):
@@ -92,7 +95,7 @@ def print_synthetic(scratch):
     for name, noise in NOISES.items():
         write_launches(path, noise)
         results = [rates(path, each, 25, ["--trials", 400]) for each in SYNTHETIC_LAUNCHES]
-        rows.append([name, *(f"{alarms} / {caught}" for alarms, caught, _ in results)])
+        rows.append([name, *(f"{each[0]} / {each[3]} / {each[4]}" for each in results)])
     print_table(["Noise", *(each.replace(",", " and ") for each in SYNTHETIC_LAUNCHES)], rows)
 
 

@@ -1,29 +1,34 @@
-/* Measures the decision rule on repeated launches of unchanged code: it deals them to two sides at
- * random, counts the false alarms, then slows some cases and counts those that are caught. */
+/* Measures the decision rule on repeated launches of unchanged code: it deals them to two sides,
+ * counts the false alarms, then slows some cases and counts what is caught. */
 #include "store/base/program.h"
 #include "store/base/text_table.h"
 #include "store/compare/analysis.h"
 #include "store/compare/launches.h"
 #include "store/compare/matching.h"
+#include "store/compare/portions.h"
 #include "store/compare/rule/rule.h"
-#include "store/compare/values.h"
 #include "store/import/input.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-#define PLANTED_SHARE 0.1
 #define MAX_LAUNCHES 1000
+#define MAX_RUNS_TO_SPLIT 10
+
+typedef enum { PLANT_TENTH, PLANT_ALL, PLANT_LARGER_HALF, PLANT_LARGEST, PLANT_NEIGHBOURS } Plant;
+static const char *const plant_names[] = {"tenth",           "all", "larger-half", "six-largest",
+                                          "five-neighbours", NULL};
 
 static const OptionSpec own_options[] = {
     {"launches", 0, "A,B",
      "Launches of the baseline and the candidate; may repeat (1,1 5,1 3,3 5,5)"},
     {"slowdown", 0, "PERCENT", "The slowdown to plant (25)"},
-    {"larger-half", 0, NULL, "Plant it in the longer half of the cases, not in a random tenth"},
+    {"plant", 0, "CASES",
+     "Where: tenth (at random; the default), all, larger-half, six-largest or five-neighbours"},
     {"one-round", 0, NULL, "Use only one round of each launch"},
     {"cases", 0, "N", "Make a sweep of N cases, dealing the launches anew for each"},
-    {"trials", 0, "N", "The number of deals (1000)"},
+    {"trials", 0, "N", "The number of random deals for each cluster (1000)"},
+    {"every-split", 0, NULL, "Make every possible deal once, of up to ten runs"},
     {"threshold", 0, "PERCENT", "As in ddlb-compare (3)"},
     {"where", 0, "KEY=VALUE", "As in ddlb-compare"},
     {0},
@@ -32,25 +37,34 @@ static const OptionSpec own_options[] = {
 static const CommandSpec command = {
     .name = "calibrate",
     .arguments = "INPUT...",
-    .summary =
-        "Measures ddlb-compare's false alarms and power on repeated launches of unchanged code.",
+    .summary = "Measures ddlb-compare's false alarms and power on repeated launches of unchanged "
+               "code. Each cluster is dealt apart.",
     .examples = "Example:\n  calibrate repeats.h5 --launches 3,3 --slowdown 10\n",
     .options = (const OptionSpec *const[]){own_options, input_options, NULL},
 };
 
 typedef struct {
+    size_t deals;
+    size_t failed; /* deals with exit status 1 */
+    size_t rerun;  /* and with 3 */
+    size_t planted;
+    size_t caught;
+    size_t noticed; /* caught, or suspect */
+} Score;
+
+typedef struct {
     double threshold;
     double slowdown_percent;
-    bool larger_half;
+    int plant;
     bool one_round;
+    bool every_split;
     int64_t sweep_size; /* or NO_VALUE for the input's own */
     int64_t trials;
-    size_t baseline_launches;
-    size_t candidate_launches;
+    size_t launches[2]; /* of the baseline and the candidate */
 
-    GPtrArray *sources; /* CaseResult, with all launches as the baseline's */
-    double median_us;   /* over those */
+    GPtrArray *sources; /* CaseResult of one cluster, with all launches as the baseline's */
     GRand *random;
+    Score unchanged, slowed;
 } Experiment;
 
 /* One deal. It owns copies of the RunCases that it changes. */
@@ -76,7 +90,7 @@ static guint32 place_of(Deal *deal, const Run *run)
 /* The timed launches that come first in the shuffle, enough for both sides. */
 static Launch *draw_launches(Deal *deal, const CaseSide *all)
 {
-    size_t wanted = deal->experiment->baseline_launches + deal->experiment->candidate_launches;
+    size_t wanted = deal->experiment->launches[0] + deal->experiment->launches[1];
     Launch *drawn = g_new0(Launch, wanted + 1);
     g_autofree guint32 *places = g_new(guint32, wanted + 1);
     size_t count = 0;
@@ -90,7 +104,7 @@ static Launch *draw_launches(Deal *deal, const CaseSide *all)
             drawn[at] = drawn[at - 1];
         }
         places[at] = place;
-        drawn[at] = (Launch){each->run, each->run_case, NAN, false};
+        drawn[at] = (Launch){.run = each->run, .run_case = each->run_case, .time_us = NAN};
         count = MIN(count + 1, wanted);
     }
     return drawn;
@@ -122,56 +136,92 @@ static const RunCase *altered(Deal *deal, const RunCase *original, double factor
 
 static CaseSide side_of(Deal *deal, const Launch *launches, size_t count, double factor)
 {
-    CaseSide side = {g_memdup2(launches, count * sizeof *launches), count, 0, NAN};
+    CaseSide side = {g_memdup2(launches, count * sizeof *launches), count, .time_us = NAN};
     for (size_t i = 0; (factor != 1 || deal->experiment->one_round) && i < count; i++)
         side.launches[i].run_case = altered(deal, launches[i].run_case, factor);
     return side;
 }
 
-typedef struct {
-    size_t planted;
-    size_t caught;
-    size_t noticed;      /* caught, or suspect */
-    size_t false_alarms; /* among the other cases */
-} Score;
+static const CaseResult *source_at(const Experiment *experiment, size_t index, size_t count)
+{
+    return experiment->sources->pdata[index * experiment->sources->len / count];
+}
+
+static size_t count_longer(const Experiment *experiment, const CaseResult *source)
+{
+    size_t longer = 0;
+    for (guint i = 0; i < experiment->sources->len; i++) {
+        const CaseResult *other = experiment->sources->pdata[i];
+        longer += other->key.bytes != source->key.bytes
+                      ? other->key.bytes > source->key.bytes
+                      : other->baseline.time_us > source->baseline.time_us;
+    }
+    return longer;
+}
+
+/* The first of five cases in a row that differ only in size. */
+static size_t choose_neighbours(const Experiment *experiment, size_t count)
+{
+    size_t first = 0;
+    for (int tries = 0; count > 5 && tries < 100; tries++) {
+        first = (size_t)g_rand_int_range(experiment->random, 0, (gint32)count - 4);
+        const CaseKey *a = &source_at(experiment, first, count)->key;
+        const CaseKey *b = &source_at(experiment, first + 4, count)->key;
+        if (a->primitive == b->primitive && a->impl == b->impl)
+            break;
+    }
+    return first;
+}
+
+static void choose_planted(const Experiment *experiment, bool *planted, size_t count)
+{
+    double left = fmax(round(0.1 * (double)count), 1);
+    size_t first = experiment->plant == PLANT_NEIGHBOURS ? choose_neighbours(experiment, count) : 0;
+    size_t longest = experiment->plant == PLANT_LARGEST ? 6 : experiment->sources->len / 2;
+    for (size_t i = 0; i < count; i++) {
+        if (experiment->plant == PLANT_TENTH)
+            planted[i] = g_rand_double(experiment->random) * (double)(count - i) < left;
+        else if (experiment->plant == PLANT_NEIGHBOURS)
+            planted[i] = i >= first && i < first + 5;
+        else
+            planted[i] = experiment->plant == PLANT_ALL ||
+                         count_longer(experiment, source_at(experiment, i, count)) < longest;
+        left -= planted[i];
+    }
+}
 
 static void add_scores(const Comparison *comparison, const bool *planted, Score *score)
 {
+    bool failed = comparison->counts[VERDICT_REGRESSED] > 0;
+    score->deals++;
+    score->failed += failed;
+    score->rerun += !failed && comparison_needs_rerun(comparison);
     for (guint i = 0; i < comparison->cases->len; i++) {
         Verdict verdict = comparison_case(comparison, i)->verdict;
         score->planted += planted[i];
         score->caught += planted[i] && verdict == VERDICT_REGRESSED;
         score->noticed +=
             planted[i] && (verdict == VERDICT_REGRESSED || verdict == VERDICT_SUSPECT);
-        score->false_alarms += !planted[i] && verdict == VERDICT_REGRESSED;
     }
 }
 
-static void play(const Experiment *experiment, bool plant, Score *score)
+/* Runs that `places` lacks are shuffled in. */
+static void play(Experiment *experiment, GHashTable *places, Score *score)
 {
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) copies = g_ptr_array_new_with_free_func(run_case_free);
     Deal deal = {experiment, places, copies, g_rand_int(experiment->random)};
-    const GPtrArray *sources = experiment->sources;
-    size_t count =
-        experiment->sweep_size == NO_VALUE ? sources->len : (size_t)experiment->sweep_size;
-    double to_plant = plant ? fmax(round(PLANTED_SHARE * (double)count), 1) : 0;
-
+    size_t count = experiment->sweep_size == NO_VALUE ? experiment->sources->len
+                                                      : (size_t)experiment->sweep_size;
     g_autofree bool *planted = g_new0(bool, count);
+    if (score == &experiment->slowed)
+        choose_planted(experiment, planted, count);
     GArray *cases = g_array_new(FALSE, FALSE, sizeof(CaseResult));
     for (size_t i = 0; i < count; i++) {
-        const CaseResult *source = sources->pdata[i * sources->len / count];
-        planted[i] = experiment->larger_half
-                         ? plant && source->baseline.time_us >= experiment->median_us
-                         : g_rand_double(experiment->random) * (double)(count - i) < to_plant;
-        to_plant -= planted[i];
-
-        g_autofree Launch *first = draw_launches(&deal, &source->baseline);
-        CaseResult result = *source;
-        result.baseline = side_of(&deal, first, experiment->baseline_launches, 1);
-        result.candidate =
-            side_of(&deal, first + experiment->baseline_launches, experiment->candidate_launches,
-                    planted[i] ? 1 + experiment->slowdown_percent / 100 : 1);
+        CaseResult result = *source_at(experiment, i, count);
+        g_autofree Launch *first = draw_launches(&deal, &result.baseline);
+        result.baseline = side_of(&deal, first, experiment->launches[0], 1);
+        result.candidate = side_of(&deal, first + experiment->launches[0], experiment->launches[1],
+                                   planted[i] ? 1 + experiment->slowdown_percent / 100 : 1);
         g_array_append_val(cases, result);
     }
     g_autoptr(Comparison) comparison = comparison_new(cases, experiment->threshold);
@@ -179,67 +229,90 @@ static void play(const Experiment *experiment, bool plant, Score *score)
     add_scores(comparison, planted, score);
 }
 
-/* Adds no row if no case has enough launches. */
-static bool add_row(TextTable *table, Experiment experiment, const Comparison *all)
+/* The digits of `split` in base three put each run in the baseline, the candidate or neither. */
+static bool place_runs(const Experiment *experiment, const GPtrArray *runs, size_t split,
+                       GHashTable *places)
+{
+    size_t counts[3] = {0};
+    for (guint i = 0; i < runs->len; i++, split /= 3) {
+        counts[split % 3]++;
+        g_hash_table_insert(places, runs->pdata[i], GSIZE_TO_POINTER(1 + split % 3));
+    }
+    return counts[0] == experiment->launches[0] && counts[1] == experiment->launches[1];
+}
+
+static void play_cluster(Experiment *experiment, const Comparison *all)
 {
     g_autoptr(GPtrArray) sources = g_ptr_array_new();
-    g_autoptr(GArray) times = values_new();
     for (guint i = 0; i < all->cases->len; i++) {
         CaseResult *source = comparison_case(all, i);
         size_t timed = 0;
         for (size_t j = 0; j < source->baseline.count; j++)
             timed += source->baseline.launches[j].time_us > 0;
-        if (timed >= experiment.baseline_launches + experiment.candidate_launches) {
+        if (timed >= experiment->launches[0] + experiment->launches[1])
             g_ptr_array_add(sources, source);
-            values_add(times, source->baseline.time_us);
-        }
     }
-    if (sources->len == 0)
-        return false;
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    experiment.sources = sources;
-    experiment.median_us = values_median(times);
-    experiment.random = random;
+    experiment->sources = sources;
+    const GPtrArray *runs = all->baseline.runs;
+    size_t deals = experiment->every_split ? (size_t)pow(3, runs->len) : (size_t)experiment->trials;
+    for (size_t deal = 0; sources->len && deal < deals; deal++) {
+        g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+        if (experiment->every_split && !place_runs(experiment, runs, deal, places))
+            continue;
+        play(experiment, places, &experiment->unchanged);
+        play(experiment, places, &experiment->slowed);
+    }
+    experiment->sources = NULL;
+}
 
-    size_t alarms = 0;
-    Score slowed = {0};
-    for (int64_t trial = 0; trial < experiment.trials; trial++) {
-        Score unchanged = {0};
-        play(&experiment, false, &unchanged);
-        play(&experiment, true, &slowed);
-        alarms += unchanged.false_alarms > 0;
-    }
-    text_table_cell(table, "%zu,%zu", experiment.baseline_launches, experiment.candidate_launches);
-    text_table_cell(table, "%" PRId64,
-                    experiment.sweep_size == NO_VALUE ? sources->len : experiment.sweep_size);
-    text_table_cell(table, "%.1f%%", 100 * (double)alarms / (double)experiment.trials);
-    text_table_cell(table, "%+g%%", experiment.slowdown_percent);
-    text_table_cell(table, "%.1f%%", 100 * (double)slowed.caught / (double)slowed.planted);
-    text_table_cell(table, "%.1f%%", 100 * (double)slowed.noticed / (double)slowed.planted);
+static void add_share(TextTable *table, size_t part, size_t whole)
+{
+    text_table_cell(table, "%.1f%%", 100 * (double)part / (double)whole);
+}
+
+/* Adds no row if no case has enough launches. */
+static bool add_row(TextTable *table, Experiment experiment, const GPtrArray *clusters)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    experiment.random = random;
+    for (guint i = 0; i < clusters->len; i++)
+        play_cluster(&experiment, clusters->pdata[i]);
+    const Score *same = &experiment.unchanged;
+    const Score *slowed = &experiment.slowed;
+    if (same->deals == 0)
+        return false;
+    text_table_cell(table, "%zu,%zu", experiment.launches[0], experiment.launches[1]);
+    text_table_cell(table, "%zu", same->deals);
+    add_share(table, same->failed, same->deals);
+    add_share(table, same->deals - same->failed - same->rerun, same->deals);
+    add_share(table, slowed->failed, slowed->deals);
+    add_share(table, slowed->failed + slowed->rerun, slowed->deals);
+    add_share(table, slowed->caught, slowed->planted);
+    add_share(table, slowed->noticed, slowed->planted);
     return true;
 }
 
 static bool parse_launches(const char *text, Experiment *experiment, GError **error)
 {
     g_auto(GStrv) words = g_strsplit(text, ",", 2);
-    guint64 counts[2] = {0};
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
-        if (!*text || !g_ascii_string_to_unsigned(words[words[1] ? i : 0], 10, 1, MAX_LAUNCHES,
-                                                  &counts[i], NULL))
+    for (size_t i = 0; i < G_N_ELEMENTS(experiment->launches); i++) {
+        guint64 count = 0;
+        if (!*text ||
+            !g_ascii_string_to_unsigned(words[words[1] ? i : 0], 10, 1, MAX_LAUNCHES, &count, NULL))
             return error_false(error, ERROR_INPUT,
                                "--launches takes two counts such as 5,1, not '%s'", text);
-    experiment->baseline_launches = counts[0];
-    experiment->candidate_launches = counts[1];
+        experiment->launches[i] = count;
+    }
     return true;
 }
 
-static bool print_rates(const Options *options, Experiment experiment, const Comparison *all,
+static bool print_rates(const Options *options, Experiment experiment, const GPtrArray *clusters,
                         GError **error)
 {
     static const char *const usual[] = {"1,1", "5,1", "3,3", "5,5", NULL};
     static const char *const headings[] = {
-        "launches", "cases",     "unchanged sweeps with an alarm",
-        "planted",  "regressed", "regressed or suspect"};
+        "launches",       "deals",       "unchanged: exit 1", "exit 0",
+        "slowed: exit 1", "exit 1 or 3", "cases: regressed",  "or suspect"};
     g_autoptr(TextTable) table = text_table_new();
     for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
         text_table_column(table, headings[i], ALIGN_RIGHT);
@@ -249,7 +322,7 @@ static bool print_rates(const Options *options, Experiment experiment, const Com
          text++) {
         if (!parse_launches(*text, &experiment, error))
             return false;
-        if (!add_row(table, experiment, all) && (given || text == usual))
+        if (!add_row(table, experiment, clusters) && (given || text == usual))
             return error_false(error, ERROR_INPUT, "no case has enough launches to deal out %s",
                                *text);
     }
@@ -261,13 +334,14 @@ static bool calibrate(const Options *options, GError **error)
 {
     Experiment experiment = {
         .slowdown_percent = 25,
-        .larger_half = options_given(options, "larger-half"),
         .one_round = options_given(options, "one-round"),
+        .every_split = options_given(options, "every-split"),
         .sweep_size = NO_VALUE,
         .trials = 1000,
     };
     if (!analysis_parse_threshold(options, &experiment.threshold, error) ||
         !options_real(options, "slowdown", 0, 1e6, &experiment.slowdown_percent, error) ||
+        !options_choice(options, "plant", plant_names, &experiment.plant, error) ||
         !options_integer(options, "cases", 1, 1000000, &experiment.sweep_size, error) ||
         !options_integer(options, "trials", 1, 1000000, &experiment.trials, error))
         return false;
@@ -276,20 +350,23 @@ static bool calibrate(const Options *options, GError **error)
     g_autoptr(Selection) selection = selection_read(options_arguments(options), options, error);
     if (!selection)
         return false;
-    const Run *first = ((const SelectedRun *)selection->runs->pdata[0])->run;
-    for (guint i = 1; i < selection->runs->len; i++)
-        if (((const SelectedRun *)selection->runs->pdata[i])->run->cluster != first->cluster)
-            return error_false(
-                error, ERROR_INPUT,
-                "the runs are from several clusters; choose one with --where cluster=NAME");
 
     g_autoptr(GPtrArray) none = g_ptr_array_new();
-    Rules rules = {experiment.threshold, NO_VALUE, none, none};
-    g_autoptr(Comparison) all = match_cases(selection->runs, none, &rules, error);
-    if (!all)
-        return false;
-    reduce_launches(all);
-    return print_rates(options, experiment, all, error);
+    Rules rules = {experiment.threshold, NO_VALUE, .ignored = none, .within = none};
+    g_autoptr(GPtrArray) portions = portions_by(selection->runs, "cluster");
+    g_autoptr(GPtrArray) clusters = g_ptr_array_new_with_free_func((GDestroyNotify)comparison_free);
+    for (guint i = 0; i < portions->len; i++) {
+        const GPtrArray *runs = ((const Portion *)portions->pdata[i])->runs;
+        if (experiment.every_split && runs->len > MAX_RUNS_TO_SPLIT)
+            return error_false(error, ERROR_INPUT, "--every-split takes up to %d runs a cluster",
+                               MAX_RUNS_TO_SPLIT);
+        Comparison *all = match_cases(runs, none, &rules, error);
+        if (!all)
+            return false;
+        reduce_launches(all);
+        g_ptr_array_add(clusters, all);
+    }
+    return print_rates(options, experiment, clusters, error);
 }
 
 int main(int argc, char **argv)

@@ -160,3 +160,18 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(const int *gpu, unsigned long long
     *reasons = bits;
     return status;
 }
+
+/* NVML_PROCESSES have memory on the GPU, and one more only maps it. */
+int nvmlDeviceGetComputeRunningProcesses_v3(const int *gpu, unsigned *count, uint64_t (*infos)[3])
+{
+    unsigned computing = 0;
+    int status = answer(gpu, "PROCESSES", 1, &computing);
+    if (status != SUCCESS || computing >= *count)
+        return NOT_SUPPORTED;
+    *count = computing + 1;
+    for (unsigned i = 0; i < *count; i++) {
+        infos[i][0] = 100 + i;
+        infos[i][1] = i < computing ? 1 << 30 : 0;
+    }
+    return SUCCESS;
+}

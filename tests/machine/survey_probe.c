@@ -81,6 +81,7 @@ int main(void)
     print_facts("survey", machine_survey(machine, &engine));
 
     enter_stage(machine, STAGE_VALIDATION);
+    machine_enter_stage(machine, STAGE_WARM_UP);
     enter_stage(machine, STAGE_TIMING);
     print_facts("measurement", machine_observe(machine));
     print_facts("idle", machine_observe(machine));

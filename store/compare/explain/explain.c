@@ -15,14 +15,16 @@ static void append_share(GString *text, size_t count, size_t total)
         g_string_append(text, total == 2 ? "both cases" : "the only case");
 }
 
-/* " (+12.0% to 2.41x)", over the cases of one verdict. */
+/* " (+12.0% to 2.41x)", over the cases of one verdict; of the suspect, the serious if any are. */
 static void append_range(GString *text, const Comparison *comparison, Verdict verdict)
 {
     double least = NAN;
     double most = NAN;
     for (guint i = 0; i < comparison->cases->len; i++) {
         const CaseResult *result = comparison_case(comparison, i);
-        if (result->verdict == verdict) {
+        bool is_minor = verdict == VERDICT_SUSPECT && comparison->reruns[RERUN_SLOWER] &&
+                        result->rerun != RERUN_SLOWER;
+        if (result->verdict == verdict && !is_minor) {
             least = fmin(least, result->ratio);
             most = fmax(most, result->ratio);
         }
@@ -107,6 +109,31 @@ static void append_no_fault(GString *text, const Comparison *comparison)
     }
 }
 
+static void append_rerun(GString *text, const Comparison *comparison)
+{
+    const size_t *reruns = comparison->reruns;
+    size_t total = comparison->cases->len;
+    const SkippedInput *lost = skipped_find_lost(comparison->candidate.skipped);
+    lost = lost ? lost : skipped_find_lost(comparison->baseline.skipped);
+    if (reruns[RERUN_DISTURBED]) {
+        g_string_append(text, "other processes disturbed ");
+        append_share(text, reruns[RERUN_DISTURBED], total);
+        g_string_append(text, ", so those times prove nothing");
+    } else if (reruns[RERUN_SLOWER]) {
+        g_string_append(text, "no regression is proven, but ");
+        append_share(text, reruns[RERUN_SLOWER], total);
+        g_string_append_printf(text, " look%s seriously slower",
+                               reruns[RERUN_SLOWER] == 1 ? "s" : "");
+        append_range(text, comparison, VERDICT_SUSPECT);
+    } else if (reruns[RERUN_SPLIT]) {
+        g_string_append(text, "the launches of a side disagree, and by some of them ");
+        append_share(text, reruns[RERUN_SPLIT], total);
+        g_string_append_printf(text, " %s slower", verb_be(reruns[RERUN_SPLIT]));
+    } else if (lost) {
+        g_string_append_printf(text, "a launch may be lost: '%s' is %s", lost->path, lost->why);
+    }
+}
+
 static char *headline_of(const Comparison *comparison)
 {
     GString *text = g_string_new(NULL);
@@ -114,6 +141,8 @@ static char *headline_of(const Comparison *comparison)
         g_string_append(text, "there is no case");
     else if (comparison_verdict(comparison) <= VERDICT_MISSING)
         append_faults(text, comparison);
+    else if (comparison_needs_rerun(comparison))
+        append_rerun(text, comparison);
     else if (count_tested(comparison) == 0)
         append_untested(text, comparison);
     else
@@ -128,7 +157,8 @@ bool explain_comparison(Comparison *comparison, const Rules *rules, GError **err
 {
     if (!explain_instability(comparison, error) || !explain_slow_ranks(comparison, error))
         return false;
-    explain_doubts(comparison);
+    explain_conditions(comparison);
+    explain_doubts(comparison, rules);
     explain_patterns(comparison);
     explain_components(comparison);
     explain_settings(comparison, rules);

@@ -14,7 +14,8 @@ char *explain_mismatch(const Comparison *comparison);
 /* The parts of explain_comparison. Each adds findings, and the first two also mark cases. */
 bool explain_instability(Comparison *comparison, GError **error);
 bool explain_slow_ranks(Comparison *comparison, GError **error);
-void explain_doubts(Comparison *comparison);
+void explain_doubts(Comparison *comparison, const Rules *rules);
+void explain_conditions(Comparison *comparison);
 void explain_patterns(Comparison *comparison);
 void explain_components(Comparison *comparison);
 void explain_settings(Comparison *comparison, const Rules *rules);

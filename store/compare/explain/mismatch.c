@@ -64,7 +64,7 @@ static char *describe(const Likeness *likeness, unsigned work)
         g_ptr_array_add(differences, describe_part(&key_parts[p], likeness));
         g_string_append_printf(flags, " --ignore %s", key_parts[p].name);
     }
-    g_autofree char *list = prose_list(differences, KEY_PART_COUNT);
+    g_autofree char *list = text_list(differences, KEY_PART_COUNT);
     bool one_lacks_ranks =
         (likeness->baseline->ranks == NO_VALUE) != (likeness->candidate->ranks == NO_VALUE);
     return g_strdup_printf(

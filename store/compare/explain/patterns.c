@@ -239,7 +239,7 @@ static char *describe_by_primitive(const Group *group)
         return NULL;
     if (left)
         g_ptr_array_add(clauses, g_strdup_printf("%u other case%s", left, text_plural(left)));
-    return prose_list(clauses, MAX_CLAUSES);
+    return text_list(clauses, MAX_CLAUSES);
 }
 
 static bool had_the_chance(const CaseResult *result, Verdict verdict)

@@ -1,7 +1,6 @@
 /* The environments: what differs, and what was asked for but not seen to happen. */
 #include "store/compare/explain/explain.h"
 #include "store/compare/prose.h"
-#include "store/import/input.h"
 
 #define MAX_CHANGES_NAMED 6
 #define MAX_WARNINGS_QUOTED 3
@@ -66,7 +65,7 @@ static char *unmet_in(const Run *run, const Request *request)
     for (guint i = 0; i < seen->len; i++)
         if (g_regex_match_simple(pattern, seen->pdata[i], G_REGEX_CASELESS, 0))
             return NULL;
-    g_autofree char *list = prose_list(seen, MAX_VALUES_NAMED);
+    g_autofree char *list = text_list(seen, MAX_VALUES_NAMED);
     return g_strdup_printf("%s=%s, but it was not observed to take effect: %s was %s",
                            request->variable, (const char *)asked->pdata[0], request->fact,
                            seen->len ? list : "not recorded");
@@ -137,7 +136,7 @@ static void explain_changes(Comparison *comparison)
 
     if (changes->len)
         findings_add(comparison->findings, FINDING_ENVIRONMENT, "What changed: %s.", text->str);
-    else if (records_environment(&comparison->baseline) &&
+    else if (!comparison->reruns[RERUN_DISTURBED] && records_environment(&comparison->baseline) &&
              records_environment(&comparison->candidate))
         findings_add(comparison->findings, FINDING_ENVIRONMENT,
                      "Nothing that both sides recorded has changed.");

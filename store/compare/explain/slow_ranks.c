@@ -120,7 +120,7 @@ static char *name_rank(const Run *run, int64_t rank)
             g_ptr_array_add(hosts, (gpointer)fact->text);
     }
     texts_sort_unique(hosts);
-    g_autofree char *list = prose_list(hosts, MAX_RANKS_NAMED);
+    g_autofree char *list = text_list(hosts, MAX_RANKS_NAMED);
     return g_strdup_printf("%" PRId64 "%s%s", rank, *list ? " on " : "", list);
 }
 
@@ -139,7 +139,7 @@ static void describe(Comparison *comparison, const GArray *tallies, size_t exami
     }
     if (names->len == 0)
         return;
-    g_autofree char *list = prose_list(names, MAX_RANKS_NAMED);
+    g_autofree char *list = text_list(names, MAX_RANKS_NAMED);
     g_autofree char *longer = prose_percent(expm1(lag / names->len));
     findings_add(comparison->findings, FINDING_SLOW_RANK,
                  "Rank%s %s take%s %s longer than the others over the GEMM alone, in %zu "

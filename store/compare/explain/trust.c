@@ -7,7 +7,6 @@
 
 #include <math.h>
 
-#define LAUNCHES_FOR_A_FIRM_VERDICT 3
 #define MAX_LAUNCHES_ADVISED 30
 #define BORROWED_FREEDOM 4
 
@@ -79,7 +78,13 @@ static void describe_sensitivity(Comparison *comparison, const Census *census)
                       exp(student_critical(SIGNIFICANCE, typical->freedom) * typical->log_error);
     g_autofree char *alone_text = prose_percent(comparison->detectable - 1);
     g_autofree char *together_text = prose_percent(together - 1);
-    if (g_str_equal(alone_text, together_text))
+    if (typical->provisional)
+        findings_add(
+            comparison->findings, FINDING_TRUST,
+            "The smallest detectable slowdown is about %s, in neighbouring sizes that move "
+            "together.",
+            alone_text);
+    else if (g_str_equal(alone_text, together_text))
         findings_add(comparison->findings, FINDING_TRUST,
                      "The smallest detectable slowdown is about %s.", alone_text);
     else
@@ -173,6 +178,16 @@ static void advise(Comparison *comparison, const Census *census)
         findings_add(comparison->findings, FINDING_NEXT_STEP,
                      "Run %s to measure the noise, which with so few cases had to be assumed. %s",
                      few, how_to_add_launches(comparison));
+        return;
+    }
+    /* One stray launch inflates the noise that the estimate rests on, so ask for a few anyway. */
+    size_t few_more = MIN(census->least[0], census->least[1]) + 2;
+    if ((comparison->reruns[RERUN_SLOWER] || comparison->reruns[RERUN_SPLIT]) &&
+        (launches < few_more || launches > MAX_LAUNCHES_ADVISED)) {
+        g_autofree char *more = describe_shortfall(census, few_more);
+        findings_add(comparison->findings, FINDING_NEXT_STEP,
+                     "Run about %s to settle the cases that look slower. %s", more,
+                     how_to_add_launches(comparison));
         return;
     }
     if (launches > MAX_LAUNCHES_ADVISED) {

@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-static void write_case(CsvWriter *writer, const Comparison *comparison, const CaseResult *result)
+static void write_case(CsvWriter *writer, const Comparison *comparison, const CaseResult *result,
+                       const char *skipped)
 {
     csv_write_text(writer, comparison->baseline.name);
     csv_write_text(writer, comparison->candidate.name);
@@ -31,10 +32,13 @@ static void write_case(CsvWriter *writer, const Comparison *comparison, const Ca
         g_string_append_printf(ranks, "%s%" PRId64, i ? " " : "",
                                g_array_index(result->slow_ranks, int64_t, i));
     csv_write_text(writer, ranks->len ? ranks->str : NULL);
+    csv_write_boolean(writer, result->disturbed);
+    csv_write_boolean(writer, result->rerun);
+    csv_write_text(writer, skipped);
     csv_end_row(writer);
 }
 
-static void write_comparisons(CsvWriter *writer, const GPtrArray *comparisons)
+static void write_comparisons(CsvWriter *writer, const GPtrArray *comparisons, const char *skipped)
 {
     static const char *const sides[] = {"baseline", "candidate", "within", NULL};
     static const char *const results[] = {
@@ -54,6 +58,9 @@ static void write_comparisons(CsvWriter *writer, const GPtrArray *comparisons)
         "unstable",
         "instability",
         "slow_ranks",
+        "disturbed",
+        "rerun",
+        "skipped_inputs",
         NULL,
     };
     csv_write_texts(writer, sides);
@@ -63,14 +70,15 @@ static void write_comparisons(CsvWriter *writer, const GPtrArray *comparisons)
     for (guint i = 0; i < comparisons->len; i++) {
         const Comparison *comparison = comparisons->pdata[i];
         for (guint j = 0; j < comparison->cases->len; j++)
-            write_case(writer, comparison, comparison_case(comparison, j));
+            write_case(writer, comparison, comparison_case(comparison, j), skipped);
     }
 }
 
-static void write_fleets(CsvWriter *writer, const GPtrArray *fleets)
+static void write_fleets(CsvWriter *writer, const GPtrArray *fleets, const char *skipped)
 {
     static const char *const headings[] = {
-        "key", "value", "within", "ratio", "outlier", "failed", "reason", "runs", "cases", NULL,
+        "key",    "value", "within", "ratio",          "outlier", "failed",
+        "reason", "runs",  "cases",  "skipped_inputs", NULL,
     };
     csv_write_texts(writer, headings);
     csv_end_row(writer);
@@ -87,6 +95,7 @@ static void write_fleets(CsvWriter *writer, const GPtrArray *fleets)
             csv_write_text(writer, member->reason);
             csv_write_integer(writer, member->runs->len);
             csv_write_integer(writer, (int64_t)member->cases);
+            csv_write_text(writer, skipped);
             csv_end_row(writer);
         }
     }
@@ -95,10 +104,16 @@ static void write_fleets(CsvWriter *writer, const GPtrArray *fleets)
 static void write_csv(const Analysis *analysis, FILE *stream)
 {
     CsvWriter writer = {.stream = stream};
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(SkippedInput));
+    for (guint i = 0; i < analysis->selections->len; i++) {
+        const GArray *own = ((const Selection *)analysis->selections->pdata[i])->dataset->skipped;
+        g_array_append_vals(all, own->data, own->len);
+    }
+    g_autofree char *skipped = skipped_describe(all);
     if (analysis->fleets->len)
-        write_fleets(&writer, analysis->fleets);
+        write_fleets(&writer, analysis->fleets, skipped);
     else
-        write_comparisons(&writer, analysis->comparisons);
+        write_comparisons(&writer, analysis->comparisons, skipped);
 }
 
 const Format csv_format = {.name = "csv", .write = write_csv};

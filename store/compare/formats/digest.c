@@ -9,29 +9,6 @@
 #define MAX_DATES_LISTED 3
 #define UNREMARKABLE_CASES_SHOWN 5
 
-const char *const outcome_words[] = {"PASS", "UNCLEAR", "WARN", "FAIL"};
-
-Outcome comparison_outcome(const Comparison *comparison, Gate gate)
-{
-    Verdict worst = comparison_verdict(comparison);
-    if (gate_stops_comparison(gate, comparison))
-        return OUTCOME_FAIL;
-    if (worst <= VERDICT_MISSING || comparison->unstable_count)
-        return OUTCOME_WARN;
-    return worst == VERDICT_IMPROVED || worst == VERDICT_NOT_SLOWER ? OUTCOME_PASS
-                                                                    : OUTCOME_UNCLEAR;
-}
-
-Outcome fleet_outcome(const Fleet *fleet)
-{
-    if (fleet_fails(fleet))
-        return OUTCOME_FAIL;
-    if (isnan(fleet->detectable))
-        return OUTCOME_UNCLEAR;
-    const Finding *first = fleet->findings->pdata[0];
-    return first->kind == FINDING_WARNING ? OUTCOME_WARN : OUTCOME_PASS;
-}
-
 GPtrArray *comparisons_worst_first(const Analysis *analysis)
 {
     GPtrArray *sorted = g_ptr_array_new();
@@ -45,7 +22,8 @@ GPtrArray *comparisons_worst_first(const Analysis *analysis)
 char *comparisons_summary(const Analysis *analysis, Outcome *outcome)
 {
     static const char *const states[] = {"no regression", "open cases",
-                                         "faults that --fail-on lets through", "failed the gate"};
+                                         "faults that --fail-on lets through",
+                                         "to be measured again", "failed the gate"};
     guint counts[OUTCOME_FAIL + 1] = {0};
     *outcome = OUTCOME_PASS;
     for (guint i = 0; i < analysis->comparisons->len; i++) {
@@ -152,7 +130,7 @@ char *side_describe(const Side *side)
     const char *last = starts->pdata[starts->len - 1];
     size_t day_length = strlen("2000-01-01 ");
     bool same_day = strncmp(first, last, day_length) == 0;
-    g_autofree char *list = prose_list(starts, MAX_DATES_LISTED);
+    g_autofree char *list = text_list(starts, MAX_DATES_LISTED);
     if (first != last && (same_day || starts->len > MAX_DATES_LISTED))
         g_string_append_printf(text, ", %s to %s UTC", first, same_day ? last + day_length : last);
     else
@@ -190,14 +168,17 @@ char *case_notes(const CaseResult *result)
     g_autoptr(GString) notes = g_string_new(NULL);
     if (!case_was_tested(result))
         g_string_append(notes, result->reason);
+    else if (result->rerun)
+        g_string_append(notes, "measure again");
     if (result->unstable)
-        g_string_append_printf(notes, "unstable: %s", result->instability);
+        g_string_append_printf(notes, "%sunstable: %s", notes->len ? "; " : "",
+                               result->instability);
     if (result->slow_ranks) {
         g_autoptr(GPtrArray) ranks = g_ptr_array_new_with_free_func(g_free);
         for (guint i = 0; i < result->slow_ranks->len; i++)
             g_ptr_array_add(
                 ranks, g_strdup_printf("%" PRId64, g_array_index(result->slow_ranks, int64_t, i)));
-        g_autofree char *list = prose_list(ranks, MAX_RANKS_LISTED);
+        g_autofree char *list = text_list(ranks, MAX_RANKS_LISTED);
         g_string_append_printf(notes, "%sslow rank%s %s", notes->len ? "; " : "",
                                text_plural(ranks->len), list);
     }

@@ -4,19 +4,6 @@
 
 #include "store/compare/analysis.h"
 
-/* The best first. */
-typedef enum {
-    OUTCOME_PASS,
-    OUTCOME_UNCLEAR, /* nothing stops the gate, but some case is open */
-    OUTCOME_WARN,    /* something is wrong that --fail-on lets through */
-    OUTCOME_FAIL,
-} Outcome;
-
-extern const char *const outcome_words[];
-
-Outcome comparison_outcome(const Comparison *comparison, Gate gate);
-Outcome fleet_outcome(const Fleet *fleet);
-
 /* The Comparisons, the worst outcome first. */
 GPtrArray *comparisons_worst_first(const Analysis *analysis);
 

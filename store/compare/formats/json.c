@@ -26,6 +26,26 @@ static void open_object(FILE *stream, json_t *object, const char *indent)
     json_decref(object);
 }
 
+static void put_outcome(json_t *object, Outcome outcome)
+{
+    put(object, "passed", json_boolean(outcome_exit_status(outcome) == 0));
+    put(object, "outcome", json_string(outcome_words[outcome]));
+}
+
+static json_t *skipped_to_json(const GPtrArray *selections)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < selections->len; i++) {
+        const GArray *skipped = ((const Selection *)selections->pdata[i])->dataset->skipped;
+        for (guint j = 0; j < skipped->len; j++) {
+            const SkippedInput *input = &g_array_index(skipped, SkippedInput, j);
+            json_array_append_new(array, json_pack("{s:o, s:s}", "path", text_to_json(input->path),
+                                                   "reason", input->why));
+        }
+    }
+    return array;
+}
+
 static json_t *findings_to_json(const GPtrArray *findings)
 {
     json_t *array = json_array();
@@ -125,6 +145,8 @@ static const char *case_to_line(CaseWriter *writer, const CaseResult *result)
     add_real(writer, "p_slower", result->p_slower);
     add_real(writer, "detectable_ratio", result->detectable);
     add_member(writer, "provisional", result->provisional ? "true" : "false");
+    add_member(writer, "disturbed", result->disturbed ? "true" : "false");
+    add_member(writer, "rerun", result->rerun ? "true" : "false");
     add_member(writer, "unstable", result->unstable ? "true" : "false");
     add_text(writer, "instability", result->instability);
     add_member(writer, "slow_ranks", "[");
@@ -154,7 +176,7 @@ static void write_comparison(FILE *stream, const Comparison *comparison, Gate ga
     put(object, "baseline", text_to_json(comparison->baseline.name));
     put(object, "candidate", text_to_json(comparison->candidate.name));
     put(object, "within", text_to_json(comparison->within));
-    put(object, "passed", json_boolean(!gate_stops_comparison(gate, comparison)));
+    put_outcome(object, comparison_outcome(comparison, gate));
     put(object, "headline", text_to_json(comparison->headline));
     put(object, "counts", counts);
     put(object, "unstable_count", json_integer((json_int_t)comparison->unstable_count));
@@ -227,7 +249,8 @@ static void write_document(const Analysis *analysis, FILE *stream)
 {
     json_t *document = json_object();
     put(document, "schema_version", json_integer(SCHEMA_VERSION));
-    put(document, "passed", json_boolean(!analysis_fails(analysis)));
+    put_outcome(document, analysis_outcome(analysis));
+    put(document, "skipped_inputs", skipped_to_json(analysis->selections));
     put(document, "threshold_ratio", real_to_json(1 + analysis->threshold));
     if (analysis->fleets->len)
         add_fleets(document, analysis->fleets);

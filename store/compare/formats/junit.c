@@ -1,5 +1,5 @@
 /* JUnit XML: a suite for each comparison or fleet. A test fails exactly when it makes the exit
- * status 1, and is skipped when it got no verdict on its speed. */
+ * status 1 or 3, and is skipped when it got no verdict on its speed. */
 #include "store/compare/formats/digest.h"
 #include "store/compare/formats/format.h"
 
@@ -63,9 +63,10 @@ static void open_suite(FILE *stream, const char *name, const size_t *counts)
     end_with_counts(stream, counts);
 }
 
-static void close_suite(FILE *stream, const char *headline, const GPtrArray *findings)
+static void close_suite(FILE *stream, Outcome outcome, const char *headline,
+                        const GPtrArray *findings)
 {
-    fputs("    <system-out>", stream);
+    fprintf(stream, "    <system-out>%s: ", outcome_words[outcome]);
     print_escaped(stream, headline);
     for (guint i = 0; i < findings->len; i++) {
         fputc('\n', stream);
@@ -76,7 +77,7 @@ static void close_suite(FILE *stream, const char *headline, const GPtrArray *fin
 
 static TestState case_state(const CaseResult *result, Gate gate)
 {
-    if (gate_stops(gate, result))
+    if (gate_stops(gate, result) || (result->rerun && gate & GATE_RERUN))
         return TEST_FAILED;
     bool is_cleared = result->verdict == VERDICT_NOT_SLOWER || result->verdict == VERDICT_IMPROVED;
     return is_cleared ? TEST_PASSED : TEST_SKIPPED;
@@ -87,17 +88,32 @@ static TestState member_state(const FleetMember *member)
     return member->outlier ? TEST_FAILED : isnan(member->ratio) ? TEST_SKIPPED : TEST_PASSED;
 }
 
+static const SkippedInput *lost_input(const Comparison *comparison, Gate gate)
+{
+    const SkippedInput *lost = skipped_find_lost(comparison->candidate.skipped);
+    return !(gate & GATE_RERUN) ? NULL
+           : lost               ? lost
+                                : skipped_find_lost(comparison->baseline.skipped);
+}
+
+static void print_lost(FILE *stream, const char *group, const SkippedInput *lost)
+{
+    if (lost)
+        print_test(stream, &(Test){group, lost->path, TEST_FAILED, "rerun", lost->why});
+}
+
 static void count_cases(const Comparison *comparison, Gate gate, size_t *counts)
 {
     for (guint i = 0; i < comparison->cases->len; i++)
         counts[case_state(comparison_case(comparison, i), gate)]++;
+    counts[TEST_FAILED] += lost_input(comparison, gate) != NULL;
 }
 
 static void count_members(const Fleet *fleet, size_t *counts)
 {
     for (guint i = 0; i < fleet->members->len; i++)
         counts[member_state(fleet->members->pdata[i])]++;
-    counts[TEST_FAILED] += fleet->faults->len;
+    counts[TEST_FAILED] += fleet->faults->len + (skipped_find_lost(fleet->skipped) != NULL);
 }
 
 static char *case_message(const CaseResult *result)
@@ -141,12 +157,14 @@ static void print_comparison(FILE *stream, const Comparison *comparison, Gate ga
         const CaseResult *result = comparison_case(comparison, i);
         g_autofree char *name = case_name(&result->key);
         g_autofree char *message = case_message(result);
-        bool by_verdict = gate & 1U << result->verdict;
-        print_test(stream,
-                   &(Test){title, name, case_state(result, gate),
-                           by_verdict ? verdict_names[result->verdict] : "unstable", message});
+        const char *type = gate & 1U << result->verdict ? verdict_names[result->verdict]
+                           : gate_stops(gate, result)   ? "unstable"
+                                                        : "rerun";
+        print_test(stream, &(Test){title, name, case_state(result, gate), type, message});
     }
-    close_suite(stream, comparison->headline, comparison->findings);
+    print_lost(stream, title, lost_input(comparison, gate));
+    close_suite(stream, comparison_outcome(comparison, gate), comparison->headline,
+                comparison->findings);
 }
 
 static void print_fleet(FILE *stream, const Fleet *fleet)
@@ -167,7 +185,8 @@ static void print_fleet(FILE *stream, const Fleet *fleet)
         const FleetFault *fault = &g_array_index(fleet->faults, FleetFault, i);
         print_test(stream, &(Test){suite, fault->where, TEST_FAILED, "failed", fault->failure});
     }
-    close_suite(stream, fleet->headline, fleet->findings);
+    print_lost(stream, suite, skipped_find_lost(fleet->skipped));
+    close_suite(stream, fleet_outcome(fleet), fleet->headline, fleet->findings);
 }
 
 static void write_junit(const Analysis *analysis, FILE *stream)

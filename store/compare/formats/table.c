@@ -22,7 +22,7 @@
 #define GREEN "1;32"
 #define YELLOW "1;33"
 
-static const char *const outcome_styles[] = {GREEN, YELLOW, YELLOW, RED};
+static const char *const outcome_styles[] = {GREEN, YELLOW, YELLOW, YELLOW, RED};
 static const char *const verdict_styles[VERDICT_COUNT] = {
     [VERDICT_FAILED] = RED,     [VERDICT_REGRESSED] = RED,  [VERDICT_MISSING] = RED,
     [VERDICT_SUSPECT] = YELLOW, [VERDICT_IMPROVED] = GREEN,
@@ -85,16 +85,20 @@ static void print_side(FILE *stream, const char *label, const Side *side)
     print_item(stream, label, text);
 }
 
-static void print_findings(FILE *stream, const GPtrArray *findings)
+/* Those from the kind `first` to the kind `last`. */
+static void print_findings(FILE *stream, const GPtrArray *findings, FindingKind first,
+                           FindingKind last)
 {
-    FindingKind last = FINDING_KIND_COUNT;
-    if (findings->len)
-        fputc('\n', stream);
+    FindingKind previous = FINDING_KIND_COUNT;
     for (guint i = 0; i < findings->len; i++) {
         const Finding *finding = findings->pdata[i];
-        print_item(stream, finding->kind == last ? "" : finding_kind_titles[finding->kind],
+        if (finding->kind < first || finding->kind > last)
+            continue;
+        if (previous == FINDING_KIND_COUNT)
+            fputc('\n', stream);
+        print_item(stream, finding->kind == previous ? "" : finding_kind_titles[finding->kind],
                    finding->text);
-        last = finding->kind;
+        previous = finding->kind;
     }
 }
 
@@ -196,8 +200,9 @@ static void print_comparison(FILE *stream, const Comparison *comparison, Gate ga
         print_item(stream, "Within", comparison->within);
     g_autofree char *counts = counts_describe(comparison);
     print_item(stream, "Cases", counts);
+    print_findings(stream, comparison->findings, FINDING_WARNING, FINDING_WARNING);
     print_cases(stream, comparison, limit);
-    print_findings(stream, comparison->findings);
+    print_findings(stream, comparison->findings, FINDING_PATTERN, FINDING_NEXT_STEP);
 }
 
 static void print_rule(FILE *stream)
@@ -287,7 +292,7 @@ static void write_table(const Analysis *analysis, FILE *stream)
         if (fleet->within)
             print_item(stream, "Within", fleet->within);
         print_members(stream, fleet);
-        print_findings(stream, fleet->findings);
+        print_findings(stream, fleet->findings, FINDING_WARNING, FINDING_NEXT_STEP);
     }
 }
 

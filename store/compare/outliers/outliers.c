@@ -84,7 +84,7 @@ static void warn_unexplained(const Survey *survey, Spoiled *spoiled, Fleet *flee
         if (team->hosts->len > 1 && g_hash_table_contains(spoiled, team))
             g_ptr_array_add(names, g_strdup_printf("(%s)", team->name));
     }
-    g_autofree char *list = prose_list(names, MAX_NAMED);
+    g_autofree char *list = text_list(names, MAX_NAMED);
     if (names->len)
         findings_add(fleet->findings, FINDING_WARNING,
                      "Runs on %s %s, though each %s does well with others. Run them again, and "
@@ -186,7 +186,7 @@ static void note_inseparable(const Host *host, Fleet *fleet)
     }
     if (partners->len == 0)
         return;
-    g_autofree char *list = prose_list(partners, MAX_NAMED);
+    g_autofree char *list = text_list(partners, MAX_NAMED);
     g_autofree char *sentence = g_strdup_printf(
         "It never ran without %s, so the fault may lie there: run each with another %s.", list,
         fleet->key);
@@ -201,7 +201,7 @@ static void warn_left_out(const Survey *survey, Fleet *fleet)
         g_ptr_array_add(names, (gpointer)survey_name_keyless(selected->run));
     }
     texts_sort_unique(names);
-    g_autofree char *list = prose_list(names, MAX_NAMED);
+    g_autofree char *list = text_list(names, MAX_NAMED);
     if (names->len)
         findings_add(fleet->findings, FINDING_WARNING,
                      "Runs that record no %s are left out of the ranking, in %s.", fleet->key,
@@ -221,7 +221,7 @@ static void warn_left_out(const Survey *survey, Fleet *fleet)
         if (member->cases == 0 && !member->outlier)
             g_ptr_array_add(names, (gpointer)member->value);
     }
-    g_autofree char *untimed = prose_list(names, MAX_NAMED);
+    g_autofree char *untimed = text_list(names, MAX_NAMED);
     if (names->len && !isnan(fleet->detectable))
         findings_add(fleet->findings, FINDING_WARNING,
                      "The speed of %s is unknown: no time there is of a case that two others ran.",
@@ -249,7 +249,7 @@ static char *describe_outliers(const Fleet *fleet)
         g_ptr_array_add(
             names, g_strdup_printf("%s (%s)", member->value, member->failed ? "failed" : change));
     }
-    g_autofree char *list = prose_list(names, MAX_NAMED);
+    g_autofree char *list = text_list(names, MAX_NAMED);
     g_autofree char *among =
         g_str_equal(fleet->key, "host")
             ? g_strdup_printf("%u hosts", fleet->members->len)
@@ -265,6 +265,10 @@ static char *describe_outliers(const Fleet *fleet)
 static char *headline_of(const Fleet *fleet)
 {
     g_autofree char *outliers = describe_outliers(fleet);
+    const SkippedInput *lost = skipped_find_lost(fleet->skipped);
+    if (lost && !fleet_fails(fleet))
+        return g_strdup_printf("A run may be lost: '%s' is %s. %s", lost->path, lost->why,
+                               outliers);
     if (fleet->faults->len == 0)
         return g_steal_pointer(&outliers);
     g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
@@ -272,7 +276,7 @@ static char *headline_of(const Fleet *fleet)
         const FleetFault *fault = &g_array_index(fleet->faults, FleetFault, i);
         g_ptr_array_add(faults, g_strdup_printf("%s (%s)", fault->where, fault->failure));
     }
-    g_autofree char *list = prose_list(faults, MAX_FAULTS_NAMED);
+    g_autofree char *list = text_list(faults, MAX_FAULTS_NAMED);
     return g_strdup_printf("Runs went wrong with no one %s to blame: %s. %s", fleet->key, list,
                            outliers);
 }
@@ -305,13 +309,15 @@ static void member_free(gpointer data)
     g_free(member);
 }
 
-static Fleet *fleet_new(const Pairing *part, const char *key, const Rules *rules)
+static Fleet *fleet_new(const Pairing *part, const char *key, const GArray *skipped,
+                        const Rules *rules)
 {
     Fleet *fleet = g_new(Fleet, 1);
     *fleet = (Fleet){
         .key = text_intern(key),
         .within = g_strdup(part->within),
         .threshold = rules->threshold,
+        .skipped = skipped,
         .members = g_ptr_array_new_with_free_func(member_free),
         .faults = g_array_new(FALSE, FALSE, sizeof(FleetFault)),
         .findings = findings_new(),
@@ -328,6 +334,7 @@ static Fleet *fleet_new(const Pairing *part, const char *key, const Rules *rules
     g_ptr_array_sort(fleet->members, compare_members);
     warn_left_out(survey, fleet);
     describe_trust(survey, fleet);
+    findings_add_skipped(fleet->findings, skipped);
     fleet->headline = headline_of(fleet);
     return fleet;
 }
@@ -349,18 +356,18 @@ void fleet_free(Fleet *fleet)
     g_free(fleet);
 }
 
-bool outliers_find(GPtrArray *runs, const char *key, const Rules *rules, GPtrArray *fleets,
-                   GError **error)
+bool outliers_find(const Selection *selection, const char *key, const Rules *rules,
+                   GPtrArray *fleets, GError **error)
 {
     if (g_str_equal(key, "cluster"))
         g_ptr_array_add(rules->ignored, (gpointer)intern(key));
-    g_autoptr(GPtrArray) parts = pairings_new(runs, runs, rules, error);
+    g_autoptr(GPtrArray) parts = pairings_new(selection->runs, selection->runs, rules, error);
     if (!parts)
         return false;
 
     bool any_judged = false;
     for (guint i = 0; i < parts->len; i++) {
-        Fleet *fleet = fleet_new(parts->pdata[i], key, rules);
+        Fleet *fleet = fleet_new(parts->pdata[i], key, selection->dataset->skipped, rules);
         g_ptr_array_add(fleets, fleet);
         any_judged = any_judged || fleet_fails(fleet) || !isnan(fleet->detectable);
     }

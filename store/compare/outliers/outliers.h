@@ -3,8 +3,9 @@
 
 #include "store/compare/fleet.h"
 #include "store/compare/rules.h"
+#include "store/compare/selection.h"
 
 /* Appends a Fleet for each --within value and cluster. `runs` is an array of SelectedRun. It fails
  * if no fleet has enough in common to single anything out. */
-bool outliers_find(GPtrArray *runs, const char *key, const Rules *rules, GPtrArray *fleets,
-                   GError **error);
+bool outliers_find(const Selection *selection, const char *key, const Rules *rules,
+                   GPtrArray *fleets, GError **error);

@@ -81,7 +81,7 @@ static guint team_for(Builder *builder, const GPtrArray *values)
         return GPOINTER_TO_UINT(index);
 
     Team *team = g_new(Team, 1);
-    *team = (Team){.name = prose_list(values, MAX_HOSTS_NAMED),
+    *team = (Team){.name = text_list(values, MAX_HOSTS_NAMED),
                    .hosts = g_ptr_array_new(),
                    .lags = values_new()};
     for (guint i = 0; i < values->len; i++) {
@@ -127,16 +127,21 @@ static void add_run(Builder *builder, const SelectedRun *selected, const Rules *
     }
 }
 
-/* A case that nobody can run, such as one that is too large, singles nobody out. */
+/* A case that nobody can run, such as one that is too large, singles nobody out. A wrong result is
+ * never excused. */
 static void count_failures(Survey *survey, FleetCase *fleet_case, GHashTable *failed_runs)
 {
     guint failures = 0;
-    for (guint i = 0; i < fleet_case->entries->len; i++)
-        failures += launches_find_failure(&entry_at(fleet_case, i)->launch, 1) != NULL;
+    bool any_wrong = false;
+    for (guint i = 0; i < fleet_case->entries->len; i++) {
+        const Measurement *failure = launches_find_failure(&entry_at(fleet_case, i)->launch, 1);
+        failures += failure != NULL;
+        any_wrong = any_wrong || (failure && measurement_is(failure, STATUS_INVALID));
+    }
     guint teams = 1;
     for (guint i = 1; i < fleet_case->entries->len; i++)
         teams += entry_at(fleet_case, i)->team != entry_at(fleet_case, i - 1)->team;
-    fleet_case->fails_everywhere = failures == fleet_case->entries->len &&
+    fleet_case->fails_everywhere = !any_wrong && failures == fleet_case->entries->len &&
                                    teams == survey->teams->len &&
                                    !case_is_whole_job(&fleet_case->key);
 
@@ -255,7 +260,8 @@ static const Measurement *own_failure(const Builder *builder, const SelectedRun 
         CaseKey key = rules_mask(rules, &launch.run_case->key);
         const FleetCase *fleet_case = g_hash_table_lookup(builder->cases, &key);
         const Measurement *failure = launches_find_failure(&launch, 1);
-        if (failure && !(fleet_case && fleet_case->fails_everywhere))
+        if (failure && (measurement_is(failure, STATUS_INVALID) || !fleet_case ||
+                        !fleet_case->fails_everywhere))
             return failure;
     }
     return NULL;

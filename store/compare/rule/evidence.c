@@ -1,150 +1,163 @@
 #include "store/compare/rule/evidence.h"
 
-#include "store/compare/rule/rule.h"
-#include "store/compare/values.h"
+#include "store/model/metrics.h"
+#include "store/model/statistics.h"
 
 #include <math.h>
 
-#define MAX_ROUND_ERROR 0.15
+/* Noise is judged from this many cases around each, of its own family if that has enough. */
+#define NEARBY_CASES 9
+#define NEARBY_VARIANCES 15
+#define LEAST_CASES_IN_FAMILY 5
 
-typedef struct {
-    size_t count;
-    double mean;
-    double squares;
-} Moments;
+/* With more than two launches. */
+#define LEAST_LAUNCH_SPREAD 0.005
+#define MAX_PRIOR_WEIGHT 4
 
-typedef struct {
-    int64_t round;
-    double time;
-} RoundTime;
+/* With one launch a side. */
+#define LEAST_SWEEP_SPREAD 0.014
+#define ASSUMED_SPREAD 0.07
+#define LEAST_CASES_FOR_SPREAD 10
+#define MEDIAN_DIFFERENCE_TO_SPREAD 1.05 /* 1 / (0.6745 sqrt 2), for normal noise */
+#define SWEEP_FREEDOM 8
 
-#define round_at(rounds, index) (&g_array_index(rounds, RoundTime, index))
-
-static Moments side_moments(const CaseSide *side)
+static SideEvidence gather_side(const CaseSide *side, Statistic statistic)
 {
-    Moments moments = {0};
-    for (size_t i = 0; i < side->count; i++) {
-        if (!launch_is_used(&side->launches[i]))
+    SideEvidence all = {.least = NAN, .most = NAN, .low = NAN, .high = NAN, .slowest = NAN};
+    for (const Launch *launch = side->launches; launch < side->launches + side->count; launch++) {
+        double time = log(launch->time_us);
+        if (launch->left_out != LEFT_OUT_DISTURBED)
+            all.slowest = fmax(all.slowest, time);
+        if (!launch_is_used(launch))
             continue;
-        double time = log(side->launches[i].time_us);
-        double distance = time - moments.mean;
-        moments.mean += distance / (double)++moments.count;
-        moments.squares += distance * (time - moments.mean);
+        double distance = time - all.mean;
+        all.mean += distance / (double)++all.count;
+        all.squares += distance * (time - all.mean);
+        all.least = fmin(all.least, time);
+        all.most = fmax(all.most, time);
+        all.fast_iterations +=
+            log(launch_time_us(launch->run_case, STATISTIC_P10)) / (double)side->used;
+        for (guint i = 0; side->used == 1 && i < launch->run_case->measurements->len; i++) {
+            double round = log(round_time_us(run_case_at(launch->run_case, i), statistic));
+            all.low = fmin(all.low, round);
+            all.high = fmax(all.high, round);
+        }
     }
-    return moments;
+    all.low = fmin(all.low, all.least);
+    all.high = fmax(all.high, all.most);
+    return all;
 }
 
-/* Not finite if a launch has no tenth percentile, or one of zero. */
-static double fastest_iterations(const CaseSide *side)
+static double rounding_of(const CaseSide *side)
 {
-    double sum = 0;
-    size_t count = 0;
-    for (size_t i = 0; i < side->count; i++)
-        if (launch_is_used(&side->launches[i])) {
-            sum += log(launch_time_us(side->launches[i].run_case, STATISTIC_P10));
-            count++;
-        }
-    return sum / (double)count;
+    return metric_rounding_us(&side->launches[0].run_case->key, side->time_us) / side->time_us;
 }
 
-static int compare_rounds(gconstpointer a, gconstpointer b)
+static int compare_families(const Evidence *a, const Evidence *b)
 {
-    const RoundTime *first = a;
-    const RoundTime *second = b;
-    if (first->round != second->round)
-        return first->round < second->round ? -1 : 1;
-    return (first->time > second->time) - (first->time < second->time);
+    CaseKey keys[] = {a->result->key, b->result->key};
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+        keys[i].m = keys[i].n = keys[i].k = keys[i].bytes = NO_VALUE;
+    return case_key_compare(&keys[0], &keys[1]);
 }
 
-/* RoundTime, by round: each the median over the side's launches. */
-static GArray *side_rounds(const CaseSide *side, Statistic statistic)
+static double size_of(const Evidence *evidence)
 {
-    GArray *rounds = g_array_sized_new(FALSE, FALSE, sizeof(RoundTime), 4);
-    for (const Launch *launch = side->launches; launch < side->launches + side->count; launch++)
-        for (guint i = 0; launch_is_used(launch) && i < launch->run_case->measurements->len; i++) {
-            const Measurement *measurement = run_case_at(launch->run_case, i);
-            RoundTime each = {measurement->round, log(round_time_us(measurement, statistic))};
-            if (isfinite(each.time))
-                g_array_append_val(rounds, each);
-        }
-    if (side->count == 1)
-        return rounds;
+    const CaseKey *key = &evidence->result->key;
+    return key->m > 0 ? (double)key->m * (double)key->n * (double)key->k : (double)key->bytes;
+}
 
-    g_array_sort(rounds, compare_rounds);
-    guint kept = 0;
-    for (guint first = 0, end = 0; first < rounds->len; first = end) {
-        int64_t round = round_at(rounds, first)->round;
-        while (end < rounds->len && round_at(rounds, end)->round == round)
+static int compare_evidence(gconstpointer a, gconstpointer b)
+{
+    int order = compare_families(a, b);
+    return order ? order : (size_of(a) > size_of(b)) - (size_of(a) < size_of(b));
+}
+
+static double freedom_of(const Evidence *evidence)
+{
+    return (double)(evidence->baseline.count + evidence->candidate.count - 2);
+}
+
+static double variance_of(const Evidence *evidence)
+{
+    return (evidence->baseline.squares + evidence->candidate.squares) / freedom_of(evidence);
+}
+
+/* A real change moves cases of like size alike, so what sets neighbours apart is noise. */
+static void estimate_from_neighbours(CaseResult *result, const Evidence *nearby, size_t count)
+{
+    double steps[NEARBY_CASES];
+    for (size_t i = 1; i < count; i++)
+        steps[i - 1] = fabs(nearby[i].estimate - nearby[i - 1].estimate);
+    double spread = MEDIAN_DIFFERENCE_TO_SPREAD * median_of(steps, count - 1);
+    result->log_error =
+        result->error_is_assumed ? ASSUMED_SPREAD : fmax(spread, LEAST_SWEEP_SPREAD);
+    result->freedom = SWEEP_FREEDOM;
+}
+
+/* The case's own variance is shrunk toward its neighbours'. One from few launches is mostly too
+ * small, which Wilson and Hilferty's cube undoes. */
+static void estimate_from_launches(const Evidence *evidence, const Evidence *nearby, size_t count)
+{
+    double variances[NEARBY_VARIANCES];
+    size_t known = 0;
+    for (const Evidence *each = nearby; each < nearby + count; each++)
+        if (freedom_of(each) > 0)
+            variances[known++] = variance_of(each) / pow(1 - 2 / (9 * freedom_of(each)), 3);
+    double least = LEAST_LAUNCH_SPREAD * LEAST_LAUNCH_SPREAD;
+    double freedom = freedom_of(evidence);
+    double weight = fmin(MAX_PRIOR_WEIGHT, freedom * (double)(known - 1));
+    double variance = (freedom * fmax(variance_of(evidence), least) +
+                       weight * fmax(median_of(variances, known), least)) /
+                      (freedom + weight);
+    double share = 1 / (double)evidence->baseline.count + 1 / (double)evidence->candidate.count;
+    evidence->result->log_error = sqrt(variance * share);
+    evidence->result->freedom = freedom + weight;
+}
+
+static void estimate_error(const GArray *all, size_t index)
+{
+    const Evidence *evidence = evidence_at(all, index);
+    bool borrows = evidence->end - evidence->first < LEAST_CASES_IN_FAMILY;
+    size_t first = borrows ? 0 : evidence->first;
+    size_t end = borrows ? all->len : evidence->end;
+    size_t count = MIN(freedom_of(evidence) > 0 ? NEARBY_VARIANCES : NEARBY_CASES, end - first);
+    const Evidence *nearby =
+        evidence_at(all, CLAMP(index, first + count / 2, end - count + count / 2) - count / 2);
+    evidence->result->error_is_assumed =
+        freedom_of(evidence) == 0 && all->len < LEAST_CASES_FOR_SPREAD;
+    if (freedom_of(evidence) > 0)
+        estimate_from_launches(evidence, nearby, count);
+    else
+        estimate_from_neighbours(evidence->result, nearby, count);
+}
+
+GArray *evidence_gather(const GPtrArray *results, double threshold)
+{
+    GArray *all = g_array_sized_new(FALSE, FALSE, sizeof(Evidence), results->len);
+    for (guint i = 0; i < results->len; i++) {
+        CaseResult *result = results->pdata[i];
+        Evidence each = {
+            .result = result,
+            .sweep_size = results->len,
+            .baseline = gather_side(&result->baseline, case_statistic(result)),
+            .candidate = gather_side(&result->candidate, case_statistic(result)),
+            .margin =
+                log1p(threshold) + rounding_of(&result->baseline) + rounding_of(&result->candidate),
+        };
+        each.estimate = each.candidate.mean - each.baseline.mean;
+        g_array_append_val(all, each);
+    }
+    g_array_sort(all, compare_evidence);
+    for (size_t first = 0, end = 0; first < all->len; first = end) {
+        while (end < all->len &&
+               compare_families(evidence_at(all, first), evidence_at(all, end)) == 0)
             end++;
-        double lower = round_at(rounds, (first + end - 1) / 2)->time;
-        double upper = round_at(rounds, (first + end) / 2)->time;
-        *round_at(rounds, kept++) = (RoundTime){round, (lower + upper) / 2};
+        for (size_t i = first; i < end; i++) {
+            evidence_at(all, i)->first = first;
+            evidence_at(all, i)->end = end;
+            estimate_error(all, i);
+        }
     }
-    return g_array_set_size(rounds, kept);
-}
-
-/* The median over rounds shrugs off one that was disturbed, so its error may count it only so far.
- */
-static double winsorised_variance(double *values, size_t count)
-{
-    double median = median_of(values, count);
-    double reach = log(DISTURBED_RATIO);
-    for (size_t i = 0; i < count; i++)
-        values[i] = CLAMP(values[i] - median, -reach, reach);
-    return sum_of_squares(values, count) / (double)(count - 1);
-}
-
-/* Rounds with one number visit the cases in one order, so they are paired. Where they cannot be,
- * one side's single round is as uncertain as any one of the other's. */
-static double round_term(const GArray *baseline, const GArray *candidate)
-{
-    const GArray *longer = baseline->len > candidate->len ? baseline : candidate;
-    g_autofree double *values = g_new(double, longer->len);
-    size_t pairs = 0;
-    for (guint b = 0, c = 0; b < baseline->len && c < candidate->len;) {
-        const RoundTime *before = round_at(baseline, b);
-        const RoundTime *after = round_at(candidate, c);
-        if (before->round == after->round)
-            values[pairs++] = after->time - before->time;
-        b += before->round <= after->round;
-        c += before->round >= after->round;
-    }
-    if (pairs > 1)
-        return winsorised_variance(values, pairs) / (double)pairs;
-    for (guint i = 0; i < longer->len; i++)
-        values[i] = round_at(longer, i)->time;
-    return winsorised_variance(values, longer->len);
-}
-
-static void check_single_launch(Evidence *evidence, const CaseSide *baseline,
-                                const CaseSide *candidate, Statistic statistic)
-{
-    double fastest = fastest_iterations(candidate) - fastest_iterations(baseline);
-    if (isfinite(fastest))
-        evidence->corroborated =
-            CLAMP(fastest, MIN(evidence->estimate, 0), MAX(evidence->estimate, 0));
-
-    g_autoptr(GArray) baseline_rounds = side_rounds(baseline, statistic);
-    g_autoptr(GArray) candidate_rounds = side_rounds(candidate, statistic);
-    evidence->has_rounds = baseline_rounds->len > 1 || candidate_rounds->len > 1;
-    if (evidence->has_rounds)
-        evidence->round_term =
-            fmin(round_term(baseline_rounds, candidate_rounds), MAX_ROUND_ERROR * MAX_ROUND_ERROR);
-}
-
-Evidence evidence_gather(const CaseSide *baseline, const CaseSide *candidate, Statistic statistic)
-{
-    Moments before = side_moments(baseline);
-    Moments after = side_moments(candidate);
-    Evidence evidence = {
-        .baseline_count = before.count,
-        .candidate_count = after.count,
-        .estimate = after.mean - before.mean,
-        .corroborated = after.mean - before.mean,
-        .level = (after.mean + before.mean) / 2,
-        .squares = after.squares + before.squares,
-    };
-    if (evidence_is_provisional(&evidence))
-        check_single_launch(&evidence, baseline, candidate, statistic);
-    return evidence;
+    return all;
 }

@@ -1,36 +1,32 @@
-/* What the used launches of one case show, before the rest of the sweep is consulted. All times are
+/* What the launches of each tested case show, and how noisy the cases near it are. All times are
  * logarithms, so a difference is a ratio. */
 #pragma once
 
 #include "store/compare/launches.h"
 
+/* One side's used launches. */
+typedef struct {
+    size_t count;
+    double mean;
+    double squares;         /* of their distances from the mean */
+    double fast_iterations; /* the mean of their tenth percentiles; NAN if one has none */
+    double least, most;     /* launch */
+    double low, high;       /* the same, but of the rounds if there is one launch */
+    double slowest;         /* launch, even if it was left out for that */
+} SideEvidence;
+
 typedef struct {
     CaseResult *result;
-    size_t baseline_count;
-    size_t candidate_count;
+    SideEvidence baseline;
+    SideEvidence candidate;
     double estimate; /* the candidate's mean minus the baseline's */
-    double level;    /* midway between them */
-    double squares;  /* of the launches' distances from their side's mean */
-
-    /* A single launch has no other to expose a disturbance, so it is checked against itself. */
-    double corroborated; /* as much of the estimate as the fastest iterations show too */
-    double round_term;   /* the squared error that the scatter of rounds implies */
-    bool has_rounds;     /* a side has more than one */
+    double margin;   /* the threshold, and what printing may have rounded */
+    size_t sweep_size;
+    size_t first, end; /* its family: the cases that differ from it only in size */
 } Evidence;
 
-/* Each side must have a used launch. `result` is left NULL. */
-Evidence evidence_gather(const CaseSide *baseline, const CaseSide *candidate, Statistic statistic);
+#define evidence_at(evidence, index) (&g_array_index(evidence, Evidence, index))
 
-/* The degrees of freedom of `squares`. */
-static inline size_t evidence_freedom(const Evidence *evidence)
-{
-    return evidence->baseline_count + evidence->candidate_count - 2;
-}
-
-static inline bool evidence_is_provisional(const Evidence *evidence)
-{
-    return evidence->baseline_count == 1 || evidence->candidate_count == 1;
-}
-
-/* Sets `log_error` and `freedom` in the result of every Evidence of one comparison. */
-void estimate_errors(const GArray *evidence, double threshold);
+/* Evidence for each CaseResult, by family and then by size. Each side must have a used launch. It
+ * sets their `log_error` and `freedom`. */
+GArray *evidence_gather(const GPtrArray *results, double threshold);

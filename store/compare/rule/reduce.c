@@ -4,89 +4,103 @@
 
 #include <math.h>
 
-#define LEAST_LAUNCHES_TO_OUTVOTE 3
-
 /* The median of fewer can be one case's doing. */
-#define LEAST_CASES_OF_A_SWEEP 3
+#define LEAST_CASES_TO_PART_A_PAIR 3
+
+/* Sides are disturbed alike while the greater load is under this many times the lesser. */
+#define ALIKE_LOAD_RATIO 1.4
+
+#define each_launch(launch, side)                                                                  \
+    for (Launch *launch = (side)->launches; (launch) < (side)->launches + (side)->count; (launch)++)
 
 static bool side_lacks_median(const CaseSide *side)
 {
-    for (size_t i = 0; i < side->count; i++)
-        if (launch_lacks_median(side->launches[i].run_case))
+    each_launch(launch, side)
+        if (launch_lacks_median(launch->run_case))
             return true;
     return false;
 }
 
-static void time_launches(CaseSide *side, Statistic statistic)
+static size_t count_disturbed(const CaseSide *side)
 {
-    for (Launch *launch = side->launches; launch < side->launches + side->count; launch++) {
+    size_t count = 0;
+    each_launch(launch, side)
+        count += launch->disturbed;
+    return count;
+}
+
+/* Adds the load of other processes on each disturbed launch to `loads`. */
+static void time_launches(CaseSide *side, Statistic statistic, GArray *loads)
+{
+    each_launch(launch, side) {
         launch->time_us = launch_time_us(launch->run_case, statistic);
+        launch->disturbed = launch_is_used(launch) && launch_was_disturbed(launch);
         side->used += launch_is_used(launch);
+        if (launch->disturbed)
+            values_add(loads, launch_load_of_others(launch));
     }
 }
 
-/* `distances` maps each Run to the log ratios of its times to their cases' medians. */
-static void add_distances(const CaseSide *side, GHashTable *distances)
+static bool is_usually_disturbed(const CaseSide *side)
+{
+    return side->used >= LAUNCHES_FOR_A_FIRM_VERDICT && 2 * count_disturbed(side) > side->used;
+}
+
+/* A side that has nothing else keeps them, for the reader to see. */
+static void leave_out_disturbed(CaseResult *result, CaseSide *side)
+{
+    if (side->used && count_disturbed(side) == side->used) {
+        result->rerun = RERUN_DISTURBED;
+        return;
+    }
+    each_launch(launch, side)
+        if (launch->disturbed) {
+            launch->left_out = LEFT_OUT_DISTURBED;
+            side->used--;
+        }
+}
+
+/* `lags` maps each Run to the log ratios of its times to their cases' medians. */
+static void add_lags(const CaseSide *side, GHashTable *lags)
 {
     g_autoptr(GArray) logs = values_new();
-    for (size_t i = 0; i < side->count; i++)
-        if (launch_is_used(&side->launches[i]))
-            values_add(logs, log(side->launches[i].time_us));
+    each_launch(launch, side)
+        if (launch_is_used(launch))
+            values_add(logs, log(launch->time_us));
     double median = values_median(logs);
-
-    for (const Launch *launch = side->launches; launch < side->launches + side->count; launch++) {
+    each_launch(launch, side) {
         if (!launch_is_used(launch))
             continue;
-        if (!g_hash_table_contains(distances, launch->run))
-            g_hash_table_insert(distances, (gpointer)launch->run, values_new());
-        values_add(g_hash_table_lookup(distances, launch->run), log(launch->time_us) - median);
+        if (!g_hash_table_contains(lags, launch->run))
+            g_hash_table_insert(lags, (gpointer)launch->run, values_new());
+        values_add(g_hash_table_lookup(lags, launch->run), log(launch->time_us) - median);
     }
 }
 
-static void keep_only_median(gpointer run, gpointer values, gpointer unused)
+/* A disturbance only ever slows, so only the slowest launch can go. A run is judged over all its
+ * cases, but outvoted case by case, since cases may be separate jobs. */
+static void leave_out_slowest(CaseSide *side, GHashTable *lags)
 {
-    (void)run;
-    (void)unused;
-    double median = values_median(values);
-    values_add(g_array_set_size(values, 0), median);
-}
-
-static gboolean is_no_sweep(gpointer run, gpointer values, gpointer unused)
-{
-    (void)run;
-    (void)unused;
-    return ((const GArray *)values)->len < LEAST_CASES_OF_A_SWEEP;
-}
-
-/* Two cannot outvote each other, but a disturbance only ever slows a launch. Each lies half their
- * ratio from their median. */
-static void leave_out_slower(CaseSide *side, GHashTable *distances)
-{
-    for (Launch *launch = side->launches; launch < side->launches + side->count; launch++) {
-        const GArray *median = g_hash_table_lookup(distances, launch->run);
-        if (launch_is_used(launch) && median && 2 * value_at(median, 0) > log(DISTURBED_RATIO)) {
-            launch->left_out = true;
-            side->used--;
-            return;
-        }
-    }
-}
-
-static void leave_out_farthest(CaseSide *side, GHashTable *distances)
-{
-    Launch *farthest = NULL;
-    double greatest = log(DISTURBED_RATIO);
-    for (Launch *launch = side->launches; launch < side->launches + side->count; launch++) {
-        if (!launch_is_used(launch))
+    g_autoptr(GArray) scores = values_new();
+    Launch *slowest = NULL;
+    double greatest = -INFINITY;
+    each_launch(launch, side) {
+        const GArray *own = launch_is_used(launch) ? g_hash_table_lookup(lags, launch->run) : NULL;
+        if (!own || (side->used == 2 && own->len < LEAST_CASES_TO_PART_A_PAIR))
             continue;
-        const GArray *median = g_hash_table_lookup(distances, launch->run);
-        if (fabs(value_at(median, 0)) > greatest) {
-            greatest = fabs(value_at(median, 0));
-            farthest = launch;
+        values_add(scores, quantile_of_sorted(values_data(own), own->len, 0.5));
+        if (value_at(scores, scores->len - 1) > greatest) {
+            greatest = value_at(scores, scores->len - 1);
+            slowest = launch;
         }
     }
-    if (farthest) {
-        farthest->left_out = true;
+    if (!slowest)
+        return;
+    sort_values(values_data(scores), scores->len);
+    double limit = log(SLOW_LAUNCH_RATIO);
+    side->is_split = value_at(scores, scores->len / 2) - value_at(scores, 0) > limit;
+    if (greatest - value_at(scores, (scores->len - 1) / 2) > limit) {
+        slowest->left_out = LEFT_OUT_SLOW;
         side->used--;
     }
 }
@@ -95,7 +109,7 @@ static void average_launches(CaseSide *side)
 {
     double sum = 0;
     double reference = NAN; /* so that one launch, or equal ones, give their time exactly */
-    for (const Launch *launch = side->launches; launch < side->launches + side->count; launch++) {
+    each_launch(launch, side) {
         if (launch->time_us == 0)
             side->time_us = 0;
         if (!launch_is_used(launch))
@@ -108,42 +122,49 @@ static void average_launches(CaseSide *side)
         side->time_us = reference * exp(sum / (double)side->used);
 }
 
-/* A run is judged over all its cases, but outvoted case by case, since cases may be separate jobs.
- */
 static void reduce_side(Comparison *comparison, size_t side_offset)
 {
-    g_autoptr(GHashTable) distances =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    g_autoptr(GHashTable) pair_distances =
+    g_autoptr(GHashTable) lags =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (guint i = 0; i < comparison->cases->len; i++) {
-        CaseResult *result = comparison_case(comparison, i);
-        CaseSide *side = G_STRUCT_MEMBER_P(result, side_offset);
-        time_launches(side, case_statistic(result));
-        if (side->used >= LEAST_LAUNCHES_TO_OUTVOTE)
-            add_distances(side, distances);
-        else if (side->used == 2)
-            add_distances(side, pair_distances);
+        const CaseSide *side = G_STRUCT_MEMBER_P(comparison_case(comparison, i), side_offset);
+        if (side->used > 1)
+            add_lags(side, lags);
     }
-    g_hash_table_foreach_remove(pair_distances, is_no_sweep, NULL);
-    g_hash_table_foreach(pair_distances, keep_only_median, NULL);
-    g_hash_table_foreach(distances, keep_only_median, NULL);
+    GHashTableIter runs;
+    g_hash_table_iter_init(&runs, lags);
+    for (gpointer own = NULL; g_hash_table_iter_next(&runs, NULL, &own);)
+        sort_values(values_data(own), ((const GArray *)own)->len);
     for (guint i = 0; i < comparison->cases->len; i++) {
         CaseSide *side = G_STRUCT_MEMBER_P(comparison_case(comparison, i), side_offset);
-        if (side->used >= LEAST_LAUNCHES_TO_OUTVOTE)
-            leave_out_farthest(side, distances);
-        else if (side->used == 2)
-            leave_out_slower(side, pair_distances);
+        if (side->used > 1)
+            leave_out_slowest(side, lags);
         average_launches(side);
     }
 }
 
 void reduce_launches(Comparison *comparison)
 {
+    g_autoptr(GArray) baseline_loads = values_new();
+    g_autoptr(GArray) candidate_loads = values_new();
     for (guint i = 0; i < comparison->cases->len; i++) {
         CaseResult *result = comparison_case(comparison, i);
         result->uses_means =
             side_lacks_median(&result->baseline) || side_lacks_median(&result->candidate);
+        time_launches(&result->baseline, case_statistic(result), baseline_loads);
+        time_launches(&result->candidate, case_statistic(result), candidate_loads);
+    }
+    bool alike = fabs(log(values_median(baseline_loads) / values_median(candidate_loads))) <
+                 log(ALIKE_LOAD_RATIO);
+    for (guint i = 0; i < comparison->cases->len; i++) {
+        CaseResult *result = comparison_case(comparison, i);
+        result->disturbed =
+            count_disturbed(&result->baseline) || count_disturbed(&result->candidate);
+        if (alike && is_usually_disturbed(&result->baseline) &&
+            is_usually_disturbed(&result->candidate))
+            continue;
+        leave_out_disturbed(result, &result->baseline);
+        leave_out_disturbed(result, &result->candidate);
     }
     reduce_side(comparison, offsetof(CaseResult, baseline));
     reduce_side(comparison, offsetof(CaseResult, candidate));

@@ -6,11 +6,13 @@
 /* The false discovery rate in each direction, and the tail beyond each bound. */
 #define SIGNIFICANCE 0.05
 
-/* Beyond this ratio, either way, a launch or a round was disturbed and not merely noisy. */
-#define DISTURBED_RATIO 1.25
+/* Beyond this ratio a launch is slow as a whole, and not merely noisy. */
+#define SLOW_LAUNCH_RATIO 1.25
+
+#define LAUNCHES_FOR_A_FIRM_VERDICT 3
 
 /* Gives matched cases their times, ratios, bounds and verdicts, and counts them. */
 void decide_verdicts(Comparison *comparison);
 
-/* Its first step: times each launch, and leaves out those that were disturbed as a whole. */
+/* Its first step: times each launch, and leaves out those that were disturbed or slow. */
 void reduce_launches(Comparison *comparison);

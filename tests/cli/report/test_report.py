@@ -121,9 +121,9 @@ def test_the_first_page_has_the_verdict_and_the_worst_case(sides):
     assert "before.csv" in page and "after.csv" in page and "How far to trust it" in page
 
 
-def test_a_file_against_itself_flags_nothing(sides):
-    assert check_same_verdicts("before.csv", "before.csv") <= {"not_slower", "inconclusive"}
-    assert "REGRESSED" not in first_page("out.pdf")
+def test_a_file_against_itself_gets_no_pdf(sides):
+    result = run("ddlb-report", "-o", "out.pdf", "before.csv", "before.csv", status=2)
+    assert "same launches" in result.stderr and not Path("out.pdf").exists()
 
 
 def test_the_sample_results_show_their_regression_and_its_cause():

@@ -43,7 +43,7 @@ class Probe:
         return text
 
     def lines(self, when):
-        return [row[1:] for row in self.rows if row[0] == when]
+        return [row[1:] for row in self.rows if row[0] == when and "event" not in row]
 
 
 def on_gpus(uuids="GPU-0", **env):
@@ -118,6 +118,16 @@ def test_what_nvml_cannot_say_is_left_out():
 def test_a_mig_instance_is_described_by_its_gpu():
     probe = on_gpus("GPU-slice", NVML_MIG="1")
     assert (probe.text("mig"), probe.text("gpu_pci")) == ("on", "0000:1e:00.0")
+
+
+@pytest.mark.parametrize(
+    ("uuids", "processes", "others"),
+    [("GPU-0,GPU-1", 1, 0), ("GPU-0,GPU-1", 3, 2), ("GPU-0,GPU-0", 2, 0)],
+)
+def test_other_processes_on_the_gpu_disturb_and_our_own_ranks_do_not(uuids, processes, others):
+    probe = on_gpus(uuids, NVML_PROCESSES=str(processes), NVML_REASONS="0x4")
+    assert probe.text("others_gpu_processes", "event", "measurement") == str(others)
+    assert ((-1, "gpu") in probe.facts("disturbed", "event", "measurement")) == (others > 0)
 
 
 def test_throttling_belongs_to_one_measurement_and_rank():

@@ -43,6 +43,8 @@ class Launch:
     requested: dict = field(default_factory=dict)
     warnings: dict = field(default_factory=dict)
     hosts: tuple = ()  # by rank
+    each_round: dict = field(default_factory=dict)  # events of every measurement
+    state: str = "finished"
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
@@ -132,7 +134,7 @@ def save(path, launches):
     rows = {name: [] for name in COLUMNS}
     samples, offset = [np.zeros(0, np.int64)], 0
     for number, launch in enumerate(launches):
-        about = (launch.name, launch.origin, "finished", launch.started, launch.cluster)
+        about = (launch.name, launch.origin, launch.state, launch.started, launch.cluster)
         rows["runs"].append((launch.id, *about, 0, -1, 1, int(launch.shared_gpu)))
         rows["labels"] += [(number, *label) for label in sorted(launch.labels.items())]
         rows["facts"] += [(number, 0, *fact) for fact in _facts(launch)]
@@ -140,6 +142,10 @@ def save(path, launches):
             for round_, times in enumerate(rounds):
                 columns, values = _measurement(times, offset)
                 rows["measurements"].append((len(rows["cases"]), round_, 0, *columns))
+                rows["facts"] += [
+                    (number, 0, "", -1, len(rows["cases"]), round_, "event", *fact)
+                    for fact in launch.each_round.items()
+                ]
                 samples.append(np.asarray(values, np.int64))
                 offset += len(values)
             rows["cases"].append((number, *key))
@@ -167,10 +173,11 @@ def _refuse_constant(name):
 def answer(*arguments, status=None):
     """ddlb-compare's JSON, checked against its schema and its exit status."""
     result = run("ddlb-compare", "--format", "json", *arguments, status=status)
-    assert result.returncode in (0, 1), result.stderr
+    assert result.returncode in (0, 1, 3), result.stderr
     document = json.loads(result.stdout, parse_constant=_refuse_constant)
     _validator().validate(document)
     assert document["passed"] == (result.returncode == 0)
+    assert {"FAIL": 1, "RERUN": 3}.get(document["outcome"], 0) == result.returncode
     return document
 
 

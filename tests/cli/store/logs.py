@@ -36,10 +36,14 @@ class NcclTest:
     redop: str = "sum"
     root: int = 0
     checks: dict = field(default_factory=dict)
+    delay: float = 0  # microseconds on top of time_of
 
     @property
     def ranks(self):
         return len(self.hosts) * self.gpus
+
+    def time(self, size, placement):
+        return time_of(size, placement) + self.delay
 
     def opening(self):
         lines = [
@@ -85,7 +89,7 @@ class NcclTest:
 
     def bandwidths(self, size, placement):
         passes = PROGRAMS[self.program][3]
-        algbw = size / time_of(size, placement) / 1e3
+        algbw = size / self.time(size, placement) / 1e3
         return algbw, algbw * (passes * (self.ranks - 1) / self.ranks if passes else 1)
 
     def pieces(self, size):
@@ -93,7 +97,7 @@ class NcclTest:
         keys = "".join(f"  {value:>6}" for value in self.key_columns().values())
         pieces = [f"{size:12}  {self.count(size):12}     float{keys}"]
         for placement in ("out", "in"):
-            time = time_of(size, placement)
+            time = self.time(size, placement)
             algbw, busbw = self.bandwidths(size, placement)
             text = f"{time / 1000:7.3f}" if self.layout == "A" else f"{time:7.2f}"
             check = self.checks.get((size, placement), "2e-07" if self.layout in "AB" else "0")
@@ -126,7 +130,7 @@ class NcclTest:
                 algbw, busbw = self.bandwidths(size, placement)
                 wrong = float(self.checks.get((size, placement), 0))
                 result[name] = {
-                    "time": float(time_of(size, placement)),
+                    "time": float(self.time(size, placement)),
                     "alg_bw": algbw,
                     "bus_bw": busbw,
                     "nwrong": wrong,

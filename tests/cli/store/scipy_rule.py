@@ -6,6 +6,7 @@ are all ok, with the same cases and rounds in every launch.
     python3 scipy_rule.py a.h5 b.h5
 """
 
+import itertools
 import sys
 from collections import defaultdict
 
@@ -13,7 +14,8 @@ import h5py
 import numpy as np
 from scipy import stats
 
-DISTURBED = np.log(1.25)
+SLOW = np.log(1.25)
+PROOF_FLOORS = {1: 0.45, 2: 0.2, 3: 0.1}
 
 
 def read(path):
@@ -30,75 +32,59 @@ def read(path):
     return {key: np.log(list(launches.values())) for key, launches in times.items()}
 
 
-def without_disturbed_launch(side):
-    """`side` is by [case, launch, round, statistic]."""
-    launches = np.median(side[..., 0], 2)
-    scores = np.median(launches - np.median(launches, 1, keepdims=True), 0)
-    distances = 2 * scores if side.shape[1] == 2 else abs(scores)
-    drop = (side.shape[1] >= 3 or len(side) >= 3) and distances.max() > DISTURBED
-    return np.delete(side, distances.argmax(), 1) if drop else side
+class Side:
+    """One side's launches, without one that is slow as a whole."""
+
+    def __init__(self, times):
+        """`times` is by [case, launch, round, statistic]."""
+        launches = np.median(times[..., 0], 2)
+        scores = np.median(launches - np.median(launches, 1, keepdims=True), 0)
+        ordered, count = np.sort(scores), len(scores)
+        judged = count > 2 or len(times) >= 3
+        self.split = judged and ordered[count // 2] - ordered[0] > SLOW
+        self.lost_one = judged and ordered[-1] - ordered[(count - 1) // 2] > SLOW
+        self.slowest = launches.max(1)
+        if self.lost_one:
+            times, launches = (np.delete(each, scores.argmax(), 1) for each in (times, launches))
+        self.count, self.mean = launches.shape[1], launches.mean(1)
+        self.least, self.most = launches.min(1), launches.max(1)
+        self.squares = launches.var(1) * self.count
+        self.fast_iterations = np.median(times[..., 1], 2).mean(1)
+        spread = launches if self.count > 1 else times[:, 0, :, 0]
+        self.low, self.high = spread.min(1), spread.max(1)
 
 
-def evidence(before, after):
-    """The estimate, its corroborated part, the launches' sum of squares, and the round term."""
-    x, y = np.median(before, 2), np.median(after, 2)
-    estimate, fastest = (y.mean(1) - x.mean(1)).T
-    squares = sum(each[..., 0].var(1) * each.shape[1] for each in (x, y))
-    if min(x.shape[1], y.shape[1]) > 1:
-        return estimate, estimate, squares, 0
-    corroborated = np.clip(fastest, np.minimum(estimate, 0), np.maximum(estimate, 0))
-    ratios = np.median(after[..., 0], 1) - np.median(before[..., 0], 1)
-    ratios = np.clip(ratios - np.median(ratios, 1, keepdims=True), -DISTURBED, DISTURBED)
-    rounds = ratios.shape[1]
-    term = np.minimum(ratios.var(1, ddof=1) / rounds, 0.15**2) if rounds > 1 else 0
-    return estimate, corroborated, squares, term
+def nearby(index, family, total, wanted):
+    pool = family if len(family) >= 5 else range(total)
+    count = min(wanted, len(pool))
+    start = np.clip(index - count // 2, pool[0], pool[-1] + 1 - count)
+    return slice(start, start + count)
 
 
-def pooled_error(a, b, squares, round_term, prior, weight):
-    own = np.maximum(squares, (a + b - 2) * 0.005**2)
-    return np.sqrt((own + weight * prior) / (a + b - 2 + weight) * (1 / a + 1 / b) + round_term)
+def errors(old, new, families):
+    """Each case's standard error, and its degrees of freedom."""
+    estimate, nu = new.mean - old.mean, old.count + new.count - 2
+    total = len(estimate)
+    if nu == 0 and total < 10:
+        return np.full(total, 0.07), 8
+    windows = [nearby(i, each, total, 15 if nu else 9) for each in families for i in each]
+    if nu == 0:
+        steps = [np.median(abs(np.diff(estimate[window]))) for window in windows]
+        return np.maximum(1.05 * np.array(steps), 0.014), 8
+    variance = (old.squares + new.squares) / nu
+    prior = np.array([np.median(variance[window]) for window in windows]) / (1 - 2 / (9 * nu)) ** 3
+    weight = np.minimum(4, nu * np.array([window.stop - window.start - 1 for window in windows]))
+    pooled = nu * np.maximum(variance, 0.005**2) + weight * np.maximum(prior, 0.005**2)
+    return np.sqrt(pooled / (nu + weight) * (1 / old.count + 1 / new.count)), nu + weight
 
 
-def fit_freedom(freedom, edge, chances):
-    while edge > 0 and freedom > 3 and chances * stats.t.sf(edge, freedom) < 2:
-        freedom -= 1
-    return freedom
-
-
-def third_greatest(scores):
-    return np.sort(np.append(scores, [0, 0, 0]))[-3]
-
-
-def error_from_launches(before, after, margin):
-    _, _, squares, round_term = evidence(before, after)
-    a, b = before.shape[1], after.shape[1]
-    nu = a + b - 2
-    prior = max(np.median(squares / nu) / (1 - 2 / (9 * nu)) ** 3, 0.005**2)
-    weight = min(4, nu * (len(before) - 1))
-    freedom = nu + weight
-    if min(a, b) == 1:
-        several, scores = before if a > 1 else after, []
-        for i in range(nu + 1):
-            _, shift, rest, term = evidence(np.delete(several, i, 1), several[:, i : i + 1])
-            scores.append((abs(shift) - margin) / pooled_error(nu, 1, rest, term, prior, 4))
-        freedom = fit_freedom(freedom, third_greatest(scores), 2 * np.size(scores))
-    return pooled_error(a, b, squares, round_term, prior, weight), freedom
-
-
-def error_from_sweep(before, after, margin, families):
-    estimate, corroborated, _, round_term = evidence(before, after)
-    if len(estimate) < 10:
-        return np.sqrt(0.07**2 + round_term), 8
-    level = (np.median(before[..., 0], 2) + np.median(after[..., 0], 2))[:, 0]
-    groups = [group for group in families if len(group) >= 4]
-    groups.append([index for group in families if len(group) < 4 for index in group])
-    steps = [np.diff(estimate[group][np.argsort(level[group])]) for group in groups]
-    spread = np.clip(1.05 * np.median(abs(np.concatenate(steps))), 0.014, 0.1)
-    error = np.sqrt(spread**2 + round_term)
-    if spread == 0.014:
-        return error, 8
-    edge = min(third_greatest((sign * corroborated - margin) / error) for sign in (1, -1))
-    return error, min(fit_freedom(8, edge, len(estimate)), 8 if before.shape[2] > 1 else 5)
+def in_stretch(passes, families):
+    found = np.zeros(len(passes), bool)
+    for family in families:
+        width = min(3, len(family))
+        for start in family[: len(family) - width + 1]:
+            found[start : start + width] |= passes[start : start + width].all()
+    return found
 
 
 def discoveries(p):
@@ -106,37 +92,71 @@ def discoveries(p):
     return p <= ordered[ordered <= 0.05 * np.arange(1, len(p) + 1) / len(p)].max(initial=-1)
 
 
-def compare(baseline_path, candidate_path, threshold=0.03):
-    """Maps each key to its verdict, ratio, bounds and p-value."""
-    baseline, candidate = read(baseline_path), read(candidate_path)
-    keys, margin = list(baseline), np.log1p(threshold)
-    before = without_disturbed_launch(np.array([baseline[key] for key in keys]))
-    after = without_disturbed_launch(np.array([candidate[key] for key in keys]))
-    if before.shape[1] + after.shape[1] > 2:
-        error, freedom = error_from_launches(before, after, margin)
-    else:
-        families = defaultdict(list)
-        for index, key in enumerate(keys):
-            families[key[:2]].append(index)
-        error, freedom = error_from_sweep(before, after, margin, families.values())
+def proven(fast, slow, error, freedom, margin, families):
+    estimate, gap = slow.mean - fast.mean, slow.low - fast.high
+    fewer = min(fast.count, slow.count)
+    if fewer == 1:
+        floor = np.array([PROOF_FLOORS[min(3, len(each))] for each in families for _ in each])
+        floor = floor / (2 if fast.count + slow.count > 2 else 1)
+        bar = np.hypot(floor, (2.5 + max(np.log10(len(gap) / 100), 0)) * error)
+        shift = np.minimum(estimate, slow.fast_iterations - fast.fast_iterations)
+        vast = (gap > margin) & (estimate > np.log(9.99))
+        return in_stretch((gap > 0) & (shift - margin > bar), families) | vast
+    apart = np.where(error < 0.025, gap > margin, in_stretch(gap > margin, families))
+    return discoveries(stats.t.sf((estimate - margin) / error, freedom)) & (apart | (fewer > 2))
 
-    estimate, corroborated, _, _ = evidence(before, after)
-    least, most = np.minimum(estimate, corroborated), np.maximum(estimate, corroborated)
+
+def serious(old, new, error, margin, families):
+    estimate = new.mean - old.mean
+    excess = np.minimum(estimate, 2 * (new.least - old.most)) - margin
+    rounds_apart = (old.low < old.high) & (new.low < new.high) & (new.low > old.high)
+    own_error = np.minimum(error, old.high - old.low + new.high - new.low)
+    bar = np.where(rounds_apart, np.hypot(0.1, 2.5 * own_error), np.hypot(0.13, 5 * error))
+    together = in_stretch(excess > np.minimum(0.19, np.hypot(0.05, 2.5 * error)), families)
+    return (excess > np.minimum(bar, 0.66)) | (estimate - margin > 1.07) | together
+
+
+def slower_at_worst(old, new, margin):
+    worst = (new.slowest if new.split else new.mean) - (old.least if old.split else old.mean)
+    slower = (worst - margin > 0.1) & (old.split or new.split)
+    return slower & (slower.mean() > 0.5)
+
+
+def family_of(key):
+    return key[:6] + key[10:]
+
+
+def size_of(key):
+    return key[6] * key[7] * key[8] if key[6] > 0 else key[9]
+
+
+def compare(baseline_path, candidate_path, threshold=0.03):
+    """Maps each key to its verdict, whether to rerun it, its ratio, bounds and p-value."""
+    baseline, candidate = read(baseline_path), read(candidate_path)
+    keys = sorted(baseline, key=lambda key: (family_of(key), size_of(key)))
+    groups = itertools.groupby(range(len(keys)), lambda index: family_of(keys[index]))
+    families, margin = [list(group) for _, group in groups], np.log1p(threshold)
+    old, new = (Side(np.array([side[key] for key in keys])) for side in (baseline, candidate))
+
+    estimate = new.mean - old.mean
+    error, freedom = errors(old, new, families)
     reach = stats.t.isf(0.05, freedom) * error
-    p_slower = stats.t.sf((least - margin) / error, freedom)
-    pair_was_split = before.shape[1] == 1 < len(baseline[keys[0]])
-    can_clear = after.shape[1] == len(candidate[keys[0]]) and not pair_was_split
+    p_slower = stats.t.sf((estimate - margin) / error, freedom)
+    regressed = proven(old, new, error, freedom, margin, families)
+    is_serious = serious(old, new, error, margin, families)
+    rerun = ~regressed & (is_serious | slower_at_worst(old, new, margin))
+    can_clear = not (old.split or new.split or new.lost_one)
     tests = {
-        "regressed": discoveries(p_slower),
-        "improved": discoveries(stats.t.sf((-most - margin) / error, freedom)),
-        "suspect": stats.t.sf((estimate - margin) / error, freedom) < 0.1,
-        "not_slower": (most + reach < margin) & can_clear,
+        "regressed": regressed,
+        "improved": ~rerun & proven(new, old, error, freedom, margin, families),
+        "suspect": is_serious | (p_slower < 0.1),
+        "not_slower": (estimate + reach < margin) & can_clear,
     }
     verdicts = np.select(list(tests.values()), list(tests), "inconclusive")
-    columns = verdicts, *np.exp([estimate, least - reach, most + reach]), p_slower
+    columns = verdicts, rerun, *np.exp([estimate, estimate - reach, estimate + reach]), p_slower
     return dict(zip(keys, zip(*columns, strict=True), strict=True))
 
 
 if __name__ == "__main__":
-    for key, (verdict, ratio, low, high, _) in compare(*sys.argv[1:3]).items():
+    for key, (verdict, _, ratio, low, high, _) in compare(*sys.argv[1:3]).items():
         print(verdict, *key, f"{ratio:.4f} {low:.4f} {high:.4f}")

@@ -45,7 +45,7 @@ def huge(tmp_path_factory):
         for i in range(10000)
     ]
     before = Launch({key: [1000.0] for key in keys})
-    after = Launch({key: [[1000.0, 9000.0, "failed"][i % 3]] for i, key in enumerate(keys)})
+    after = Launch({key: [[1000.0, 9000.0, "failed"][i // 500 % 3]] for i, key in enumerate(keys)})
     folder = tmp_path_factory.mktemp("huge")
     return save(folder / "a.h5", [before]), save(folder / "b.h5", [after])
 
@@ -115,6 +115,25 @@ def test_junit_fails_the_tests_that_stop_the_gate(mixed, gate, failures):
     assert len({test.get("name") for test in suite.iter("testcase")}) == 12
 
 
+def test_every_format_asks_for_a_rerun_unless_the_gate_lets_it_through():
+    machine = Machine()
+    paths = sides(
+        [machine.launch(KEYS)], [machine.launch(KEYS, lambda k: 3 if k == KEYS[5] else 1)]
+    )
+
+    def says(form):
+        return run("ddlb-compare", *paths, "--format", form, status=3).stdout
+
+    assert says("table").startswith("RERUN: ") and says("markdown").startswith("### RERUN: ")
+    assert [row["rerun"] for row in csv.DictReader(io.StringIO(says("csv")))].count("true") == 1
+    [failure] = ElementTree.fromstring(says("junit")).iter("failure")
+    assert failure.get("type") == "rerun"
+    run("ddlb-report", "-o", "a.pdf", *paths)
+    assert "RERUN" in run("pdftotext", "-l", 1, "a.pdf", "-").stdout
+    assert answer(*paths, "--fail-on", "regressed,failed", status=0)["outcome"] == "WARN"
+    assert answer(*paths, "--fail-on", "suspect,rerun", status=1)["outcome"] == "FAIL"
+
+
 def test_markdown_fits_a_comment(huge):
     text = output("markdown", *huge)
     assert text.startswith("### FAIL: ") and len(text) < 65536
@@ -160,7 +179,10 @@ def test_users_text_stays_text_among_outliers():
 def test_a_path_that_is_not_utf8_is_repaired():
     path = os.fsdecode(b"caf\xe9.h5")
     os.rename(save("a.h5", [Launch({KEYS[0]: [np.ones(3)]})]), path)
-    assert answer(path, path)["comparisons"][0]["baseline"] == "caf\ufffd.h5"
+    assert (
+        answer(path, save("b.h5", [Launch({KEYS[0]: [np.ones(3)]})]))["comparisons"][0]["baseline"]
+        == "caf\ufffd.h5"
+    )
 
 
 def test_lost_output_is_an_error(mixed):

@@ -104,14 +104,14 @@ def junit_failures(*inputs):
     return names
 
 
-def test_wrong_results_on_one_pair_fail_unless_all_pairs_have_them():
+def test_wrong_results_fail_even_if_all_pairs_have_them():
     machine = Machine()
     launches = [machine.launch(KEYS, hosts=team) for team in RING]
     launches[1].cases[KEYS[5]][1] = "invalid"
     assert junit_failures(save("fleet.h5", launches)) == ["node2 and node3"]
     for launch in launches:
         launch.cases[KEYS[5]][1] = "invalid"
-    answer("--outliers", "host", save("fleet.h5", launches), status=0)
+    answer("--outliers", "host", save("fleet.h5", launches), status=1)
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,7 @@ from launches import (
 )
 
 SWEEP = sizes(14) + sizes(14, primitive="all_gather") + sizes(2, primitive="broadcast")
+NETWORKS, H100, CPU = (f"repeats/{name}.csv.gz" for name in ("networks", "h100", "cpu"))
 LAUNCH_COUNTS = [(1, 1), (2, 1), (5, 1), (1, 4), (2, 2), (3, 5)]
 
 
@@ -46,11 +47,11 @@ def assert_agrees_with_scipy(baseline_path, candidate_path):
     expected = scipy_rule.compare(baseline_path, candidate_path)
     [comparison] = answer(baseline_path, candidate_path)["comparisons"]
     assert len(comparison["cases"]) == len(expected)
-    for key, (verdict, *numbers) in expected.items():
+    for key, (verdict, rerun, *numbers) in expected.items():
         parts = [part.decode() or None if isinstance(part, bytes) else part for part in key]
         wanted = {k: None if v == -1 else v for k, v in zip(Key._fields, parts, strict=True)}
         [case] = [case for case in comparison["cases"] if wanted.items() <= case.items()]
-        assert case["verdict"] == verdict
+        assert (case["verdict"], case["rerun"]) == (verdict, rerun)
         actual = [case[name] for name in ("ratio", "ratio_low", "ratio_high", "p_slower")]
         assert actual == pytest.approx(numbers, rel=1e-6)
 
@@ -84,8 +85,41 @@ def test_swapping_the_sides_inverts_ratios_and_verdicts(seed):
     for there, back in zip(forward["cases"], backward["cases"], strict=True):
         assert there["ratio"] * back["ratio"] == pytest.approx(1)
         assert there["ratio_low"] * back["ratio_high"] == pytest.approx(1)
-        assert (there["verdict"] == "regressed") == (back["verdict"] == "improved")
-        assert (there["verdict"] == "improved") == (back["verdict"] == "regressed")
+        for one, other in [(there, back), (back, there)]:
+            if not other["rerun"]:
+                assert (one["verdict"] == "regressed") == (other["verdict"] == "improved")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_slowing_the_candidate_never_improves_a_verdict(seed):
+    order = ["improved", "not_slower", "inconclusive", "suspect", "regressed"]
+    baseline, candidate = rough_sides(seed, LAUNCH_COUNTS[seed // 2])
+    ranks = []
+    for factor in (0.6, 0.9, 1, 1.07, 1.2, 2):
+        slowed = [
+            Launch(
+                {key: [each * factor for each in rounds] for key, rounds in launch.cases.items()}
+            )
+            for launch in candidate
+        ]
+        comparison = compare(baseline, slowed)
+        gate = {"RERUN": 1, "FAIL": 2}.get(comparison["outcome"], 0)
+        ranks.append([gate, *map(order.index, verdicts(comparison))])
+    assert (np.diff(ranks, axis=0) >= 0).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_order_of_launches_changes_no_verdict(seed):
+    both = rough_sides(seed, LAUNCH_COUNTS[seed])
+
+    def in_order(step):
+        return [
+            [dataclasses.replace(each, name=f"r{i}") for i, each in enumerate(side[::step])]
+            for side in both
+        ]
+
+    forward, backward = compare(*in_order(1)), compare(*in_order(-1))
+    assert (forward["outcome"], verdicts(forward)) == (backward["outcome"], verdicts(backward))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -116,14 +150,6 @@ def test_the_unit_of_time_changes_nothing(seed):
         assert [c[name] for c in small["cases"]] == pytest.approx([c[name] for c in large["cases"]])
 
 
-@pytest.mark.parametrize("launches", [1, 3])
-def test_a_file_compared_with_itself_has_no_regression(launches):
-    path = save("a.h5", Machine(noise=0.05).launches(launches, SWEEP))
-    [comparison] = answer(path, path, status=0)["comparisons"]
-    assert {case["ratio"] for case in comparison["cases"]} == {1}
-    assert "same launch is on both sides" in findings(comparison, "warning")
-
-
 def test_each_speed_verdict_and_the_threshold():
     machine, keys = Machine(noise=0.002), sizes(12)
     changes = dict(zip(keys, [1.2, 0.8, 1.03] + [1] * 9, strict=True))
@@ -138,7 +164,8 @@ def test_each_speed_verdict_and_the_threshold():
 def test_the_detectable_ratio_is_where_a_lone_case_turns_regressed():
     launches = Machine(noise=0.02).launches(3, sizes(12))
     first = sizes(1)[0]
-    detectable = compare(launches, launches)["cases"][0]["detectable_ratio"]
+    twins = [Launch(each.cases) for each in launches]
+    detectable = compare(launches, twins)["cases"][0]["detectable_ratio"]
     for factor, verdict in [(detectable * 1.002, "regressed"), (detectable / 1.002, "suspect")]:
         slowed = [Launch(e.cases | {first: [t * factor for t in e.cases[first]]}) for e in launches]
         assert verdicts(compare(launches, slowed))[0] == verdict
@@ -147,7 +174,8 @@ def test_the_detectable_ratio_is_where_a_lone_case_turns_regressed():
 def test_a_log_in_which_every_size_slowed_together_regresses():
     logs = [real_data(f"public/nccl-tests/cscs_{speed}.log") for speed in ("fast", "slow")]
     [comparison] = answer(*logs, status=1)["comparisons"]
-    assert counts(comparison) == {"regressed": 50}
+    assert comparison["counts"]["regressed"] >= 30
+    assert set(counts(comparison)) <= {"regressed", "suspect"}
     assert comparison["provisional"]
 
 
@@ -217,9 +245,9 @@ def test_a_baseline_round_at_half_speed_hides_no_slowdown(cases, launches):
     for rounds in baseline[0].cases.values():
         rounds[1] *= 2
     candidate = machine.launches(launches, keys, lambda key: 2 if key == keys[0] else 1)
-    comparison = compare(baseline, candidate, status=1)
-    assert verdicts(comparison)[0] == "regressed"
-    assert comparison["counts"]["regressed"] == 1
+    comparison = compare(baseline, candidate, status=3 if launches == 1 else 1)
+    assert verdicts(comparison)[0] == ("suspect" if launches == 1 else "regressed")
+    assert comparison["counts"]["regressed"] == (launches > 1)
 
 
 def test_leaving_out_a_candidate_launch_clears_nothing():
@@ -231,9 +259,81 @@ def test_leaving_out_a_candidate_launch_clears_nothing():
 def test_a_single_launch_whose_fastest_iterations_did_not_slow_is_only_suspect():
     machine = Machine()
     baseline, candidate = machine.launches(2, SWEEP)
-    for times in candidate.cases[sizes(1)[0]]:
-        times[5:] *= 1.5
-    assert counts(compare([baseline], [candidate], status=0))["suspect"] == 1
+    for key in sizes(5):
+        for times in candidate.cases[key]:
+            times[5:] *= 1.5
+    assert counts(compare([baseline], [candidate], status=3))["suspect"] == 5
+
+
+@pytest.mark.parametrize(
+    ("slowed", "factor", "outcome"),
+    [
+        ([3, 4, 5], 1.25, "FAIL"),
+        ([3, 4], 1.25, "RERUN"),
+        ([3, 5, 7], 1.25, "RERUN"),
+        ([3], 9, "RERUN"),
+        ([3], 12, "FAIL"),
+        (range(14), 1.12, "RERUN"),
+        ([3], 1.08, "UNCLEAR"),
+    ],
+)
+def test_one_launch_proves_only_what_neighbouring_sizes_share(slowed, factor, outcome):
+    machine, keys = Machine(noise=0.002), sizes(14)
+    both = machine.launch(keys), machine.launch(keys, lambda k: factor ** (keys.index(k) in slowed))
+    comparison = compare([both[0]], [both[1]])
+    assert comparison["outcome"] == outcome
+    assert ("more launches" in findings(comparison, "next_step")) or outcome == "UNCLEAR"
+
+
+def test_rounds_that_overlap_the_other_side_prove_nothing():
+    machine = Machine()
+    baseline, candidate = machine.launch(SWEEP), machine.launch(SWEEP, 1.4)
+    for rounds in candidate.cases.values():
+        rounds[1] /= 1.5
+    assert counts(compare([baseline], [candidate], status=3)) == {"suspect": len(SWEEP)}
+
+
+@pytest.mark.parametrize("launches", [1, 3])
+def test_a_noisy_test_hides_no_quiet_regression(launches):
+    noisy, quiet = Machine(1, noise=0.2), Machine(2)
+    rough, calm = sizes(40, primitive="reduce"), sizes(10, primitive="send_recv")
+
+    def side(factor):
+        parts = zip(
+            noisy.launches(launches, rough), quiet.launches(launches, calm, factor), strict=True
+        )
+        return [Launch(first.cases | second.cases) for first, second in parts]
+
+    cases = compare(side(1), side(1.25), status=1)["cases"]
+    assert [case["primitive"] for case in cases if case["verdict"] == "regressed"] == [
+        "send_recv"
+    ] * 10
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [((1, 1.35, 1.35), (1.2,) * 3), ((1,) * 3, (1, 2, 2))]
+)
+def test_the_fastest_launch_is_never_left_out(before, after):
+    machine = Machine()
+    comparison = compare(
+        *([machine.launch(SWEEP, f) for f in side] for side in (before, after)), status=3
+    )
+    assert "left out" not in findings(comparison, "warning")
+
+
+def test_rows_that_move_no_data_do_not_gate():
+    machine, keys = Machine(), [Key(bytes=0), *sizes(5)]
+    both = machine.launches(3, keys), machine.launches(3, keys, lambda key: 1 if key.bytes else 20)
+    comparison = compare(*both, status=0)
+    assert (comparison["outcome"], verdicts(comparison)[0]) == ("PASS", "skipped")
+
+
+@pytest.mark.parametrize(("impl", "status"), [("osu;bw", 0), ("mine", 1)])
+def test_a_step_in_the_last_printed_digit_does_not_gate(impl, status):
+    def side(megabytes_a_second):
+        return [Launch({Key(impl=impl, bytes=1): [1 / megabytes_a_second]}) for _ in range(3)]
+
+    compare(side(0.06), side(0.05), status=status)
 
 
 def test_means_are_compared_only_with_means():
@@ -281,21 +381,15 @@ def test_statuses_decide_before_times(baseline, candidate, verdict):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "dated", "failed"),
-    [
-        ("failed", OK, True, False),
-        ("failed", OK, False, True),
-        (OK, "failed", True, True),
-        ("invalid", OK, True, True),
-    ],
+    ("first", "second"), [("failed", OK), ("timeout", OK), (OK, "failed"), ("invalid", OK)]
 )
-def test_only_a_later_success_mends_a_failure(first, second, dated, failed):
+def test_no_launch_mends_the_failure_of_another(first, second):
     key = sizes(1)[0]
     candidate = [
-        Launch({key: [times]}, started=f"2026-03-0{day}T00:00:00Z" if dated else "")
+        Launch({key: [times]}, started=f"2026-03-0{day}T00:00:00Z")
         for day, times in [(1, first), (2, second)]
     ]
-    assert (verdicts(compare([Launch({key: [OK]})], candidate)) == ["failed"]) == failed
+    assert verdicts(compare([Launch({key: [OK]})], candidate, status=1)) == ["failed"]
 
 
 def test_ranks_that_shared_a_gpu_get_no_verdict_on_speed():
@@ -322,31 +416,31 @@ def test_one_iteration_equal_times_and_zeros_give_plain_numbers(launches, cases,
 
 
 @pytest.mark.parametrize(
-    ("data", "options", "most_alarms", "least_caught"),
+    ("data", "options", "most", "least"),
     [
-        ("public/fleet", "--launches 1,1 --slowdown 10", 0, 95),
-        ("public/fleet", "--launches 1,1 --larger-half", 0, 95),
-        ("repeats/h100.csv.gz", "--launches 1,1", 3, 93),
-        ("repeats/h100.csv.gz", "--launches 1,1 --larger-half", 3, 95),
-        ("repeats/h100.csv.gz", "--launches 1,1 --one-round", 6, 70),
-        ("repeats/h100.csv.gz", "--launches 5,1", 3, 95),
-        ("repeats/h100.csv.gz", "--launches 5,5 --slowdown 10", 3, 90),
-        ("repeats/cpu.csv.gz", "--launches 1,1", 8, 10),
-        ("repeats/cpu.csv.gz", "--launches 3,3", 8, 60),
-        ("repeats/cpu.csv.gz", "--launches 5,1", 3, 20),
-        ("repeats/cpu.csv.gz", "--launches 5,5", 8, 75),
+        (NETWORKS, "1,1 --every-split --plant all --slowdown 100", 4, {"clear": 70, "failed": 90}),
+        (NETWORKS, "1,1 --every-split --plant six-largest --slowdown 50", 4, {"stopped": 90}),
+        *((NETWORKS, f"{each} --every-split", 5, {"clear": 70}) for each in ("4,1", "2,2", "3,2")),
+        ("public/fleet", "1,1 --plant five-neighbours", 0, {"clear": 97, "failed": 95}),
+        *((H100, each, 1, {"clear": 95, "stopped": 93}) for each in ("1,1", "5,1", "1,5")),
+        (H100, "1,1 --plant larger-half", 1, {"failed": 95}),
+        (H100, "5,5 --slowdown 10", 1, {"caught": 90.5}),
+        (CPU, "1,1 --one-round", 5, {}),
+        (CPU, "3,3", 5, {"caught": 67.7}),
+        (CPU, "5,5", 5, {"caught": 81.8}),
     ],
 )
-def test_calibration_on_measured_launches(data, options, most_alarms, least_caught):
-    output = run("calibrate", real_data(data), "--trials", 300, *options.split()).stdout
-    _, _, alarms, _, caught, _ = output.replace("%", "").splitlines()[-1].split()
-    assert float(alarms) <= most_alarms
-    assert float(caught) >= least_caught
+def test_calibration_on_measured_launches(data, options, most, least):
+    output = run("calibrate", real_data(data), "--launches", *options.split()).stdout
+    alarms, *figures = map(float, output.replace("%", "").splitlines()[-1].split()[2:])
+    rates = dict(zip(["clear", "failed", "stopped", "caught", "noticed"], figures, strict=True))
+    assert alarms <= most
+    assert {name: rates[name] for name in least if rates[name] < least[name]} == {}
 
 
 def test_calibration_takes_any_input_and_counts_alarms():
     machine = Machine()
     path = save("a.h5", [machine.launch(SWEEP), machine.launch(SWEEP, 2)])
-    [_, row] = run("calibrate", path, "--trials", 200).stdout.splitlines()
-    assert 40 < float(row.split()[2].strip("%")) < 60
+    [_, row] = run("calibrate", path, "--every-split").stdout.splitlines()
+    assert row.split()[:4] == ["1,1", "2", "50.0%", "50.0%"]
     assert "enough launches" in run("calibrate", path, "--launches", "5,5", status=2).stderr

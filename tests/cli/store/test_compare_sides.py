@@ -187,7 +187,7 @@ def test_a_nightly_gate_fails_until_the_regression_is_mended(job_for_each_case):
     save("accepted.h5", [machine.launch(job) for job in jobs * 3])
     nights = []
     for day, factor in enumerate([1, 1, 1.3, 1.3, 1.3, 1.3, 1], start=1):
-        slow = {key: factor if key == KEYS[4] else 1 for key in KEYS}
+        slow = {key: factor if key in KEYS[4:7] else 1 for key in KEYS}
         nights += [machine.launch(job, slow.get, started=night(day)) for job in jobs]
         path = save("nightly.h5", nights)
         document = answer("accepted.h5", path, "--latest", 1, status=int(factor > 1))
@@ -207,6 +207,84 @@ def test_latest_does_not_fall_back_on_an_older_success():
     killed = Launch({key: [] for key in KEYS}, started=night(2))
     candidate = [machine.launch(KEYS, started=night(1)), killed]
     assert counts(compare([machine.launch(KEYS)], candidate, "--latest", 1)) == {"missing": 12}
+
+
+@pytest.mark.parametrize(("day", "missing"), [(1, 2), (19, 0)])
+def test_latest_misses_a_case_that_stopped_running(day, missing):
+    machine = Machine()
+    candidate = [
+        machine.launch(KEYS, started=night(day)),
+        machine.launch(KEYS[2:], started=night(20)),
+    ]
+    comparison = compare(
+        machine.launches(3, KEYS), candidate, "--latest", 1, status=min(missing, 1)
+    )
+    assert comparison["counts"]["missing"] == missing
+
+
+def on_stacks(machine, *stacks):
+    """Three launches for each pair of an NCCL version and a factor."""
+    return [machine.launch(KEYS, f, observed={"nccl_version": v}) for v, f in stacks * 3]
+
+
+def test_launches_after_an_upgrade_are_never_pooled_with_those_before():
+    machine, old, new = Machine(), ("2.27", 1), ("2.28", 3)
+    paths = sides(on_stacks(machine, old), on_stacks(machine, old, new))
+    assert outcomes(answer(*paths, status=1), "within") == [
+        ("nccl_version=2.27", {"not_slower": 12}),
+        ("nccl_version=2.28 against nccl_version=2.27", {"regressed": 12}),
+    ]
+    [pooled] = answer(*paths, "--ignore", "nccl_version")["comparisons"]
+    assert pooled["cases"][0]["candidate_launches"] > 3
+    answer(*sides(on_stacks(machine, old, new), on_stacks(machine, new)), status=1)
+    message = refusal(*sides(on_stacks(machine, old, new), on_stacks(machine, ("2.29", 1))))
+    assert "--ignore nccl_version" in message and "--by nccl_version" in message
+
+
+@pytest.mark.parametrize("options", [[], ["--latest", 1]])
+def test_each_value_of_a_swept_setting_meets_its_equal(options):
+    machine = Machine()
+
+    def side(driver):
+        settings = [({}, 1), ({"NCCL_PROTO": "LL"}, 4)] * 3
+        about = {"observed": {"driver_version": driver}, "started": night(1)}
+        return [machine.launch(KEYS, f, requested=each, **about) for each, f in settings]
+
+    document = answer(*sides(side("570"), side("580")), *options, status=0)
+    within = [each["within"] for each in document["comparisons"]]
+    assert within == ["NCCL_PROTO=(not set)", "NCCL_PROTO=LL"]
+
+
+def test_what_differs_in_every_job_divides_nothing():
+    machine = Machine()
+
+    def launch(job):
+        requested = {"NCCL_TOPO_FILE": f"/tmp/{job}.xml", "CUDA_VISIBLE_DEVICES": str(job)}
+        return machine.launch(KEYS, requested=requested | {"NCCL_DEBUG": ["WARN", "INFO"][job % 2]})
+
+    comparison = compare(*([launch(job) for job in jobs] for jobs in ([1, 2, 3], [4, 5, 6])))
+    assert comparison["cases"][0]["candidate_launches"] == 3
+
+
+@pytest.mark.parametrize(
+    ("key", "before", "after", "refused"),
+    [
+        ("nccl_version", ["2.27"], ["2.28"], None),
+        ("NCCL_PROTO", [None], ["LL"], None),
+        ("nccl_version", ["2.27"], ["2.27"], "not in place"),
+        ("nccl_version", ["2.27"], ["2.27", "2.28"], "several values"),
+        ("NCCL_PROTO", ["LL128"], [None, "LL"], "several values"),
+        ("nccl_version", [None], ["2.28"], "does not record"),
+    ],
+)
+def test_changed_needs_one_value_a_side_and_a_difference(key, before, after, refused):
+    machine, kind = Machine(), "requested" if key.isupper() else "observed"
+    both = (
+        [machine.launch(KEYS, **{kind: {key: v} if v else {}}) for v in side]
+        for side in (before, after)
+    )
+    arguments = [*sides(*both), "--changed", key]
+    assert refused in refusal(*arguments) if refused else answer(*arguments, status=0)
 
 
 def test_a_job_that_crashed_before_its_first_size_fails_until_it_runs_again():

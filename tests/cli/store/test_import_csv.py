@@ -274,13 +274,14 @@ def test_an_earlier_ddlb_row_beside_a_column_that_a_spreadsheet_added():
     assert (row["method"], row["status"]) == ("cuda_event;no_barrier", "invalid")
 
 
-def test_ddlb_rows_that_look_alike_are_variants():
-    rows = ddlb_rows(LATER + ddlb_row("cpu_clock,True,,True", "compute_only") * 3)
-    assert [row["impl"].removeprefix("ddlb/compute_only") for row in rows] == [
-        "",
-        ";variant=2",
-        ";variant=3",
+def test_ddlb_rows_that_repeat_are_launches_but_for_the_two_sizes_of_compute_only():
+    rows = [ddlb_row("cpu_clock,True,,True", "compute_only")] * 2 + [
+        ddlb_row("cpu_clock,True,,True")
     ]
+    imported = ddlb_rows(LATER + "".join(rows * 2))
+    assert len({row["run_id"] for row in imported}) == 2
+    assert sum(row["impl"] == "ddlb/compute_only;variant=2" for row in imported) == 2
+    assert len({row["impl"] for row in imported}) == 3
 
 
 def test_ddlb_csv_from_a_spreadsheet():

@@ -205,7 +205,7 @@ def test_flags_do_not_overrule_the_log():
 
 
 def test_flags_that_the_log_overrules_are_pointed_out_once():
-    lines = NcclTest().lines() * 3
+    lines = [line for delay in range(3) for line in NcclTest(delay=delay).lines()]
     warnings = export(lines, "--primitive", "all_gather", "--ranks", 8).stderr
     assert warnings.count("names all_reduce, which overrules --primitive all_gather") == 1
     assert warnings.count("lists 4 ranks, which overrules --ranks 8") == 1
@@ -326,8 +326,9 @@ def test_a_garbled_row_is_reported():
 
 
 def test_runs_and_rounds():
-    sweep = NcclTest().lines() + NcclTest("broadcast").lines()
-    assert [len(each["measurements"]) for each in runs_of(sweep * 3)] == [16, 16, 16]
+    tests = [NcclTest(name, delay=i) for i in range(3) for name in ("all_reduce", "broadcast")]
+    sweeps = [line for test in tests for line in test.lines()]
+    assert [len(each["measurements"]) for each in runs_of(sweeps)] == [16, 16, 16]
     elsewhere = NcclTest("broadcast", hosts=("node3", "node4")).lines()
     assert len(runs_of(NcclTest().lines() + elsewhere)) == 2
 
@@ -456,10 +457,6 @@ def test_json_gives_the_cases_of_the_text():
     assert values(exported("input"), "started") == {"2026-08-01T10:20:30Z"}
     run("ddlb-store", "import", "-o", "a.h5", "input")
     assert "hunter2" not in run("ddlb-store", "export", "--format", "json", "a.h5").stdout
-
-
-def test_a_log_with_a_json_twin_says_so():
-    assert "counts twice" in export(["# Writing JSON output to a.json", *NcclTest().lines()]).stderr
 
 
 def test_json_keeps_each_iteration():

@@ -164,7 +164,7 @@ def test_a_folder_is_the_results_under_it(native):
     Path("all/deep/loop").symlink_to("..")
     Path("all/dangling").symlink_to("nowhere")
     os.mkfifo("all/pipe")
-    assert "skipped 5 files under 'all'" in store("show", "all").stderr
+    assert "skipped 6 files: 'all/dangling' (a link to nothing)" in store("show", "all").stderr
     assert document("all") == document(*files)
 
     store("merge", "-o", "all/merged.h5", "all")

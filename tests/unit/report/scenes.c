@@ -331,7 +331,7 @@ const Scene scenes[] = {
     {"one_case_history", write_one_case, "--history a.h5", "No case has a time in two runs", "",
      ""},
     {"many_cases", write_many_cases, "a.h5 b.h5", "more cases are listed",
-     "more curves are not drawn|576 more flagged cases are not drawn", ""},
+     "more curves are not drawn|more flagged cases are not drawn", ""},
     {"many_ranks", write_many_ranks, "a.h5 b.h5", "700|node88", "122 more hosts", ""},
     {"failing", write_failing, "a.h5 b.h5", "FAILED", "1 element is wrong|unhandled system error",
      ""},

@@ -1,0 +1,117 @@
+/* What the launches witnessed: other processes, and a GPU that was held back. */
+#include "store/compare/explain/explain.h"
+#include "store/compare/launches.h"
+#include "store/compare/prose.h"
+#include "store/compare/values.h"
+
+#define MAX_NAMED 3
+
+static void add_facts(GPtrArray *facts, const Launch *launch, const char *name)
+{
+    g_ptr_array_extend_and_steal(facts, run_facts_named(launch->run, launch->run_case, name));
+}
+
+/* The distinct texts at `offset` in the Facts, as a list. */
+static char *list_of(const GPtrArray *facts, size_t offset)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+    for (guint i = 0; i < facts->len; i++)
+        if (G_STRUCT_MEMBER(gpointer, facts->pdata[i], offset))
+            g_ptr_array_add(texts, G_STRUCT_MEMBER(gpointer, facts->pdata[i], offset));
+    texts_sort_unique(texts);
+    return text_list(texts, MAX_NAMED);
+}
+
+static char *describe_disturbance(const GPtrArray *disturbances, GArray *loads)
+{
+    g_autofree char *kinds = list_of(disturbances, offsetof(Fact, text));
+    g_autofree char *hosts = list_of(disturbances, offsetof(Fact, host));
+    g_autofree char *share = prose_percent(values_median(loads));
+    GString *text = g_string_new(NULL);
+    if (strstr(kinds, "gpu"))
+        g_string_append(text,
+                        strstr(kinds, "cpu") ? "shared its cores and its GPU" : "shared its GPU");
+    else
+        g_string_printf(text, "took %s of its CPU cores", share);
+    if (*hosts)
+        g_string_append_printf(text, " on %s", hosts);
+    return g_string_free(text, FALSE);
+}
+
+/* Returns whether some case has no other launch on this side. */
+static bool explain_disturbed_side(Comparison *comparison, size_t side_offset,
+                                   const char *side_name)
+{
+    g_autoptr(GPtrArray) disturbances = g_ptr_array_new();
+    g_autoptr(GArray) loads = values_new();
+    size_t cases = 0;
+    bool any_left_out = false;
+    bool any_unfit = false;
+    for (guint i = 0; i < comparison->cases->len; i++) {
+        const CaseResult *result = comparison_case(comparison, i);
+        const CaseSide *side = G_STRUCT_MEMBER_P(result, side_offset);
+        guint before = loads->len;
+        for (const Launch *each = side->launches; each < side->launches + side->count; each++) {
+            if (!each->disturbed)
+                continue;
+            add_facts(disturbances, each, FACT_DISTURBED);
+            values_add(loads, launch_load_of_others(each));
+            any_left_out |= each->left_out == LEFT_OUT_DISTURBED;
+            any_unfit |= result->rerun == RERUN_DISTURBED && !each->left_out;
+        }
+        cases += loads->len > before;
+    }
+    if (cases == 0)
+        return false;
+    g_autofree char *what = describe_disturbance(disturbances, loads);
+    findings_add(comparison->findings, FINDING_WARNING,
+                 "The %s was disturbed in %zu case%s: other processes %s. %s", side_name, cases,
+                 text_plural((int64_t)cases), what,
+                 any_unfit      ? "Such a time proves nothing."
+                 : any_left_out ? "Those launches were left out."
+                                : "Both sides were disturbed alike, so all launches count.");
+    return any_unfit;
+}
+
+static bool was_throttled(const CaseSide *side, GPtrArray *facts)
+{
+    guint before = facts->len;
+    for (size_t i = 0; i < side->count; i++)
+        add_facts(facts, &side->launches[i], "throttle");
+    return facts->len > before;
+}
+
+static void explain_throttling(Comparison *comparison)
+{
+    g_autoptr(GPtrArray) facts = g_ptr_array_new();
+    g_autoptr(GPtrArray) earlier = g_ptr_array_new();
+    size_t slower = 0;
+    size_t throttled = 0;
+    for (guint i = 0; i < comparison->cases->len; i++) {
+        const CaseResult *result = comparison_case(comparison, i);
+        slower += case_slowed(result);
+        throttled += case_slowed(result) && !was_throttled(&result->baseline, earlier) &&
+                     was_throttled(&result->candidate, facts);
+    }
+    g_autofree char *reasons = list_of(facts, offsetof(Fact, text));
+    if (throttled)
+        findings_add(comparison->findings, FINDING_COMPONENT,
+                     "In %zu of the %zu slower cases the candidate's GPU was throttled (%s), and "
+                     "the baseline's was not. Check its power limit and cooling.",
+                     throttled, slower, reasons);
+}
+
+void explain_conditions(Comparison *comparison)
+{
+    bool baseline = explain_disturbed_side(comparison, offsetof(CaseResult, baseline), "baseline");
+    bool candidate =
+        explain_disturbed_side(comparison, offsetof(CaseResult, candidate), "candidate");
+    if (baseline || candidate)
+        findings_add(comparison->findings, FINDING_NEXT_STEP,
+                     "Stop the other processes or get the nodes to yourself, and measure %s again. "
+                     "On a machine that is always shared, take three launches a side, alternating.",
+                     baseline && candidate ? "both sides"
+                     : baseline            ? "the baseline"
+                                           : "the candidate");
+    explain_throttling(comparison);
+}

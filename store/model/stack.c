@@ -1,0 +1,112 @@
+#include "store/model/stack.h"
+
+bool fact_is_incidental(const char *name)
+{
+    static const char *const names[] = {
+        "cpu_affinity",
+        "core_affinity",
+        "numa_affinity",
+        "gpu_uuid",
+        "gpu_pci",
+        "gpu_numa_node",
+        "slurm_job",
+        "slurm_step",
+        "slurm_array_task",
+        "slurm_restarts",
+        "slurm_nodes",
+        "slurm_job_name",
+        "CUDA_VISIBLE_DEVICES",
+        "NCCL_DEBUG_FILE",
+        "NCCL_COMM_ID",
+        "NCCL_HOSTID",
+        "throttle_clock_mhz",
+        "requested_impl",
+        "test_id",
+        "model_gemm",
+        "model_tokens",
+        FACT_SOURCE,
+        NULL,
+    };
+    return g_strv_contains(names, name);
+}
+
+bool stack_name_is_variable(const char *name)
+{
+    return g_ascii_isupper(*name);
+}
+
+static bool is_of_stack(const Fact *fact)
+{
+    static const char *const parts[] = {
+        "kernel",       "library",        "nccl_plugin", "blas_core",
+        "blas_threads", "mpi_components", "gpu",         NULL};
+    if (fact->run_case)
+        return false;
+    if (g_str_equal(fact->kind, FACT_OBSERVED))
+        return g_str_has_suffix(fact->name, "_version") || g_strv_contains(parts, fact->name);
+    return g_str_equal(fact->kind, FACT_REQUESTED) && stack_name_is_variable(fact->name) &&
+           !fact_is_incidental(fact->name) && !g_str_has_prefix(fact->name, "NCCL_DEBUG");
+}
+
+/* A folder that is named after the job is the same setting in every job. */
+static const char *value_of(const Run *run, const Fact *fact)
+{
+    g_autoptr(GPtrArray) texts = run_fact_texts(run, fact->kind, fact->name);
+    g_ptr_array_add(texts, NULL);
+    g_autofree char *joined = g_strjoinv(" + ", (char **)texts->pdata);
+    g_autoptr(GString) value = g_string_new(joined);
+    g_autoptr(GPtrArray) jobs = run_fact_texts(run, FACT_OBSERVED, "slurm_job");
+    for (guint i = 0; strchr(joined, '/') && i < jobs->len; i++)
+        if (strlen(jobs->pdata[i]) > 2)
+            g_string_replace(value, jobs->pdata[i], "$SLURM_JOB_ID", 0);
+    return intern(value->str);
+}
+
+GHashTable *stack_of_run(const Run *run)
+{
+    GHashTable *stack = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < run->facts->len; i++) {
+        const Fact *fact = run->facts->pdata[i];
+        if (!g_hash_table_contains(stack, fact->name) && is_of_stack(fact))
+            g_hash_table_insert(stack, (gpointer)fact->name, (gpointer)value_of(run, fact));
+    }
+    return stack;
+}
+
+static const char *release_of(const Run *run)
+{
+    g_autoptr(GPtrArray) facts = run_facts_named(run, NULL, "ddlb_version");
+    return facts->len ? ((const Fact *)facts->pdata[0])->text : NULL;
+}
+
+bool runs_record_alike(const Run *a, const Run *b)
+{
+    return a->origin == b->origin && release_of(a) == release_of(b);
+}
+
+static void add_name(gpointer name, gpointer value G_GNUC_UNUSED, gpointer names)
+{
+    g_ptr_array_add(names, name);
+}
+
+GPtrArray *stack_changes(const Run *before, const Run *now)
+{
+    g_autoptr(GHashTable) old_stack = stack_of_run(before);
+    g_autoptr(GHashTable) new_stack = stack_of_run(now);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_hash_table_foreach(old_stack, add_name, names);
+    g_hash_table_foreach(new_stack, add_name, names);
+    texts_sort_unique(names);
+
+    GPtrArray *changes = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < names->len; i++) {
+        const char *name = names->pdata[i];
+        const char *old = g_hash_table_lookup(old_stack, name);
+        const char *new = g_hash_table_lookup(new_stack, name);
+        if (old != new &&
+            ((old && new) || (stack_name_is_variable(name) && runs_record_alike(before, now))))
+            g_ptr_array_add(changes, g_strdup_printf("%s was %s and is now %s", name,
+                                                     old ? old : "unset", new ? new : "unset"));
+    }
+    return changes;
+}

@@ -1,0 +1,22 @@
+/* A run's stack: the software, the GPU model and the variables that it ran with. Launches on unlike
+ * stacks are not launches of one thing. All names and values are interned. */
+#pragma once
+
+#include "store/model/run.h"
+
+/* Whether a fact of that name differs from job to job on an unchanged cluster, or describes the
+ * sweep and not the machine. */
+bool fact_is_incidental(const char *name);
+
+/* Maps each name to its values, joined. */
+GHashTable *stack_of_run(const Run *run);
+
+/* A variable that is absent was not set, while anything else that is absent is not known. */
+bool stack_name_is_variable(const char *name);
+
+/* "NAME was A and is now B" for each difference, in order. The array frees its members. */
+GPtrArray *stack_changes(const Run *before, const Run *now);
+
+/* Whether a variable that only one of the runs has was unset in the other. Each tool, and each
+ * release of ours, records different ones. */
+bool runs_record_alike(const Run *a, const Run *b);
