@@ -136,10 +136,13 @@ static void explain_changes(Comparison *comparison)
 
     if (changes->len)
         findings_add(comparison->findings, FINDING_ENVIRONMENT, "What changed: %s.", text->str);
-    else if (!comparison->reruns[RERUN_DISTURBED] && records_environment(&comparison->baseline) &&
+    else if (records_environment(&comparison->baseline) &&
              records_environment(&comparison->candidate))
-        findings_add(comparison->findings, FINDING_ENVIRONMENT,
-                     "Nothing that both sides recorded has changed.");
+        findings_add(
+            comparison->findings, FINDING_ENVIRONMENT,
+            comparison->reruns[RERUN_DISTURBED]
+                ? "Versions and settings are the same, but other processes were in the way."
+                : "Nothing that both sides recorded has changed.");
 }
 
 void explain_settings(Comparison *comparison, const Rules *rules)

@@ -142,7 +142,9 @@ def test_plain_srun_measures_nothing(slurm):
 
 def test_a_and_b_alternate_in_one_job(slurm):
     settings = ["", "OMPI_MCA_btl=self,tcp NCCL_ALGO=Tree"]
-    job = slurm.submit("ab.sbatch", *settings, *SMALL, env={"LAUNCHES": "2"})
+    # This is how "sbatch --export=NONE" tells srun to pass nothing on.
+    environment = {"LAUNCHES": "2", "SLURM_EXPORT_ENV": "NONE"}
+    job = slurm.submit("ab.sbatch", *settings, *SMALL, env=environment)
     slurm.reach(job, "COMPLETED", "FAILED")
     a, b = f"ab-{job}/a.h5", f"ab-{job}/b.h5"
     verdict = run("ddlb-compare", a, b, status=None)
