@@ -11,7 +11,7 @@ static bool make_report(const Options *options, GError **error)
         return false;
     for (guint i = 0; i < report->warnings->len; i++)
         program_warn("%s", (const char *)report->warnings->pdata[i]);
-    return sources_check_output(report->sources, output, error) &&
+    return sources_check_output(report->sources, output, options_given(options, "force"), error) &&
            report_write(report, output, error);
 }
 

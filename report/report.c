@@ -5,7 +5,8 @@
 #include <math.h>
 
 static const OptionSpec output_options[] = {
-    {"output", 'o', "FILE", "The PDF to write; an earlier one is replaced"},
+    {"output", 'o', "FILE", "The PDF to write; an earlier report is replaced"},
+    {"force", 0, NULL, "Replace a file that ddlb-report did not write"},
     {0},
 };
 
@@ -142,13 +143,6 @@ static void survey_cases(Report *report)
     }
 }
 
-static void add_word(GString *line, const char *word)
-{
-    size_t plain = strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_./=,:+%@");
-    g_autofree char *quoted = plain > 0 && !word[plain] ? g_strdup(word) : g_shell_quote(word);
-    g_string_append_printf(line, " %s", quoted);
-}
-
 static void add_options(GString *line, const Options *options, const OptionSpec *table)
 {
     for (const OptionSpec *option = table; option->name; option++) {
@@ -158,7 +152,7 @@ static void add_options(GString *line, const Options *options, const OptionSpec 
             continue;
         for (const char *const *value = options_values(options, option->name); *value; value++) {
             g_string_append_printf(line, " --%s", option->name);
-            add_word(line, *value);
+            text_append_shell_word(line, *value);
         }
     }
 }
@@ -174,7 +168,7 @@ static void recall_command(Report *report, const Options *options)
     add_options(shared, options, analysis_options);
     add_options(shared, options, input_options);
     for (const char *const *path = options_arguments(options); *path; path++)
-        add_word(shared, *path);
+        text_append_shell_word(shared, *path);
     report->analysis_words = g_string_free(shared, false);
     report->inputs = g_strjoinv(", ", (char **)options_arguments(options));
 }

@@ -1,6 +1,7 @@
 #include "report/parts/front.h"
 #include "report/parts/wording.h"
 #include "store/base/program.h"
+#include "store/base/text.h"
 
 #define MAX_SOURCES 200
 #define MAX_LAUNCHES 12
@@ -52,6 +53,28 @@ static void draw_commands(Document *document, const Report *report)
                        program_version(), date, g_date_time_to_unix(report->created));
 }
 
+/* The stored command without what names or replaces its outputs; NULL if it is not ours. It is
+ * quoted anew, since a store may come from anybody. */
+static const char *command_to_paste(const char *stored)
+{
+    static const char *const modes[] = {"--append", "--force", "--resume", NULL};
+    static const char *const outputs[] = {"-o",      "--output", "--output-csv",
+                                          "--trace", "--run",    NULL};
+    g_auto(GStrv) words = NULL;
+    if (!g_shell_parse_argv(stored, NULL, &words, NULL))
+        return NULL;
+    g_autoptr(GString) line = g_string_new("ddlb-run -o 'again-{timestamp}.h5'");
+    for (char **word = words + 1; *word; word++) {
+        g_autofree char *name =
+            g_strndup(*word, g_str_has_prefix(*word, "-o") ? 2 : strcspn(*word, "="));
+        if (g_strv_contains(outputs, name))
+            word += g_str_equal(name, *word) && word[1];
+        else if (!g_strv_contains(modes, name))
+            text_append_shell_word(line, *word);
+    }
+    return intern(line->str);
+}
+
 static void draw_launches(Document *document, const Report *report)
 {
     g_autoptr(GPtrArray) runs = report_runs(report);
@@ -61,9 +84,14 @@ static void draw_launches(Document *document, const Report *report)
             g_ptr_array_extend(runs, comparison->baseline.runs, NULL, NULL);
     }
     g_autoptr(GPtrArray) commands = runs_fact_texts(runs, FACT_EVENT, "command_line");
+    for (guint i = 0; i < commands->len; i++)
+        commands->pdata[i] = (gpointer)command_to_paste(commands->pdata[i]);
+    texts_sort_unique(commands);
+    g_ptr_array_remove(commands, NULL);
     guint shown = MIN(commands->len, MAX_LAUNCHES);
     document_heading(document, LEVEL_TOPIC, "To measure again",
-                     "Start these with the ranks and settings that the environment lists.");
+                     "Start these with the ranks and settings that the environment lists. Each "
+                     "writes a new file.");
     for (guint i = 0; i < shown; i++)
         document_item(document, "$", COLOUR_GREY, commands->pdata[i], ALL_LINES);
     document_left_out(document, commands->len - shown, "command",

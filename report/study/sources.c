@@ -5,7 +5,9 @@
 
 #include <stdio.h>
 
-#define PDF_SIGNATURE "%PDF-"
+/* How libharu begins a file, and how ours names its maker: "ddlb-report" in UTF-16. */
+#define OWN_START "\n%\xB7\xBE\xAD\xAA\n"
+#define OWN_CREATOR "/Creator <FEFF00640064006C0062002D007200650070006F00720074"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
@@ -69,18 +71,29 @@ GPtrArray *sources_new(const char *const *paths, const GPtrArray *selections, GE
     return g_steal_pointer(&sources);
 }
 
-/* An empty file counts, since mktemp makes those. */
-static bool could_be_report(const char *path)
+/* An empty file counts, since mktemp makes those. A report that was signed or annotated has had an
+ * update appended, and is no longer only ours. */
+static bool is_own_report(const char *path)
 {
-    g_autofree char *name = g_ascii_strdown(path, -1);
-    if (g_str_has_suffix(name, ".pdf") || !is_file(path))
-        return true;
-    char head[sizeof PDF_SIGNATURE] = "";
-    g_autoptr(FILE) file = fopen(path, "rb");
-    return file && (fread(head, 1, sizeof head - 1, file) == 0 || g_str_equal(head, PDF_SIGNATURE));
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
+    size_t size = file ? g_mapped_file_get_length(file) : 0;
+    if (size == 0)
+        return file != NULL;
+    const char *bytes = g_mapped_file_get_contents(file);
+    const char *end = memmem(bytes, size, "%%EOF", strlen("%%EOF"));
+    return memmem(bytes, MIN(size, sizeof "%PDF-1.3" OWN_START), OWN_START, strlen(OWN_START)) &&
+           memmem(bytes, size, OWN_CREATOR, strlen(OWN_CREATOR)) && end &&
+           bytes + size - end <= (ptrdiff_t)sizeof "%%EOF\n";
 }
 
-bool sources_check_output(const GPtrArray *sources, const char *output, GError **error)
+static bool promises_another_format(const char *output)
+{
+    return g_str_equal(output, "-") ||
+           g_regex_match_simple("\\.(?!pdf$)[a-z][a-z0-9]{0,7}$", output,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
+bool sources_check_output(const GPtrArray *sources, const char *output, bool force, GError **error)
 {
     for (guint i = 0; i < sources->len; i++) {
         const char *path = ((const Source *)sources->pdata[i])->path;
@@ -88,7 +101,14 @@ bool sources_check_output(const GPtrArray *sources, const char *output, GError *
             return error_false(error, ERROR_INPUT,
                                "the output '%s' is also an input; give -o another name", output);
     }
-    return could_be_report(output) ||
+    if (promises_another_format(output))
+        return error_false(error, ERROR_INPUT,
+                           "the output '%s' is not a PDF's name; use -o FILE.pdf, or ddlb-compare "
+                           "--format for text",
+                           output);
+    return force || !is_file(output) || is_own_report(output) ||
            error_false(error, ERROR_INPUT,
-                       "the output '%s' exists and is not a PDF; give -o another name", output);
+                       "the output '%s' exists and is not a report that ddlb-report wrote; give -o "
+                       "another name, or replace it with --force",
+                       output);
 }

@@ -12,5 +12,6 @@ typedef struct {
  * folders. The array frees them. */
 GPtrArray *sources_new(const char *const *paths, const GPtrArray *selections, GError **error);
 
-/* Fails if writing a report to `output` would replace a source, or any file but a report. */
-bool sources_check_output(const GPtrArray *sources, const char *output, GError **error);
+/* Fails if `output` is not named as a PDF, or
+ * if writing to it would replace a source or, unless forced, any file but a report. */
+bool sources_check_output(const GPtrArray *sources, const char *output, bool force, GError **error);

@@ -3,6 +3,7 @@
 #include "runner/config/cloudai_test.h"
 #include "runner/config/format.h"
 #include "store/base/text.h"
+#include "store/import/folder.h"
 
 #include <string.h>
 
@@ -68,22 +69,13 @@ static void define_found_file(Reader *reader, const char *path)
         define(reader, document, name, true);
 }
 
-static bool search_folder(Reader *reader, const char *folder, int depth, GError **error)
+static bool search_folder(Reader *reader, const char *folder, GError **error)
 {
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    if (!listing)
-        return error_errno(error, "read the folder", folder);
-    for (const char *name; (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        if (*name == '.')
-            continue;
-        if (g_str_has_suffix(name, ".toml") && g_file_test(path, G_FILE_TEST_IS_REGULAR))
-            define_found_file(reader, path);
-        else if (depth < MAX_FOLDER_DEPTH && g_file_test(path, G_FILE_TEST_IS_DIR) &&
-                 !search_folder(reader, path, depth + 1, error))
-            return false;
-    }
-    return true;
+    g_autoptr(GPtrArray) files = folder_files(folder, MAX_FOLDER_DEPTH, error);
+    for (guint i = 0; files && i < files->len; i++)
+        if (g_str_has_suffix(files->pdata[i], ".toml"))
+            define_found_file(reader, files->pdata[i]);
+    return files != NULL;
 }
 
 static Definition *find_definition(const Reader *reader, const TestTable *entry, GError **error)
@@ -213,7 +205,7 @@ static bool read_all(Reader *reader, const ConfigFiles *files, GError **error)
             !read_test_file(reader, documents->pdata[i], with_scenario, error))
             return false;
     for (const char *const *folder = files->folders; *folder; folder++)
-        if (!search_folder(reader, *folder, 0, error))
+        if (!search_folder(reader, *folder, error))
             return false;
     for (guint i = 0; i < documents->len; i++)
         if (is_scenario(documents->pdata[i]) && !read_scenario(reader, documents->pdata[i], error))

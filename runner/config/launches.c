@@ -1,8 +1,8 @@
 #include "runner/config/launches.h"
 
-#include <string.h>
+#include "store/base/text.h"
 
-#define PLAIN_CHARACTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+=.,:/@%"
+#include <string.h>
 
 static void launch_free(gpointer data)
 {
@@ -76,26 +76,19 @@ GPtrArray *launches_needed(const Config *config, GError **error)
     return g_steal_pointer(&launches);
 }
 
-static void append_word(GString *command, const char *word)
-{
-    bool is_plain = *word && word[strspn(word, PLAIN_CHARACTERS)] == '\0';
-    g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
-    g_string_append_printf(command, "%s%s", command->len ? " " : "", is_plain ? word : quoted);
-}
-
 char *shell_join(const char *const *words)
 {
     GString *command = g_string_new(NULL);
     for (; *words; words++)
-        append_word(command, *words);
-    return g_string_free(command, FALSE);
+        text_append_shell_word(command, *words);
+    return g_strchug(g_string_free(command, FALSE));
 }
 
 static void append_option(GString *command, const char *name, const char *value)
 {
     g_string_append_printf(command, " %s%s", name[1] ? "--" : "-", name);
     if (value)
-        append_word(command, value);
+        text_append_shell_word(command, value);
 }
 
 /* Double quotes leave $NAME for the shell to expand, as the configuration meant. */
@@ -130,7 +123,7 @@ char *launch_command(const Launch *launch, size_t number, const Options *options
 {
     GString *command = g_string_new("ddlb-run");
     for (const char *const *path = options_arguments(options); *path; path++)
-        append_word(command, *path);
+        text_append_shell_word(command, *path);
     bool resumes = request_flag(job, "resume");
     for (const RunOption *option = run_options; option->spec.name; option++) {
         const char *name = option->spec.name;

@@ -1,5 +1,6 @@
 #include "runner/config/notes.h"
 
+#include "store/base/secrets.h"
 #include "store/base/text.h"
 
 #include <stdio.h>
@@ -49,6 +50,6 @@ void say(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    g_autofree char *printable = text_printable(text);
+    g_autofree char *printable = text_printable(secrets_hide(text));
     fprintf(stderr, "ddlb-run: %s\n", printable);
 }

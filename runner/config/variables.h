@@ -8,7 +8,7 @@
 /* Reads the NULL-terminated NAME=VALUE texts of --env. */
 bool variables_parse(const char *const *assignments, GArray *variables, GError **error);
 
-/* Refuses bad names, and substitutions that only a shell could make. */
+/* Refuses bad names, values past the limits, and substitutions that only a shell could make. */
 bool variables_check(const GArray *variables, GError **error);
 
 /* Sets each variable to its first value, in order. Some, such as LD_LIBRARY_PATH and

@@ -84,7 +84,7 @@ static int repeat_results(const Session *session, const Logbook *book)
     g_autoptr(GError) problem = NULL;
     if (book) {
         say("the run '%s' in '%s' is already finished", run_title(book->run), book->path);
-        logbook_export(book, true, &problem);
+        logbook_export(book, &problem);
     }
     return conclude(session, book, add_trouble(NULL, &problem, "the CSV was not written"),
                     EXIT_FAILURE);
@@ -109,7 +109,7 @@ static int measure_and_conclude(const Session *session, const Sweep *sweep, Engi
         book && end != LOOP_UNRECORDED && logbook_end(book, end == LOOP_FINISHED, &problem);
     trouble = add_trouble(trouble, &problem, unsaved);
     if (saved && end == LOOP_FINISHED)
-        logbook_export(book, false, &problem);
+        logbook_export(book, &problem);
     trouble = add_trouble(trouble, &problem, "the CSV was not written");
     if (saved)
         say("the results are in '%s'", book->path);
@@ -129,18 +129,20 @@ bool benchmark_job(const Session *session, int *status, GError **error)
     g_autoptr(Logbook) book = NULL;
     if (!sweep || !open_book(session, sweep, &book, error))
         return false;
-    if (world_any(book && g_str_equal(book->run->state, RUN_FINISHED))) {
-        *status = repeat_results(session, book);
-        return true;
-    }
-
     Engine *engine = setup_open_engine(session, book ? book->trace : NULL, error);
     if (!engine)
         return false;
     bool connected;
     g_autoptr(GArray) survey = setup_survey(session, engine, &connected);
     print_findings(survey);
-    if (connected && begin_book(session, survey, book, error)) {
+    bool may_run =
+        connected && world_share_status(!book || logbook_check_stack(book, survey, error), error);
+    if (may_run && world_any(book && g_str_equal(book->run->state, RUN_FINISHED))) {
+        engine_close(engine);
+        *status = repeat_results(session, book);
+        return true;
+    }
+    if (may_run && begin_book(session, survey, book, error)) {
         *status = measure_and_conclude(session, sweep, engine, book);
         return true;
     }

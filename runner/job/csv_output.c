@@ -46,7 +46,9 @@ static GString *combine(const char *path, bool replace, const Run *run, GError *
     GString *contents = g_string_new_len(old, (gssize)old_size);
     if (old[old_size - 1] != '\n')
         g_string_append_c(contents, '\n');
-    return g_string_append(contents, new + header + strspn(new + header, "\r\n"));
+    /* Times have 17 digits, so no other launch has these rows. */
+    const char *rows = new + header + strspn(new + header, "\r\n");
+    return strstr(contents->str, rows) ? contents : g_string_append(contents, rows);
 }
 
 bool csv_output_check(const char *path, bool replace, GError **error)

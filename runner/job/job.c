@@ -4,14 +4,14 @@
 #include "runner/config/variables.h"
 #include "runner/job/paths.h"
 #include "runner/job/results.h"
-#include "runner/job/resume.h"
-#include "runner/machine/settings.h"
 #include "store/base/program.h"
+#include "store/base/secrets.h"
 
-#define HIDDEN "(hidden)"
+#include <unistd.h>
 
 Job *job_new(void)
 {
+    secrets_learn(environ);
     Job *job = g_new0(Job, 1);
     job->started = g_get_real_time();
     job->timer = g_timer_new();
@@ -47,30 +47,12 @@ static void add_fact(Job *job, const char *kind, const char *name, const char *t
     g_array_append_val(job->facts, fact);
 }
 
-static void add_command_line(Job *job, char *const *argv)
-{
-    g_auto(GStrv) words = g_strdupv((char **)argv);
-    for (size_t i = 1; words[i]; i++) {
-        size_t start = g_str_has_prefix(words[i], "--env=") ? strlen("--env=") : 0;
-        if (start == 0 && strcmp(argv[i - 1], "--env") != 0)
-            continue;
-        g_autofree char *head = g_strndup(words[i], start + strcspn(words[i] + start, "="));
-        if (setting_is_secret(head + start)) {
-            g_free(words[i]);
-            words[i] = g_strconcat(head, "=" HIDDEN, NULL);
-        }
-    }
-    g_autofree char *line = shell_join((const char *const *)words);
-    add_fact(job, FACT_EVENT, "command_line", line);
-}
-
 static void add_variable(Job *job, const Setting *variable)
 {
-    bool is_secret = setting_is_secret(variable->name);
     g_autofree char *assignment =
-        g_strconcat(variable->name, "=", is_secret ? HIDDEN : setting_value(variable, 0), NULL);
+        g_strconcat(variable->name, "=", setting_value(variable, 0), NULL);
     add_fact(job, FACT_REQUESTED, FACT_EXTRA_ENV_VARS, assignment);
-    if (!is_secret && g_getenv(variable->name))
+    if (!secret_is_named(variable->name) && g_getenv(variable->name))
         add_fact(job, FACT_REQUESTED, variable->name, g_getenv(variable->name));
 }
 
@@ -99,7 +81,9 @@ bool job_set_variables(Job *job, char *const *argv, GError **error)
     bool restart = can_read_again(options_arguments(job->options));
     if (!variables_apply(variables, restart, job->notes, error))
         return false;
-    add_command_line(job, argv);
+    secrets_learn(environ);
+    g_autofree char *line = shell_join((const char *const *)argv);
+    add_fact(job, FACT_EVENT, "command_line", line);
     for (guint i = 0; i < variables->len; i++)
         add_variable(job, &g_array_index(variables, Setting, i));
     return true;

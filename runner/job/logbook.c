@@ -199,7 +199,8 @@ static const Run *find_predecessor(const Dataset *dataset, const Run *run)
 static void warn_of_new_stack(const Logbook *book)
 {
     const Run *earlier = find_predecessor(recorder_dataset(book->recorder), book->run);
-    g_autoptr(GPtrArray) changes = earlier ? stack_changes(earlier, book->run) : NULL;
+    g_autoptr(GPtrArray) changes =
+        earlier ? stack_changes(earlier, book->run, (const char *[]){NULL}) : NULL;
     g_autofree char *list = changes && changes->len ? text_list(changes, MAX_CHANGES_NAMED) : NULL;
     if (list)
         program_warn(
@@ -208,10 +209,18 @@ static void warn_of_new_stack(const Logbook *book)
             run_title(earlier), book->path, list);
 }
 
+bool logbook_check_stack(const Logbook *book, const GArray *survey, GError **error)
+{
+    if (!book->resumed)
+        return true;
+    g_autoptr(Run) now = run_new("now", book->run->origin);
+    add_continuation_facts(now, book->job->facts);
+    add_continuation_facts(now, survey);
+    return resume_check_stack(book->run, now, error);
+}
+
 bool logbook_begin(Logbook *book, const GArray *survey, GError **error)
 {
-    if (book->resumed && !resume_check_versions(book->run, survey, error))
-        return false;
     const GPtrArray *warnings = recorder_dataset(book->recorder)->warnings;
     for (guint i = 0; i < warnings->len; i++)
         program_warn("%s", (const char *)warnings->pdata[i]);
@@ -269,11 +278,10 @@ bool logbook_end(Logbook *book, bool finished, GError **error)
     return recorder_end(book->recorder, finished ? RUN_FINISHED : RUN_STOPPED, error);
 }
 
-bool logbook_export(const Logbook *book, bool finished_earlier, GError **error)
+bool logbook_export(const Logbook *book, GError **error)
 {
-    if (!book->csv_path || (finished_earlier && g_file_test(book->csv_path, G_FILE_TEST_EXISTS)))
-        return true;
-    return csv_output_write(book->csv_path, book->job->settings.mode == RECORD_REPLACE, book->run,
+    return !book->csv_path ||
+           csv_output_write(book->csv_path, book->job->settings.mode == RECORD_REPLACE, book->run,
                             error);
 }
 

@@ -32,6 +32,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Logbook, logbook_free)
 /* Finds the run to resume, or makes a new one, in memory only. */
 bool logbook_plan(Logbook *book, const Sweep *sweep, bool shared_gpu, GError **error);
 
+/* Fails if a resumed run was begun on another stack than this survey's. */
+bool logbook_check_stack(const Logbook *book, const GArray *survey, GError **error);
+
 /* Starts writing, with the Facts of this continuation's survey. */
 bool logbook_begin(Logbook *book, const GArray *survey, GError **error);
 
@@ -42,8 +45,8 @@ bool logbook_add(Logbook *book, const Assignment *assignment, const Outcome *out
 /* Folds the journal into the store. `finished` tells whether every measurement was made. */
 bool logbook_end(Logbook *book, bool finished, GError **error);
 
-/* Writes --output-csv for a finished run, unless an earlier launch did. */
-bool logbook_export(const Logbook *book, bool finished_earlier, GError **error);
+/* Writes --output-csv for a finished run, unless its rows are there. */
+bool logbook_export(const Logbook *book, GError **error);
 
 /* Without --force it replaces no file, not even one that another job has written meanwhile. */
 bool logbook_write_trace(Logbook *book, GError **error);

@@ -3,6 +3,7 @@
 #include "runner/config/launches.h"
 #include "runner/measure/engine.h"
 #include "runner/sweep/order.h"
+#include "store/base/secrets.h"
 #include "store/base/text.h"
 #include "store/base/text_table.h"
 
@@ -80,7 +81,7 @@ static void print_launches(const Job *job, const GPtrArray *launches, int64_t ra
     for (guint i = 0; i < launches->len; i++) {
         g_autofree char *command =
             launch_command(launches->pdata[i], i, job->options, job->config->job);
-        g_autofree char *printable = text_printable(command);
+        g_autofree char *printable = text_printable(secrets_hide(command));
         if (ranks > 1)
             printf("mpirun -np %" PRId64 " ", ranks);
         puts(printable);

@@ -3,8 +3,11 @@
 #include "runner/sweep/sweep.h"
 #include "store/base/text.h"
 #include "store/model/query.h"
+#include "store/model/stack.h"
 
 #include <inttypes.h>
+
+#define MAX_CHANGES_NAMED 4
 
 Run *resume_find(const Dataset *dataset, const char *name)
 {
@@ -103,15 +106,11 @@ bool resume_check_sweep(const Run *stored, const Run *wanted, GError **error)
                        run_fact_texts(wanted, NULL, FACT_EXTRA_ENV_VARS), error);
 }
 
-bool resume_check_versions(const Run *stored, const GArray *facts, GError **error)
+bool resume_check_stack(const Run *stored, const Run *now, GError **error)
 {
-    static const char *const names[] = {"driver_version", "cuda_version", "nccl_version"};
-    g_autoptr(Run) now = run_new("now", stored->origin);
-    for (guint i = 0; i < facts->len; i++)
-        run_add_fact(now, &g_array_index(facts, Fact, i));
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (!check_texts(stored, names[i], run_fact_texts(stored, FACT_OBSERVED, names[i]),
-                         run_fact_texts(now, FACT_OBSERVED, names[i]), error))
-            return false;
-    return true;
+    /* The hosts may change, and a later release may finish what an earlier one began. */
+    static const char *const tolerated[] = {"kernel", "ddlb_version", NULL};
+    g_autoptr(GPtrArray) changes = stack_changes(stored, now, tolerated);
+    g_autofree char *list = text_list(changes, MAX_CHANGES_NAMED);
+    return changes->len == 0 || refuse(stored, error, "%s", list);
 }

@@ -5,6 +5,7 @@
 #include "runner/job/signals.h"
 #include "runner/job/stall.h"
 #include "runner/measure/world.h"
+#include "store/base/file_io.h"
 
 #include <glib/gstdio.h>
 #include <inttypes.h>
@@ -43,6 +44,7 @@ struct Watchdog {
     bool stopping;
     Position position;
     GStrv hosts;
+    int file_progress; /* as last seen */
 };
 
 /* The thread's own view. Its seconds leave out any time that the whole job was suspended. */
@@ -285,6 +287,8 @@ static bool wait_for_tick(Watchdog *watchdog, Position *position, double *second
     if (!watchdog->stopping)
         g_cond_wait_until(&watchdog->wake, &watchdog->mutex,
                           start + (gint64)(tick_seconds(watchdog) * 1e6));
+    watchdog->position.moves += watchdog->file_progress != file_progress();
+    watchdog->file_progress = file_progress();
     *position = watchdog->position;
     bool stopping = watchdog->stopping;
     g_mutex_unlock(&watchdog->mutex);

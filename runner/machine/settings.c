@@ -1,6 +1,7 @@
 #include "runner/machine/settings.h"
 
 #include "runner/machine/facts.h"
+#include "store/base/secrets.h"
 
 #include <string.h>
 
@@ -14,19 +15,11 @@
     "num_procs|cpu_type|mpi_oversubscribe|PREFIXES|shmem_RUNTIME_QUERY_hint|mca_base_env_list)|"   \
     "PRTE_MCA_(ess|plm|ras|rml|routed|grpcomm|prte_|schizo)"
 
-bool setting_is_secret(const char *name)
-{
-    /* KEY counts only as a word: an InfiniBand partition's PKEY is no secret. */
-    return g_regex_match_simple("SECRET|TOKEN|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE|COOKIE|"
-                                "(API|ACCESS|AUTH|LICENSE)KEY|(^|_)(KEYS?|PASS|PWD|AUTH)(_|$)",
-                                name, G_REGEX_CASELESS | G_REGEX_RAW, 0);
-}
-
 bool setting_is_stored(const char *name)
 {
     return g_regex_match_simple("^(?!" LAUNCHER_VARIABLES ")" LIBRARY_PREFIXES "\\w+$", name,
                                 G_REGEX_RAW, 0) &&
-           !setting_is_secret(name);
+           !secret_is_named(name);
 }
 
 /* The first value of a name counts, in the environment and in NCCL's files alike. An empty one

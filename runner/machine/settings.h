@@ -3,9 +3,6 @@
 
 #include "store/model/run.h"
 
-/* Whether the name suggests a password, key or token. Such a value is never stored. */
-bool setting_is_secret(const char *name);
-
 /* Appends a FACT_REQUESTED for each library's variable in `environment`, then for what nccl.conf
  * adds, and a warning for each line of that file that NCCL will misread. `home` may be NULL. */
 void settings_describe(char **environment, const char *root, const char *home, GArray *facts);

@@ -1,15 +1,10 @@
 #include "runner/sweep/transformer.h"
 
-#include "runner/config/document.h"
+#include "runner/sweep/model_config.h"
 #include "store/base/text.h"
 #include "store/base/text_table.h"
 
 #include <inttypes.h>
-#include <math.h>
-#include <string.h>
-
-/* Keeps every product of two of a model's numbers far from overflow. */
-#define MAX_DIMENSION (1 << 24)
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -20,88 +15,13 @@ static const Transformer presets[] = {
     {"llama3-405b", 16384, 128, 8, 128, 53248, true},
 };
 
-/* Model families spell one thing in several ways. Null means the default. */
-static const char *find_key(const json_t *object, const char *const *spellings)
-{
-    for (; *spellings; spellings++) {
-        const json_t *value = json_object_get(object, *spellings);
-        if (value && !json_is_null(value))
-            return *spellings;
-    }
-    return NULL;
-}
-
-/* `*value` is the default; NO_VALUE makes the key required. */
-static bool read_number(const Document *document, json_t *object, const char *const *spellings,
-                        int64_t *value, GError **error)
-{
-    const char *key = find_key(object, spellings);
-    double number = key ? json_number_value(json_object_get(object, key)) : (double)*value;
-    if (number < 1 || number > MAX_DIMENSION || number != floor(number))
-        return error_wrong_type(error, document, object, key ? key : *spellings,
-                                "a whole number from 1 to 16777216");
-    *value = (int64_t)number;
-    return true;
-}
-
-/* A config.json does not say this outright. Gemma is the exception in gating a GELU. */
-static bool is_gated(const json_t *object)
-{
-    const char *key = find_key(object, NAMES("hidden_act", "activation_function"));
-    const char *activation = key ? json_string_value(json_object_get(object, key)) : NULL;
-    const char *family = json_string_value(json_object_get(object, "model_type"));
-    if (family && strstr(family, "gemma"))
-        return true;
-    if (!activation)
-        return family && g_strv_contains(NAMES("llama", "mistral", "qwen2", "qwen3"), family);
-    return g_strv_contains(NAMES("silu", "swish", "swiglu", "geglu"), activation);
-}
-
-static bool check_dense(const Document *document, json_t *object, GError **error)
-{
-    const char *key = find_key(
-        object, NAMES("num_local_experts", "n_routed_experts", "num_experts", "kv_lora_rank"));
-    if (!key || json_integer_value(json_object_get(object, key)) <= 1)
-        return true;
-    return error_false(error, ERROR_INPUT,
-                       "%s: '%s' marks a mixture of experts or latent attention, whose layer is "
-                       "not the four GEMMs that --model measures; give its shapes with -m, -n and "
-                       "-k",
-                       document_place(document, object, key), key);
-}
-
-static bool read_config(const Document *document, Transformer *model, GError **error)
-{
-    json_t *nested = json_object_get(document->root, "text_config");
-    json_t *object = json_is_object(nested) ? nested : document->root;
-    model->hidden = model->heads = NO_VALUE;
-    if (!check_dense(document, object, error) ||
-        !read_number(document, object, NAMES("hidden_size", "n_embd", "n_embed", "d_model"),
-                     &model->hidden, error) ||
-        !read_number(document, object, NAMES("num_attention_heads", "n_head", "n_heads"),
-                     &model->heads, error))
-        return false;
-
-    model->gated = is_gated(object);
-    bool multi_query = json_is_true(json_object_get(object, "multi_query"));
-    model->key_value_heads = multi_query ? 1 : model->heads;
-    model->head_size = model->hidden % model->heads == 0 ? model->hidden / model->heads : NO_VALUE;
-    model->intermediate = model->gated ? NO_VALUE : 4 * model->hidden;
-    return read_number(document, object, NAMES("num_key_value_heads", "num_kv_heads"),
-                       &model->key_value_heads, error) &&
-           read_number(document, object, NAMES("head_dim"), &model->head_size, error) &&
-           read_number(document, object,
-                       NAMES("intermediate_size", "n_inner", "ffn_dim", "ffn_hidden_size"),
-                       &model->intermediate, error);
-}
-
 static bool read_file(const char *name, Transformer *model, Notes *notes, GError **error)
 {
     g_autofree char *path = g_file_test(name, G_FILE_TEST_IS_DIR)
                                 ? g_build_filename(name, "config.json", NULL)
                                 : g_strdup(name);
     g_autoptr(Document) document = document_read(path, error);
-    if (!document || !read_config(document, model, error))
+    if (!document || !model_config_read(document, model, notes, error))
         return false;
     model->name = intern(name);
     notes_add(notes,

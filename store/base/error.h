@@ -14,6 +14,7 @@ typedef enum {
     ERROR_LOCKED,      /* another writer has the file */
     ERROR_UNSUPPORTED, /* this build, hardware or shape cannot do it; nothing went wrong */
     ERROR_EMPTY,       /* an input holds nothing at all */
+    ERROR_STALE,       /* a file on NFS was replaced while it was open */
     ERROR_SYSTEM,      /* the operating system or a library failed */
 } ErrorCode;
 

@@ -1,7 +1,12 @@
 #include "store/base/file_io.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+static atomic_int progress;
 
 bool write_all(int descriptor, const void *bytes, size_t size)
 {
@@ -27,4 +32,25 @@ bool read_all(int descriptor, void *bytes, size_t size, off_t position)
             return false;
     }
     return true;
+}
+
+int open_plain_file(const char *path, int flags)
+{
+    int descriptor = open(path, flags | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+    if (descriptor < 0 || (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)))
+        return descriptor;
+    close(descriptor);
+    errno = EINVAL;
+    return -1;
+}
+
+void file_progress_note(void)
+{
+    progress++;
+}
+
+int file_progress(void)
+{
+    return progress;
 }

@@ -1,5 +1,7 @@
 #include "store/base/output_file.h"
 
+#include "store/base/file_access.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
@@ -46,7 +48,7 @@ bool path_is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
-static OutputFile *start_draft(const char *path, bool is_locked, GError **error)
+static OutputFile *start_draft(const char *path, const char *model, bool is_locked, GError **error)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
@@ -64,14 +66,16 @@ static OutputFile *start_draft(const char *path, bool is_locked, GError **error)
     output->destination = path_beside(path, "");
     g_autofree char *draft = path_beside(path, is_locked ? ".partial" : ".partial-XXXXXX");
     output->descriptor = -1;
+    bool has_model = g_file_test(model, G_FILE_TEST_EXISTS);
+    int mode = has_model ? 0600 : 0666;
     if (!is_locked)
-        output->descriptor = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0666);
+        output->descriptor = g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, mode);
     else if (g_unlink(draft) == 0 || errno == ENOENT)
-        output->descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        output->descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (output->descriptor >= 0)
         output->draft = g_steal_pointer(&draft);
-    if (!output->draft || (exists && fchmod(output->descriptor, old.st_mode & ACCESSPERMS) != 0)) {
-        error_set_errno(error, "write", path);
+    if (!output->draft || (has_model && !file_access_copy(model, output->descriptor))) {
+        error_set_errno(error, output->draft ? "keep the group and permissions of" : "write", path);
         return NULL;
     }
     return g_steal_pointer(&output);
@@ -79,12 +83,12 @@ static OutputFile *start_draft(const char *path, bool is_locked, GError **error)
 
 OutputFile *output_file_new(const char *path, GError **error)
 {
-    return start_draft(path, false, error);
+    return start_draft(path, path, false, error);
 }
 
-OutputFile *output_file_new_locked(const char *path, GError **error)
+OutputFile *output_file_new_locked(const char *path, const char *model, GError **error)
 {
-    return start_draft(path, true, error);
+    return start_draft(path, model, true, error);
 }
 
 const char *output_file_draft(const OutputFile *output)

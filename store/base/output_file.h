@@ -1,5 +1,6 @@
 /* A file that appears whole or not at all. It is written beside its destination, synced and
- * renamed into place, following a symbolic link and keeping an existing file's permissions. */
+ * renamed into place, following a symbolic link and keeping an existing file's group and
+ * permissions. */
 #pragma once
 
 #include "store/base/error.h"
@@ -9,8 +10,9 @@ typedef struct OutputFile OutputFile;
 
 OutputFile *output_file_new(const char *path, GError **error);
 
-/* For the holder of the path's lock: the draft has a fixed name, so kills leave no litter. */
-OutputFile *output_file_new_locked(const char *path, GError **error);
+/* For the holder of the path's lock: the draft has a fixed name, so kills leave no litter. It gets
+ * the permissions of `model`, if that exists. */
+OutputFile *output_file_new_locked(const char *path, const char *model, GError **error);
 
 /* Write the empty draft by its path, or append to it. */
 const char *output_file_draft(const OutputFile *output);

@@ -1,5 +1,6 @@
 #include "store/base/program.h"
 
+#include "store/base/secrets.h"
 #include "store/base/text.h"
 
 #include <signal.h>
@@ -20,7 +21,7 @@ const char *program_version(void)
 /* In one write, so that lines from different processes do not mix. */
 static void print_diagnostic(const char *level, const char *message)
 {
-    g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(secrets_hide(message), "\n", -1);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s: %s", g_get_prgname(), level);
     for (char **line = lines; *line; line++) {

@@ -174,3 +174,11 @@ char *text_list(const GPtrArray *texts, size_t limit)
         g_string_append_printf(list, " and %zu more", texts->len - shown);
     return g_string_free(list, FALSE);
 }
+
+void text_append_shell_word(GString *command, const char *word)
+{
+    bool is_plain =
+        *word && !word[strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+=.,:/@%")];
+    g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
+    g_string_append_printf(command, " %s", is_plain ? word : quoted);
+}

@@ -45,3 +45,6 @@ const char *text_plural(int64_t count);
 
 /* "a", "a and b", "a, b and c", or past `limit` texts, "a, b, c and 4 more". */
 char *text_list(const GPtrArray *texts, size_t limit);
+
+/* Appends a space and the word, quoted if a shell would otherwise change it. */
+void text_append_shell_word(GString *command, const char *word);

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 static const OptionSpec recover_options[] = {
-    {"force", 0, NULL, "Break the lock of a job that you know is no longer running"},
+    {"force", 0, NULL,
+     "Break the lock of a job that you know is no longer running, and give up lost journals"},
     {0},
 };
 
@@ -20,11 +21,18 @@ static int run_recover(const Options *options, GError **error)
     command_print_warnings(dataset);
 
     g_autofree char *journal = path_beside(path, JOURNAL_SUFFIX);
-    bool has_journal = g_file_test(journal, G_FILE_TEST_EXISTS);
-    if (has_journal && !store_file_write(lock, dataset, error))
+    bool changes = g_file_test(journal, G_FILE_TEST_EXISTS);
+    for (guint i = 0; options_given(options, "force") && i < dataset->runs->len; i++) {
+        Run *run = dataset->runs->pdata[i];
+        if (g_str_equal(run->state, RUN_OPEN)) {
+            run->state = intern(RUN_STOPPED);
+            changes = true;
+        }
+    }
+    if (changes && !store_file_write(lock, dataset, error))
         return EXIT_BAD_INPUT;
     g_autofree char *content = command_describe(dataset);
-    if (has_journal)
+    if (changes)
         command_report(stdout, "Recovered %s: %s", path, content);
     else
         command_report(stdout, "%s has no journal, and is unchanged: %s", path, content);

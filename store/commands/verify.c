@@ -24,7 +24,7 @@ static int verify_file(const char *path, const InputPlan *plan, GError **error)
 
 static int verify_folder(const char *path, const InputPlan *plan, GError **error)
 {
-    g_autoptr(GPtrArray) files = folder_files(path, error);
+    g_autoptr(GPtrArray) files = folder_files(path, ANY_DEPTH, error);
     int worst = files ? EXIT_SUCCESS : EXIT_BAD_INPUT;
     guint checked = 0;
     for (guint i = 0; worst != EXIT_BAD_INPUT && i < files->len; i++) {

@@ -1,5 +1,7 @@
 #include "store/file/hdf5_access.h"
 
+#include "store/base/file_io.h"
+
 #include <errno.h>
 
 #define MAX_CHUNK_BYTES ((size_t)64 << 20)
@@ -105,6 +107,7 @@ Handle hdf5_array_open(Handle file, const char *name, size_t *length, GError **e
 
 static Handle select_range(Handle array, hsize_t start, hsize_t count)
 {
+    file_progress_note();
     g_auto(Handle) space = H5Dget_space(array);
     if (H5Sselect_hyperslab(space, H5S_SELECT_SET, &start, NULL, &count, NULL) < 0)
         return H5I_INVALID_HID;
@@ -142,4 +145,12 @@ Handle hdf5_text_type(size_t width)
 bool hdf5_write_failed(GError **error)
 {
     return error_false(error, ERROR_SYSTEM, "%s", errno ? g_strerror(errno) : "HDF5 failed");
+}
+
+bool hdf5_read_failed(const char *path, GError **error)
+{
+    bool is_the_system = errno == ESTALE || errno == EIO;
+    if (is_the_system)
+        error_set_errno(error, "read", path);
+    return is_the_system;
 }

@@ -31,6 +31,13 @@ SampleSource *journal_samples(const Journal *journal, GError **error);
 
 bool journal_remove(const char *store_path, GError **error);
 
+/* Copies the store's journal to a free name, and gives that. The caller frees it. */
+char *journal_keep(const char *store_path, GError **error);
+
+/* The id of the run that the store's journal names, interned; "" if that cannot be read, and NULL
+ * if there is no journal. */
+const char *journal_run_id(const char *store_path);
+
 typedef struct {
     Run *run; /* NULL if the journal names none of the dataset's runs */
     int64_t continuation;

@@ -1,7 +1,8 @@
-#include "store/base/file_io.h"
+#include "store/base/output_file.h"
 #include "store/file/journal.h"
 #include "store/file/journal_record.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -116,6 +117,7 @@ static bool play(const Player *player, const RecordHeader *header, const void *b
 /* Plays what is at `*position` and moves past it; to `size` when no whole record is left. */
 static bool play_next(const Player *player, off_t *position, off_t size, GError **error)
 {
+    file_progress_note();
     RecordHeader header;
     off_t body_start = *position + (off_t)sizeof header;
     if (!read_all(player->descriptor, &header, sizeof header, *position))
@@ -162,4 +164,24 @@ bool journal_replay(Dataset *dataset, int descriptor, const char *path, Replay *
     if (replay->unfinished_case && run_case_find(replay->unfinished_case, replay->unfinished_round))
         replay->unfinished_case = NULL;
     return true;
+}
+
+const char *journal_run_id(const char *store_path)
+{
+    g_autofree char *path = path_beside(store_path, JOURNAL_SUFFIX);
+    int descriptor = open_plain_file(path, O_RDONLY);
+    if (descriptor < 0)
+        return g_file_test(path, G_FILE_TEST_IS_REGULAR) ? intern("") : NULL;
+    RecordHeader header;
+    int64_t body[MAX_TEXT_LENGTH];
+    bool is_read = read_all(descriptor, &header, sizeof header, 0) &&
+                   record_header_is_whole(&header) && header.kind == RECORD_RUN &&
+                   record_body_size(&header) <= sizeof body &&
+                   read_all(descriptor, body, record_body_size(&header), sizeof header);
+    close(descriptor);
+    g_autoptr(GVariant) fields = is_read ? record_decode(&header, body) : NULL;
+    const char *id = "";
+    if (fields)
+        g_variant_get(fields, "(&sx)", &id, NULL);
+    return intern(id);
 }

@@ -19,7 +19,7 @@ Journal *journal_join(const char *store_path, GError **error)
 {
     g_autoptr(Journal) journal = g_new0(Journal, 1);
     journal->path = path_beside(store_path, JOURNAL_SUFFIX);
-    journal->descriptor = open(journal->path, O_RDWR | O_APPEND | O_CLOEXEC);
+    journal->descriptor = open_plain_file(journal->path, O_RDWR | O_APPEND);
     if (journal->descriptor < 0) {
         error_set_errno(error, "write", journal->path);
         return NULL;
@@ -33,7 +33,7 @@ Journal *journal_create(const char *store_path, const char *run_id, int64_t cont
     g_autofree char *path = path_beside(store_path, JOURNAL_SUFFIX);
     g_autoptr(GBytes) record =
         record_encode(RECORD_RUN, g_variant_new("(sx)", run_id, continuation), NULL, 0);
-    g_autoptr(OutputFile) output = output_file_new_locked(path, error);
+    g_autoptr(OutputFile) output = output_file_new_locked(path, store_path, error);
     if (!output ||
         !output_file_append(output, g_bytes_get_data(record, NULL), g_bytes_get_size(record),
                             error) ||
@@ -124,4 +124,21 @@ bool journal_remove(const char *store_path, GError **error)
 {
     g_autofree char *path = path_beside(store_path, JOURNAL_SUFFIX);
     return unlink(path) == 0 || errno == ENOENT || error_errno(error, "remove", path);
+}
+
+char *journal_keep(const char *store_path, GError **error)
+{
+    g_autofree char *path = path_beside(store_path, JOURNAL_SUFFIX);
+    g_autofree char *aside = g_strconcat(path, ".unused", NULL);
+    for (int number = 2; g_file_test(aside, G_FILE_TEST_EXISTS); number++) {
+        g_free(aside);
+        aside = g_strdup_printf("%s.unused-%d", path, number);
+    }
+    g_autoptr(GMappedFile) journal = g_mapped_file_new(path, FALSE, error);
+    g_autoptr(OutputFile) copy = journal ? output_file_new_locked(aside, path, error) : NULL;
+    bool kept = copy &&
+                output_file_append(copy, g_mapped_file_get_contents(journal),
+                                   g_mapped_file_get_length(journal), error) &&
+                output_file_publish(copy, error);
+    return kept ? g_steal_pointer(&aside) : NULL;
 }

@@ -66,9 +66,17 @@ static const Column fact_columns[] = {
     {"text", CELL_TEXT, offsetof(FactRow, fact.text)},
 };
 
-const Table runs_table = {"runs", run_columns, G_N_ELEMENTS(run_columns), sizeof(RunRow)};
-const Table labels_table = {"labels", label_columns, G_N_ELEMENTS(label_columns), sizeof(LabelRow)};
-const Table cases_table = {"cases", case_columns, G_N_ELEMENTS(case_columns), sizeof(CaseRow)};
-const Table measurements_table = {"measurements", measurement_columns,
-                                  G_N_ELEMENTS(measurement_columns), sizeof(MeasurementRow)};
-const Table facts_table = {"facts", fact_columns, G_N_ELEMENTS(fact_columns), sizeof(FactRow)};
+const Table runs_table = {"runs",         run_columns, G_N_ELEMENTS(run_columns),
+                          sizeof(RunRow), 1000000,     1600};
+const Table labels_table = {"labels",         label_columns, G_N_ELEMENTS(label_columns),
+                            sizeof(LabelRow), 10000000,      150};
+const Table cases_table = {"cases",         case_columns, G_N_ELEMENTS(case_columns),
+                           sizeof(CaseRow), 100000000,    250};
+const Table measurements_table = {
+    "measurements",         measurement_columns, G_N_ELEMENTS(measurement_columns),
+    sizeof(MeasurementRow), 100000000,           250};
+const Table facts_table = {"facts",         fact_columns, G_N_ELEMENTS(fact_columns),
+                           sizeof(FactRow), 100000000,    250};
+
+const Table *const store_tables[] = {&runs_table,         &labels_table, &cases_table,
+                                     &measurements_table, &facts_table,  NULL};

@@ -48,3 +48,6 @@ extern const Table labels_table;
 extern const Table cases_table;
 extern const Table measurements_table;
 extern const Table facts_table;
+
+/* All five, ended by NULL. */
+extern const Table *const store_tables[];

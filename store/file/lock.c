@@ -13,11 +13,17 @@
 #define WAIT_US 20000
 
 #define MAX_ATTEMPTS 5
+#define MAX_HOLDER_BYTES 4096
+
+/* A network file system may fail to show a lock for a moment. */
+#define ABSENT_LOCK_WAITS 10
+#define UNREADABLE_LOCK_WAITS 250
 
 struct Lock {
     char *file_path;
     char *path;
     char *holder;
+    bool is_held;
 };
 
 /* False, with errno set, if it could not be made. */
@@ -35,11 +41,18 @@ static bool create(const Lock *lock)
     return false;
 }
 
-/* NULL if there is no lock, or it cannot be read. */
+/* NULL, with errno set, if there is no lock or it cannot be read. */
 static char *read_holder(const char *path)
 {
-    char *holder = NULL;
-    return g_file_get_contents(path, &holder, NULL, NULL) ? holder : NULL;
+    int descriptor = open_plain_file(path, O_RDONLY);
+    if (descriptor < 0)
+        return NULL;
+    char text[MAX_HOLDER_BYTES];
+    ssize_t size = read(descriptor, text, sizeof text);
+    int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return size < 0 ? NULL : g_strndup(text, (size_t)size);
 }
 
 static char *await_holder(const char *path)
@@ -80,6 +93,10 @@ static bool take(const Lock *lock, bool force, GError **error)
             return error_errno(error, "write", lock->file_path);
         g_free(holder);
         holder = await_holder(lock->path);
+        if (!holder && errno == EINVAL && !force)
+            return error_false(error, ERROR_INPUT,
+                               "cannot lock '%s': '%s' is not a plain file; remove it",
+                               lock->file_path, lock->path);
         bool is_stale = force || (holder && (!*holder || lock_holder_is_gone(holder)));
         if (is_stale && !remove_stale(lock, holder, error))
             return false;
@@ -96,14 +113,15 @@ static bool take(const Lock *lock, bool force, GError **error)
 static Lock *lock_new(const char *file_path, char *holder)
 {
     Lock *lock = g_new(Lock, 1);
-    *lock = (Lock){g_strdup(file_path), path_beside(file_path, ".lock"), holder};
+    *lock = (Lock){g_strdup(file_path), path_beside(file_path, ".lock"), holder, false};
     return lock;
 }
 
 Lock *lock_acquire(const char *store_path, bool force, GError **error)
 {
     g_autoptr(Lock) lock = lock_new(store_path, lock_holder_self());
-    return take(lock, force, error) ? g_steal_pointer(&lock) : NULL;
+    lock->is_held = take(lock, force, error);
+    return lock->is_held ? g_steal_pointer(&lock) : NULL;
 }
 
 Lock *lock_await(const char *path, double patience_seconds, GError **error)
@@ -113,7 +131,8 @@ Lock *lock_await(const char *path, double patience_seconds, GError **error)
     g_autofree char *holder = NULL;
     do {
         g_autoptr(GError) refusal = NULL;
-        if (take(lock, false, &refusal))
+        lock->is_held = take(lock, false, &refusal);
+        if (lock->is_held)
             return g_steal_pointer(&lock);
         if (refusal->code != ERROR_LOCKED) {
             g_propagate_error(error, g_steal_pointer(&refusal));
@@ -135,7 +154,8 @@ Lock *lock_await(const char *path, double patience_seconds, GError **error)
 Lock *lock_adopt(const char *store_path, const char *holder, GError **error)
 {
     g_autoptr(Lock) lock = lock_new(store_path, g_strdup(holder));
-    return lock_check(lock, error) ? g_steal_pointer(&lock) : NULL;
+    lock->is_held = lock_check(lock, error);
+    return lock->is_held ? g_steal_pointer(&lock) : NULL;
 }
 
 const char *lock_holder(const Lock *lock)
@@ -147,7 +167,7 @@ void lock_release(Lock *lock)
 {
     if (!lock)
         return;
-    if (lock_check(lock, NULL))
+    if (lock->is_held && lock_check(lock, NULL))
         unlink(lock->path);
     g_free(lock->file_path);
     g_free(lock->path);
@@ -163,10 +183,24 @@ const char *lock_store_path(const Lock *lock)
 bool lock_check(const Lock *lock, GError **error)
 {
     g_autofree char *holder = read_holder(lock->path);
+    for (int i = 0; !holder && i < (errno == ENOENT ? ABSENT_LOCK_WAITS : UNREADABLE_LOCK_WAITS);
+         i++) {
+        g_usleep(WAIT_US);
+        holder = read_holder(lock->path);
+    }
+    if (!holder && errno != ENOENT)
+        return error_errno(error, "read", lock->path);
     if (g_strcmp0(holder, lock->holder) != 0)
         return error_false(error, ERROR_LOCKED,
                            "the lock on '%s' was broken while this process held it, so it writes "
                            "no more there",
                            lock->file_path);
     return true;
+}
+
+bool lock_is_held(const char *store_path)
+{
+    g_autofree char *path = path_beside(store_path, ".lock");
+    g_autofree char *holder = read_holder(path);
+    return holder && *holder && !lock_holder_is_gone(holder);
 }

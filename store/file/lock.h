@@ -25,5 +25,8 @@ const char *lock_holder(const Lock *lock);
 /* For another thread or rank of the holder's job. Fails if the lock is no longer that holder's. */
 Lock *lock_adopt(const char *store_path, const char *holder, GError **error);
 
-/* Fails if somebody broke the lock. */
+/* For a reader: whether a writer may be at work. */
+bool lock_is_held(const char *store_path);
+
+/* Fails with ERROR_LOCKED if somebody broke the lock, and otherwise if it stays unreadable. */
 bool lock_check(const Lock *lock, GError **error);

@@ -98,11 +98,9 @@ bool lock_holder_is_gone(const char *holder)
     if (*field(self, "job") && share(self, other, "job") && share(self, other, "job_cluster") &&
         number(self, "job_restarts") > number(other, "job_restarts"))
         return true;
-    if (!share(self, other, "host"))
-        return false;
-    if (!share(self, other, "boot"))
-        return true;
-    return share(self, other, "pid_namespace") && process_is_gone(other);
+    /* Another boot may be another cluster's host of the same name, made from the same image. */
+    return share(self, other, "host") && share(self, other, "boot") &&
+           share(self, other, "pid_namespace") && process_is_gone(other);
 }
 
 char *lock_holder_describe(const char *holder)

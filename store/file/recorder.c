@@ -31,12 +31,14 @@ Recorder *recorder_open(const char *path, RecordMode mode, GError **error)
                   path);
         return NULL;
     }
-    g_autoptr(OutputFile) trial = output_file_new_locked(path, error);
+    g_autoptr(OutputFile) trial = output_file_new_locked(path, path, error);
     if (!trial)
         return NULL;
     recorder->dataset = exists && mode == RECORD_KEEP
                             ? store_file_read_locked(recorder->lock, error)
                             : dataset_new();
+    if (recorder->dataset && !store_file_check_extras(recorder->lock, recorder->dataset, error))
+        return NULL;
     return recorder->dataset ? g_steal_pointer(&recorder) : NULL;
 }
 
@@ -87,8 +89,11 @@ bool recorder_begin(Recorder *recorder, Run *run, GError **error)
 bool recorder_note_start(Recorder *recorder, const RunCase *run_case, int64_t round, GError **error)
 {
     if (g_get_monotonic_time() >= recorder->next_lock_check) {
-        if (!lock_check(recorder->lock, error))
+        g_autoptr(GError) problem = NULL;
+        if (!lock_check(recorder->lock, &problem) && error_is(problem, ERROR_LOCKED)) {
+            g_propagate_error(error, g_steal_pointer(&problem));
             return false;
+        }
         recorder->next_lock_check = g_get_monotonic_time() + LOCK_CHECK_INTERVAL_US;
     }
     return journal_add_start(recorder->journal, &run_case->key, round, error);
@@ -110,7 +115,8 @@ bool recorder_add_fact(Recorder *recorder, const Fact *fact, GError **error)
 {
     Fact kept = *fact;
     kept.continuation = continuation(recorder);
-    return !run_add_fact(recorder->run, &kept) || journal_add_fact(recorder->journal, &kept, error);
+    const Fact *added = run_add_fact(recorder->run, &kept);
+    return !added || journal_add_fact(recorder->journal, added, error);
 }
 
 bool recorder_end(Recorder *recorder, const char *state, GError **error)

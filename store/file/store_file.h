@@ -17,8 +17,12 @@ Dataset *store_file_read(const char *path, GError **error);
 Dataset *store_file_verify(const char *path, GError **error);
 
 /* Sorts the dataset, and replaces the locked file with it. On failure the old file is untouched.
- * The journal is removed, so the dataset must hold what should be kept of it. */
+ * Its journal is removed, so the dataset must hold what should be kept of that. What a user added
+ * to the file is carried over if the dataset continues it. */
 bool store_file_write(const Lock *lock, Dataset *dataset, GError **error);
+
+/* Fails now, if store_file_write could not carry something over. */
+bool store_file_check_extras(const Lock *lock, const Dataset *dataset, GError **error);
 
 /* store_file_read for a writer. Nobody else is writing, so a run that the journal names is now
  * stopped, and its unfinished measurement is noted as interrupted. */

@@ -1,9 +1,11 @@
 #include "store/file/store_tables.h"
 
+#include "store/base/secrets.h"
 #include "store/file/layout.h"
 #include "store/file/store_file.h"
 #include "store/file/stored_samples.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -99,6 +101,7 @@ static const char *take_measurement(void *data, const void *cells)
         measurement.samples = reader->samples;
     }
     measurement.input = reader->path;
+    measurement.reason = secrets_hide(measurement.reason);
     return run_case_add(run_case, &measurement) ? NULL : "repeats a round";
 }
 
@@ -139,6 +142,29 @@ static bool check_version(Handle file, GError **error)
     return true;
 }
 
+/* Tables compress so well that a small file can declare more than any machine holds. */
+static bool check_size(Handle file, GError **error)
+{
+    size_t bytes = 0;
+    for (const Table *const *table = store_tables; *table; table++) {
+        size_t rows = 0;
+        g_auto(Handle) array = hdf5_array_open(file, (*table)->name, &rows, error);
+        if (array < 0)
+            return false;
+        if (rows > (*table)->max_rows)
+            return error_false(error, ERROR_INPUT,
+                               "it has %zu %s, and the limit for a store is %zu", rows,
+                               (*table)->name, (*table)->max_rows);
+        bytes += rows * (*table)->memory_per_row;
+    }
+    g_autofree void *trial = g_try_malloc(bytes + 1);
+    return trial ||
+           error_false(
+               error, ERROR_INPUT,
+               "its tables need about %zu MiB, which is more memory than this process may have",
+               bytes >> 20);
+}
+
 static bool read_tables(const char *path, Dataset *dataset, GError **error)
 {
     g_auto(Handle) file = hdf5_open(path);
@@ -153,7 +179,7 @@ static bool read_tables(const char *path, Dataset *dataset, GError **error)
     if (!reader.samples)
         return false;
     dataset_add_source(dataset, reader.samples);
-    return table_read(file, &runs_table, take_run, &reader, error) &&
+    return check_size(file, error) && table_read(file, &runs_table, take_run, &reader, error) &&
            table_read(file, &labels_table, take_label, &reader, error) &&
            table_read(file, &cases_table, take_case, &reader, error) &&
            table_read(file, &measurements_table, take_measurement, &reader, error) &&
@@ -186,11 +212,30 @@ Dataset *store_tables_read(const char *path, GError **error)
         return NULL;
     g_autoptr(Dataset) dataset = dataset_new();
     GError *problem = NULL;
+    errno = 0;
     if (read_tables(path, dataset, &problem))
         return g_steal_pointer(&dataset);
+    if (hdf5_read_failed(path, error)) {
+        g_error_free(problem);
+        return NULL;
+    }
     if (error_is(problem, ERROR_DAMAGED))
         g_propagate_prefixed_error(error, problem, "'%s' is damaged: ", path);
     else
         g_propagate_prefixed_error(error, problem, "cannot read '%s': ", path);
     return NULL;
+}
+
+static const char *find_id(void *wanted, const void *cells)
+{
+    if (((const RunRow *)cells)->id == *(const char **)wanted)
+        *(const char **)wanted = NULL;
+    return NULL;
+}
+
+bool store_tables_have_run(const char *path, const char *id)
+{
+    g_auto(Handle) file =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? hdf5_open(path) : H5I_INVALID_HID;
+    return file >= 0 && table_read(file, &runs_table, find_id, &id, NULL) && !id;
 }

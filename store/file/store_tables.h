@@ -4,3 +4,6 @@
 #include "store/model/dataset.h"
 
 Dataset *store_tables_read(const char *path, GError **error);
+
+/* `id` is interned. False for a file that cannot be read. */
+bool store_tables_have_run(const char *path, const char *id);

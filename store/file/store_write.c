@@ -1,7 +1,10 @@
 #include "store/base/output_file.h"
+#include "store/base/program.h"
 #include "store/file/journal.h"
 #include "store/file/layout.h"
+#include "store/file/store_extras.h"
 #include "store/file/store_file.h"
+#include "store/file/store_tables.h"
 
 #include <errno.h>
 
@@ -191,16 +194,46 @@ static bool write_version(Handle file)
     return H5Awrite(attribute, H5T_NATIVE_INT64, &(int64_t){STORE_FORMAT_VERSION}) >= 0;
 }
 
+static bool keeps_extras(const char *old_path, const Dataset *dataset)
+{
+    return dataset->continues_file && g_file_test(old_path, G_FILE_TEST_EXISTS);
+}
+
 /* A file that failed is left open: HDF5 2 crashes if it is closed after one of its arrays could
  * not be. */
-static bool write_draft(const char *path, const Dataset *dataset, GError **error)
+static bool write_draft(const char *path, const char *old_path, const Dataset *dataset,
+                        GError **error)
 {
     errno = 0;
     Handle file = hdf5_create(path);
     if (file < 0 || !write_version(file))
         return hdf5_write_failed(error);
     return write_tables(file, dataset, error) && write_samples(file, dataset, error) &&
+           (!keeps_extras(old_path, dataset) || store_extras_copy(old_path, file, error)) &&
            (hdf5_finish(&file) || hdf5_write_failed(error));
+}
+
+bool store_file_check_extras(const Lock *lock, const Dataset *dataset, GError **error)
+{
+    const char *path = lock_store_path(lock);
+    if (!keeps_extras(path, dataset) || store_extras_copy(path, H5I_INVALID_HID, error))
+        return true;
+    g_prefix_error(error, "cannot write '%s': ", path);
+    return false;
+}
+
+/* A journal whose store was moved away is the only copy of its measurements. */
+static bool keep_stray_journal(const char *path, GError **error)
+{
+    const char *id = journal_run_id(path);
+    if (!id || store_tables_have_run(path, id))
+        return true;
+    g_autofree char *aside = journal_keep(path, error);
+    if (aside)
+        program_warn("the journal beside '%s' is not that store's, and is kept as '%s'; to use it, "
+                     "name it after its own store, with " JOURNAL_SUFFIX " at the end",
+                     path, aside);
+    return aside != NULL;
 }
 
 bool store_file_write(const Lock *lock, Dataset *dataset, GError **error)
@@ -208,13 +241,14 @@ bool store_file_write(const Lock *lock, Dataset *dataset, GError **error)
     const char *path = lock_store_path(lock);
     dataset_sort(dataset);
     g_autoptr(OutputFile) output =
-        lock_check(lock, error) ? output_file_new_locked(path, error) : NULL;
+        lock_check(lock, error) ? output_file_new_locked(path, path, error) : NULL;
     if (!output)
         return false;
-    if (!write_draft(output_file_draft(output), dataset, error)) {
+    if (!write_draft(output_file_draft(output), path, dataset, error)) {
         g_prefix_error(error, "cannot write '%s': ", path);
         return false;
     }
-    return lock_check(lock, error) && output_file_publish(output, error) &&
-           journal_remove(path, error);
+    dataset->continues_file = true;
+    return lock_check(lock, error) && keep_stray_journal(path, error) &&
+           output_file_publish(output, error) && journal_remove(path, error);
 }

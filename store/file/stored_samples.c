@@ -2,6 +2,8 @@
 
 #include "store/file/layout.h"
 
+#include <errno.h>
+
 /* One chunk is kept unpacked, since a call into HDF5 costs more than most measurements' samples. */
 typedef struct {
     SampleSource source;
@@ -18,7 +20,10 @@ static bool load_chunk(StoredSamples *stored, size_t start, GError **error)
         stored->chunk = g_new(int64_t, SAMPLES_PER_CHUNK);
     size_t count = MIN(SAMPLES_PER_CHUNK, stored->count - start);
     stored->chunk_start = SIZE_MAX;
+    errno = 0;
     bool whole = hdf5_array_read(stored->array, H5T_NATIVE_INT64, start, count, stored->chunk);
+    if (!whole && hdf5_read_failed(stored->path, error))
+        return false;
     const char *problem = whole ? NULL : "fail their checksum";
     for (size_t i = 0; !problem && i < count; i++)
         if (stored->chunk[i] < 0)

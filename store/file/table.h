@@ -6,7 +6,6 @@
 #include "store/base/text.h"
 #include "store/file/hdf5_access.h"
 
-#define MAX_TABLE_ROWS ((size_t)100 * 1000 * 1000)
 #define MAX_CELL_BYTES ((size_t)4 * MAX_TEXT_LENGTH)
 #define MAX_ROW_BYTES ((size_t)256 * 1024)
 
@@ -29,6 +28,8 @@ typedef struct {
     const Column *columns;
     size_t column_count;
     size_t struct_size;
+    size_t max_rows;
+    size_t memory_per_row; /* roughly, once it is in the model */
 } Table;
 
 /* Fills in the next row, or returns false at the end. `position` starts zeroed, and the rows are

@@ -78,9 +78,6 @@ bool table_read(Handle file, const Table *table, RowSink take, void *data, GErro
     g_auto(Handle) array = hdf5_array_open(file, table->name, &row_count, error);
     if (array < 0)
         return false;
-    if (row_count > MAX_TABLE_ROWS)
-        return error_false(error, ERROR_INPUT, "its '%s' table has more than %zu rows", table->name,
-                           MAX_TABLE_ROWS);
     g_auto(Handle) type = H5Dget_type(array);
     g_autofree Field *fields = g_new0(Field, table->column_count);
     if (!find_fields(table, type, fields, error))

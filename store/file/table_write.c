@@ -42,8 +42,8 @@ static bool measure_rows(TableWriter *writer, GError **error)
                                table->columns[i].name, MAX_TEXT_LENGTH);
         writer->row_size += writer->widths[i];
     }
-    if (writer->row_count > MAX_TABLE_ROWS)
-        return error_false(error, ERROR_INPUT, "a store holds at most %zu %s", MAX_TABLE_ROWS,
+    if (writer->row_count > table->max_rows)
+        return error_false(error, ERROR_INPUT, "a store holds at most %zu %s", table->max_rows,
                            table->name);
     return true;
 }

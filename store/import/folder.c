@@ -37,14 +37,15 @@ static char *identity_of(const struct stat *status)
     return g_strdup_printf("%ju %ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
 }
 
-GPtrArray *folder_files(const char *path, GError **error)
+GPtrArray *folder_files(const char *path, int max_depth, GError **error)
 {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GQueue waiting = G_QUEUE_INIT;
     g_queue_push_tail(&waiting, g_strdup(path));
     bool listed = true;
-    while (listed && waiting.length > 0) {
+    guint left_at_depth = 1;
+    for (int depth = 0; listed && waiting.length > 0;) {
         g_autofree char *next = g_queue_pop_head(&waiting);
         struct stat status;
         bool exists = stat(next, &status) == 0;
@@ -52,8 +53,13 @@ GPtrArray *folder_files(const char *path, GError **error)
             listed = error_errno(error, "read", next);
         else if (!exists || S_ISREG(status.st_mode))
             g_ptr_array_add(files, g_steal_pointer(&next));
-        else if (S_ISDIR(status.st_mode) && g_hash_table_add(visited, identity_of(&status)))
+        else if (S_ISDIR(status.st_mode) && depth <= max_depth &&
+                 g_hash_table_add(visited, identity_of(&status)))
             listed = queue_entries(next, &waiting, error);
+        if (--left_at_depth == 0) {
+            left_at_depth = waiting.length;
+            depth++;
+        }
     }
     g_queue_clear_full(&waiting, g_free);
     g_ptr_array_sort(files, compare_paths);

@@ -147,7 +147,7 @@ static Dataset *note_if_void(Dataset *dataset, const char *path)
 
 static bool read_folder(const char *path, const InputPlan *plan, Dataset **all, GError **error)
 {
-    g_autoptr(GPtrArray) files = folder_files(path, error);
+    g_autoptr(GPtrArray) files = folder_files(path, ANY_DEPTH, error);
     if (!files)
         return false;
     g_autoptr(GArray) skipped = g_array_new(FALSE, FALSE, sizeof(SkippedInput));
@@ -225,7 +225,8 @@ static gboolean is_same_file(gconstpointer a, gconstpointer b)
 bool input_includes(const char *const *paths, const char *file)
 {
     for (; *paths; paths++) {
-        g_autoptr(GPtrArray) files = input_is_folder(*paths) ? folder_files(*paths, NULL) : NULL;
+        g_autoptr(GPtrArray) files =
+            input_is_folder(*paths) ? folder_files(*paths, ANY_DEPTH, NULL) : NULL;
         if (files ? g_ptr_array_find_with_equal_func(files, file, is_same_file, NULL)
                   : !is_stdin(*paths) && path_is_same_file(*paths, file))
             return true;

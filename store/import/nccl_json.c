@@ -7,7 +7,8 @@
 #include <jansson.h>
 #include <math.h>
 
-#define MAX_JSON_BYTES ((size_t)256 << 20)
+#define MAX_JSON_BYTES ((size_t)128 << 20)
+#define MAX_JSON_VALUES 8000000
 #define MAX_GPUS_PER_PROCESS 1024
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
@@ -23,21 +24,45 @@ typedef struct {
     size_t index; /* of the result being read */
 } NcclJson;
 
-static json_t *load_document(Import *import, GError **error)
+/* In memory a list, a text or an object takes as much as several numbers. */
+static size_t count_values(const char *bytes, size_t size)
+{
+    static const guint8 weights[G_MAXUINT8 + 1] = {[','] = 1, ['"'] = 1, ['['] = 3, ['{'] = 6};
+    size_t count = 0;
+    for (size_t i = 0; i < size; i++)
+        count += weights[(guint8)bytes[i]];
+    return count;
+}
+
+static char *read_text(Import *import, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (size_t size = 1; size > 0;) {
+    for (size_t size = 1, values = 0; size > 0;) {
         const char *bytes = NULL;
         if (!stream_read_bytes(import->stream, &bytes, &size, error))
             return NULL;
-        g_string_append_len(text, bytes, (gssize)size);
-        if (text->len > MAX_JSON_BYTES) {
-            import_set_error(import, NO_VALUE, error, "the JSON is over the limit of %zu MiB",
-                             MAX_JSON_BYTES >> 20);
+        values += count_values(bytes, size);
+        if (text->len + size >= MAX_JSON_BYTES || values > MAX_JSON_VALUES) {
+            import_set_error(
+                import, NO_VALUE, error,
+                "the JSON is over the limit of %zu MiB or %d values; import the test's "
+                "text log, or write fewer iterations",
+                MAX_JSON_BYTES >> 20, MAX_JSON_VALUES);
             return NULL;
         }
+        g_string_append_len(text, bytes, (gssize)size);
     }
-    g_autofree char *valid = g_utf8_make_valid(text->str, (gssize)text->len);
+    for (char *at = text->str;
+         !g_utf8_validate_len(at, (size_t)(text->str + text->len - at), (const char **)&at);)
+        *at = '?';
+    return g_string_free(g_steal_pointer(&text), FALSE);
+}
+
+static json_t *load_document(Import *import, GError **error)
+{
+    g_autofree char *valid = read_text(import, error);
+    if (!valid)
+        return NULL;
     json_error_t fault;
     json_t *document = json_loads(valid + strcspn(valid, "{"), 0, &fault);
     if (!document)

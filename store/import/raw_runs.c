@@ -48,7 +48,8 @@ void raw_runs_free(RawRuns *runs)
 }
 
 /* A key keeps its letter case, unless the prefix shows that the whole header's was changed. */
-static bool add_label_column(RawRuns *runs, const char *heading, guint position, GError **error)
+static bool add_label_column(RawRuns *runs, const char *heading, guint position, GHashTable *keys,
+                             GError **error)
 {
     g_autofree char *restored = csv_text_restore(heading);
     const char *key = (restored ? restored : heading) + strlen(LABEL_COLUMN_PREFIX);
@@ -59,10 +60,9 @@ static bool add_label_column(RawRuns *runs, const char *heading, guint position,
     if (strchr(cased, '=') || !label_parse(assignment, &label, NULL))
         return import_error(runs->import, csv_line(runs->reader), error,
                             "the column '%s' names no usable label; rename it", heading);
-    for (guint i = 0; i < runs->labels->len; i++)
-        if (g_array_index(runs->labels, LabelColumn, i).key == label.key)
-            return import_error(runs->import, csv_line(runs->reader), error,
-                                "two columns are named '%s'; rename or remove one", heading);
+    if (!g_hash_table_add(keys, (gpointer)label.key))
+        return import_error(runs->import, csv_line(runs->reader), error,
+                            "two columns are named '%s'; rename or remove one", heading);
     LabelColumn column = {label.key, position};
     g_array_append_val(runs->labels, column);
     g_array_append_val(runs->positions, position);
@@ -71,13 +71,14 @@ static bool add_label_column(RawRuns *runs, const char *heading, guint position,
 
 bool raw_runs_read_header(RawRuns *runs, GError **error)
 {
+    g_autoptr(GHashTable) keys = g_hash_table_new(NULL, NULL);
     g_hash_table_remove_all(runs->by_cells);
     g_array_set_size(runs->labels, 0);
     csv_positions(runs->reader, RAW_RUN, RAW_SHARED_GPU, runs->positions);
     for (guint i = 0; i < csv_header_width(runs->reader); i++) {
         const char *heading = csv_row_cell(csv_row(runs->reader), i);
         if (g_ascii_strncasecmp(heading, LABEL_COLUMN_PREFIX, strlen(LABEL_COLUMN_PREFIX)) == 0 &&
-            !add_label_column(runs, heading, i, error))
+            !add_label_column(runs, heading, i, keys, error))
             return false;
     }
     return true;

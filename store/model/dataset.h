@@ -21,6 +21,7 @@ typedef struct {
     GPtrArray *runs;     /* Run */
     GArray *skipped;     /* SkippedInput */
     GPtrArray *warnings; /* char *: what reading skipped or doubts, for the program to print */
+    bool continues_file; /* it was read from, or written to, the store that it will replace */
 
     GHashTable *run_index;
     GPtrArray *sources;

@@ -1,5 +1,6 @@
 #include "store/model/measurement.h"
 
+#include "store/base/secrets.h"
 #include "store/base/text.h"
 #include "store/model/statistics.h"
 
@@ -14,7 +15,7 @@ Measurement measurement_new(int64_t round, const char *status, const char *reaso
         .round = round,
         .continuation = NO_VALUE,
         .status = intern(status),
-        .reason = text_intern(reason),
+        .reason = secrets_hide(text_intern(reason)),
         .iterations = NO_VALUE,
         .summary = {NAN, NAN, NAN, NAN, NAN, NAN, NAN},
         .sample_ranks = NO_VALUE,

@@ -157,6 +157,7 @@ bool dataset_merge(Dataset *into, Dataset *from, GError **error)
     g_autoptr(Dataset) owned = from;
     if (!take_samples(into, owned, error))
         return false;
+    into->continues_file |= owned->continues_file;
     g_array_append_vals(into->skipped, owned->skipped->data, owned->skipped->len);
     for (guint i = 0; i < owned->warnings->len; i++)
         g_ptr_array_add(into->warnings, g_steal_pointer(&owned->warnings->pdata[i]));

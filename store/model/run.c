@@ -1,5 +1,7 @@
 #include "store/model/run.h"
 
+#include "store/base/secrets.h"
+
 #define SHORT_ID_LENGTH 8
 
 /* The facts of one name. */
@@ -97,6 +99,7 @@ void run_free(Run *run)
 {
     if (!run)
         return;
+    g_clear_pointer(&run->tainted, g_hash_table_unref);
     g_hash_table_unref(run->facts_by_name);
     g_hash_table_unref(run->fact_index);
     g_hash_table_unref(run->case_index);
@@ -208,17 +211,76 @@ static void index_by_name(Run *run, Fact *fact)
     g_hash_table_insert(named->by_case, (gpointer)fact->run_case, g_slist_prepend(scoped, fact));
 }
 
-bool run_add_fact(Run *run, const Fact *fact)
+static bool is_secret_variable(const Run *run, const char *name)
+{
+    return secret_is_named(name) || (run->tainted && g_hash_table_contains(run->tainted, name));
+}
+
+static const char *text_to_keep(const Run *run, const Fact *fact)
+{
+    const char *equals = strchr(fact->text, '=');
+    if (equals && g_str_equal(fact->name, FACT_EXTRA_ENV_VARS)) {
+        g_autofree char *name = g_strndup(fact->text, (size_t)(equals - fact->text));
+        g_autofree char *hidden = g_strconcat(name, "=" SECRET_HIDDEN, NULL);
+        if (secret_is_named(name))
+            return intern(hidden);
+    }
+    bool is_variable = !fact->run_case && g_str_equal(fact->kind, FACT_REQUESTED);
+    return is_variable && is_secret_variable(run, fact->name) ? intern(SECRET_HIDDEN)
+                                                              : secrets_hide(fact->text);
+}
+
+static bool expands_a_secret(const Run *run, const char *assignment)
+{
+    for (const char *at = assignment; (at = strchr(at, '$'));) {
+        at += 1 + (at[1] == '{');
+        g_autofree char *name =
+            g_strndup(at, strspn(at, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"));
+        if (is_secret_variable(run, name))
+            return true;
+    }
+    return false;
+}
+
+/* Hides each variable that the configuration built from a secret, whichever fact came first. */
+static void spread_taint(Run *run, const char *assignment)
+{
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    g_ptr_array_add(waiting, (gpointer)assignment);
+    while (waiting->len) {
+        const char *next = g_ptr_array_steal_index(waiting, waiting->len - 1);
+        g_autofree char *name = g_strndup(next, strcspn(next, "="));
+        if (!expands_a_secret(run, next) || is_secret_variable(run, name))
+            continue;
+        run->tainted = run->tainted ? run->tainted : g_hash_table_new(g_str_hash, g_str_equal);
+        g_hash_table_add(run->tainted, (gpointer)intern(name));
+        g_autoptr(GPtrArray) values = run_facts_named(run, NULL, name);
+        for (guint i = 0; i < values->len; i++) {
+            g_hash_table_remove(run->fact_index, values->pdata[i]);
+            ((Fact *)values->pdata[i])->text = intern(SECRET_HIDDEN);
+            g_hash_table_add(run->fact_index, values->pdata[i]);
+        }
+        g_autoptr(GPtrArray) others = run_facts_named(run, NULL, FACT_EXTRA_ENV_VARS);
+        for (guint i = 0; i < others->len; i++)
+            if (strstr(((const Fact *)others->pdata[i])->text, name))
+                g_ptr_array_add(waiting, (gpointer)((const Fact *)others->pdata[i])->text);
+    }
+}
+
+const Fact *run_add_fact(Run *run, const Fact *fact)
 {
     Fact copy = *fact;
     copy.host = text_intern(fact->host);
+    copy.text = text_to_keep(run, fact);
     if (g_hash_table_contains(run->fact_index, &copy))
-        return false;
+        return NULL;
     Fact *kept = g_memdup2(&copy, sizeof copy);
     g_ptr_array_add(run->facts, kept);
     g_hash_table_add(run->fact_index, kept);
     index_by_name(run, kept);
-    return true;
+    if (g_str_equal(kept->name, FACT_EXTRA_ENV_VARS))
+        spread_taint(run, fact->text);
+    return kept;
 }
 
 void run_copy_facts(Run *into, const Run *from)
@@ -258,26 +320,38 @@ GPtrArray *run_fact_texts(const Run *run, const char *kind, const char *name)
     return texts;
 }
 
+/* The index of the first label from that key on. */
+static guint label_position(const Run *run, const char *key)
+{
+    guint low = 0;
+    guint high = run->labels->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (text_compare(g_array_index(run->labels, Label, middle).key, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 const char *run_label(const Run *run, const char *key)
 {
-    for (guint i = 0; i < run->labels->len; i++) {
-        const Label *label = &g_array_index(run->labels, Label, i);
-        if (g_str_equal(label->key, key))
-            return label->value;
-    }
-    return NULL;
+    guint position = label_position(run, key);
+    const Label *label =
+        position < run->labels->len ? &g_array_index(run->labels, Label, position) : NULL;
+    return label && g_str_equal(label->key, key) ? label->value : NULL;
 }
 
 void run_set_label(Run *run, const char *key, const char *value)
 {
-    guint position = 0;
-    while (position < run->labels->len &&
-           text_compare(g_array_index(run->labels, Label, position).key, key) < 0)
-        position++;
+    guint position = label_position(run, key);
     if (run_label(run, key))
         g_array_remove_index(run->labels, position);
     if (value) {
-        Label label = {intern(key), intern(value)};
+        /* A label such as "pass" or "key" is no variable. */
+        bool is_secret = (strchr(key, '_') || strlen(key) > strlen("pass")) && secret_is_named(key);
+        Label label = {intern(key), intern(is_secret ? SECRET_HIDDEN : secrets_hide(value))};
         g_array_insert_val(run->labels, position, label);
     }
 }

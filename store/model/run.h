@@ -18,6 +18,9 @@
 #define FACT_WARNING "warning" /* a finding for the user: `name` is its kind, `text` the advice */
 #define FACT_EVENT "event"     /* something that happened in the run */
 
+/* NAME=VALUE as the configuration wrote it, before $NAME was expanded. */
+#define FACT_EXTRA_ENV_VARS "extra_env_vars"
+
 /* The name of the file that a run was imported from. */
 #define FACT_SOURCE "source"
 
@@ -79,6 +82,7 @@ typedef struct {
     GHashTable *case_index;
     GHashTable *fact_index;
     GHashTable *facts_by_name;
+    GHashTable *tainted; /* names of variables that were built from a secret; or NULL */
 } Run;
 
 /* An imported run in the cluster "default", undated and empty. */
@@ -109,8 +113,9 @@ bool run_case_add(RunCase *run_case, const Measurement *measurement);
 /* A fact with no scope, its text interned, made valid UTF-8 and cut to MAX_TEXT_LENGTH. */
 Fact fact_new(const char *kind, const char *name, const char *text);
 
-/* Copies the fact in, interning its host. False if the run already has it. */
-bool run_add_fact(Run *run, const Fact *fact);
+/* Copies the fact in, interning its host and hiding any secret: every fact enters here, whether it
+ * is measured, imported or loaded. Gives the copy, or NULL if the run already has it. */
+const Fact *run_add_fact(Run *run, const Fact *fact);
 
 /* Adds another run's facts, but for those of a case that this one lacks. */
 void run_copy_facts(Run *into, const Run *from);

@@ -1,5 +1,8 @@
 #include "store/model/stack.h"
 
+/* A shorter job id turns up in other values by chance. */
+#define LEAST_TELLING_DIGITS 3
+
 bool fact_is_incidental(const char *name)
 {
     static const char *const names[] = {
@@ -52,14 +55,19 @@ static bool is_of_stack(const Fact *fact)
 static const char *value_of(const Run *run, const Fact *fact)
 {
     g_autoptr(GPtrArray) texts = run_fact_texts(run, fact->kind, fact->name);
+    g_autoptr(GPtrArray) jobs = run_fact_texts(run, FACT_OBSERVED, "slurm_job");
+    for (guint i = 0; i < texts->len; i++) {
+        g_autoptr(GString) text = g_string_new(texts->pdata[i]);
+        for (guint j = 0; j < jobs->len; j++)
+            if (strlen(jobs->pdata[j]) >= LEAST_TELLING_DIGITS)
+                g_string_replace(text, jobs->pdata[j], "$SLURM_JOB_ID", 0);
+        texts->pdata[i] =
+            (gpointer)(stack_name_is_variable(fact->name) ? intern(text->str) : texts->pdata[i]);
+    }
+    texts_sort_unique(texts);
     g_ptr_array_add(texts, NULL);
     g_autofree char *joined = g_strjoinv(" + ", (char **)texts->pdata);
-    g_autoptr(GString) value = g_string_new(joined);
-    g_autoptr(GPtrArray) jobs = run_fact_texts(run, FACT_OBSERVED, "slurm_job");
-    for (guint i = 0; strchr(joined, '/') && i < jobs->len; i++)
-        if (strlen(jobs->pdata[i]) > 2)
-            g_string_replace(value, jobs->pdata[i], "$SLURM_JOB_ID", 0);
-    return intern(value->str);
+    return intern(joined);
 }
 
 GHashTable *stack_of_run(const Run *run)
@@ -89,7 +97,7 @@ static void add_name(gpointer name, gpointer value G_GNUC_UNUSED, gpointer names
     g_ptr_array_add(names, name);
 }
 
-GPtrArray *stack_changes(const Run *before, const Run *now)
+GPtrArray *stack_changes(const Run *before, const Run *now, const char *const *tolerated)
 {
     g_autoptr(GHashTable) old_stack = stack_of_run(before);
     g_autoptr(GHashTable) new_stack = stack_of_run(now);
@@ -103,7 +111,7 @@ GPtrArray *stack_changes(const Run *before, const Run *now)
         const char *name = names->pdata[i];
         const char *old = g_hash_table_lookup(old_stack, name);
         const char *new = g_hash_table_lookup(new_stack, name);
-        if (old != new &&
+        if (old != new && !g_strv_contains(tolerated, name) &&
             ((old && new) || (stack_name_is_variable(name) && runs_record_alike(before, now))))
             g_ptr_array_add(changes, g_strdup_printf("%s was %s and is now %s", name,
                                                      old ? old : "unset", new ? new : "unset"));

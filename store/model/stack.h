@@ -14,8 +14,9 @@ GHashTable *stack_of_run(const Run *run);
 /* A variable that is absent was not set, while anything else that is absent is not known. */
 bool stack_name_is_variable(const char *name);
 
-/* "NAME was A and is now B" for each difference, in order. The array frees its members. */
-GPtrArray *stack_changes(const Run *before, const Run *now);
+/* "NAME was A and is now B" for each difference, in order, but for the NULL-terminated `tolerated`.
+ * The array frees its members. */
+GPtrArray *stack_changes(const Run *before, const Run *now, const char *const *tolerated);
 
 /* Whether a variable that only one of the runs has was unset in the other. Each tool, and each
  * release of ours, records different ones. */

@@ -48,6 +48,16 @@ def mpirun(ranks):
     return ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", str(ranks)]
 
 
+def preloaded(library, **variables):
+    """The words that put a library of tests/faults, and its variables, before a program."""
+    return [
+        "env",
+        f"LD_PRELOAD={BUILD}/tests/lib/lib{library}.so",
+        f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
+        *(f"{name}={value}" for name, value in variables.items()),
+    ]
+
+
 def exported(path, *options):
     """The rows of `ddlb-store export`, as dictionaries."""
     return list(csv.DictReader(io.StringIO(run("ddlb-store", "export", *options, path).stdout)))

@@ -20,7 +20,7 @@ static bool replay(const char *path)
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GPtrArray) files = argc == 2 ? folder_files(argv[1], NULL) : NULL;
+    g_autoptr(GPtrArray) files = argc == 2 ? folder_files(argv[1], ANY_DEPTH, NULL) : NULL;
     bool passed = files && files->len > 0;
     for (guint i = 0; files && i < files->len; i++) {
         bool as_named = replay(files->pdata[i]);

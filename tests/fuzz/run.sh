@@ -13,7 +13,8 @@ if [ $# -eq 0 ]; then
 fi
 
 cmake -S "$source" -B "$build" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=RelWithDebInfo \
-    -DDDLB_RUNNER=OFF -DDDLB_TESTS=ON -DDDLB_SANITIZE=ON -DDDLB_FUZZ=ON >/dev/null
+    -DCMAKE_CXX_COMPILER=clang++ -DDDLB_CUDA=OFF -DDDLB_UCC=OFF \
+    -DDDLB_TESTS=ON -DDDLB_SANITIZE=ON -DDDLB_FUZZ=ON >/dev/null
 cmake --build "$build" --target fuzzers >/dev/null
 
 for target in "$@"; do

@@ -17,8 +17,7 @@ static void open_object(FILE *stream, json_t *object, const char *indent)
     const char *key = NULL;
     json_t *value = NULL;
     fputc('{', stream);
-    json_object_foreach(object, key, value)
-    {
+    json_object_foreach(object, key, value) {
         fprintf(stream, "\n%s\"%s\": ", indent, key);
         write_json(stream, json_incref(value), 0);
         fputc(',', stream);

@@ -329,3 +329,21 @@ def test_the_sample_report_names_the_setting_behind_its_regression():
     cause = "Look first at OMPI_MCA_btl, which was self,vader and is now self,tcp."
     assert cause in first_page(report(*sides))
     assert "Look first" not in first_page(report(*reversed(sides)))
+
+
+def test_only_a_report_of_our_own_is_replaced_without_force(sides):
+    for _ in range(2):
+        report(*sides)
+    run("qpdf", "out.pdf", "contract.pdf")
+    Path("signed.pdf").write_bytes(Path("out.pdf").read_bytes() + b"1 0 obj\nendobj\n%%EOF\n")
+    for name in ("contract.pdf", "signed.pdf"):
+        before = Path(name).read_bytes()
+        assert "--force" in run("ddlb-report", "-o", name, *sides, status=2).stderr
+        assert Path(name).read_bytes() == before
+        report(*sides, "--force", output=name)
+
+
+@pytest.mark.parametrize("name", ["-", "x.html", "x.MD"])
+def test_a_name_that_promises_another_format_is_refused(sides, name):
+    assert "is not a PDF" in run("ddlb-report", "--force", "-o", name, *sides, status=2).stderr
+    assert not Path(name).exists()

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import h5py
-from harness import BUILD, mpirun, run
+from harness import mpirun, preloaded, run
 
 PATIENCE = 120
 
@@ -35,14 +35,9 @@ def launch(ranks, wrapper=()):
 
 def fault(kind, at, rank=None):
     """The words that put tests/faults/job_faults.c before a program."""
-    return [
-        "env",
-        f"LD_PRELOAD={BUILD}/tests/lib/libjob_faults.so",
-        f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
-        f"FAULT={kind}",
-        f"FAULT_AT={at}",
-        *([] if rank is None else [f"FAULT_RANK={rank}"]),
-    ]
+    return preloaded(
+        "job_faults", FAULT=kind, FAULT_AT=at, **({} if rank is None else {"FAULT_RANK": rank})
+    )
 
 
 def table(path, name):

@@ -53,11 +53,11 @@ def test_presets(model, ranks, expected):
         (SMALL, layer(48, 160, 64, 160, hidden=64)),
         ({"text_config": SMALL | {"head_dim": 16.0}}, layer(96, 160, 128, 160, hidden=64)),
         (
-            {"n_embd": 64, "n_head": 8, "n_inner": None, "activation_function": "gelu_new"},
+            {"model_type": "gpt2", "n_embd": 64, "n_head": 8, "n_inner": None},
             layer(96, 128, 64, 256, hidden=64),
         ),
         (
-            SMALL | {"model_type": "gemma2", "hidden_act": "gelu"},
+            SMALL | {"model_type": "novel", "head_dim": 8},
             layer(48, 160, 64, 160, hidden=64),
         ),
         (SMALL | {"model_type": "phi", "hidden_act": "gelu"}, layer(48, 80, 64, 160, hidden=64)),
@@ -65,6 +65,63 @@ def test_presets(model, ranks, expected):
 )
 def test_hugging_face_configurations(config, expected):
     assert shapes(write_json("config.json", config), 2) == shapes(".", 2) == expected
+
+
+# With a hidden size of 7,680 and 96 heads: QKV, the MLP's way up, the attention's width, and the
+# MLP's. All but ChatGLM's are those of the layers that transformers 5.27 builds.
+FAMILIES = [
+    ("llama", {}, (23040, 22016, 7680, 11008)),
+    ("mistral", {}, (8960, 28672, 7680, 14336)),
+    ("ministral3", {}, (14336, 28672, 12288, 14336)),
+    ("qwen2", {}, (12800, 44032, 7680, 22016)),
+    ("qwen3", {}, (20480, 44032, 12288, 22016)),
+    ("qwen2_vl_text", {}, (8960, 59136, 7680, 29568)),
+    ("qwen2_5_vl_text", {}, (8960, 59136, 7680, 29568)),
+    ("qwen3_vl_text", {}, (20480, 44032, 12288, 22016)),
+    ("gemma", {}, (32768, 49152, 24576, 24576)),
+    ("gemma2", {}, (26624, 18432, 24576, 9216)),
+    ("gemma3_text", {}, (26624, 18432, 24576, 9216)),
+    ("phi", {}, (23040, 8192, 7680, 8192)),
+    ("phi3", {}, (23040, 16384, 7680, 8192)),
+    ("gpt2", {}, (23040, 30720, 7680, 30720)),
+    ("gptj", {}, (23040, 30720, 7680, 30720)),
+    ("gpt_neox", {}, (23040, 24576, 7680, 24576)),
+    ("gpt_bigcode", {}, (7840, 30720, 7680, 30720)),
+    ("codegen", {}, (23040, 30720, 7680, 30720)),
+    ("falcon", {}, (7840, 30720, 7680, 30720)),
+    ("bloom", {}, (23040, 30720, 7680, 30720)),
+    ("opt", {}, (23040, 3072, 7680, 3072)),
+    ("starcoder2", {}, (8000, 12288, 7680, 12288)),
+    ("stablelm", {}, (12800, 13824, 7680, 6912)),
+    ("olmo", {}, (23040, 22016, 7680, 11008)),
+    ("olmo2", {}, (23040, 22016, 7680, 11008)),
+    ("olmo3", {}, (23040, 22016, 7680, 11008)),
+    ("cohere", {}, (23040, 45056, 7680, 22528)),
+    ("cohere2", {}, (23040, 45056, 7680, 22528)),
+    ("granite", {}, (23040, 22016, 7680, 11008)),
+    ("glm", {}, (12800, 27392, 12288, 13696)),
+    ("glm4", {}, (12800, 27392, 12288, 13696)),
+    ("smollm3", {}, (8320, 22016, 7680, 11008)),
+    ("persimmon", {}, (23040, 16384, 7680, 16384)),
+    ("exaone4", {}, (12800, 32768, 7680, 16384)),
+    ("seed_oss", {}, (14336, 55296, 12288, 27648)),
+    ("apertus", {}, (23040, 14336, 7680, 14336)),
+    ("arcee", {}, (23040, 18432, 7680, 18432)),
+    ("falcon", {"num_kv_heads": 96, "multi_query": True}, (7840, 30720, 7680, 30720)),
+    ("falcon", {"num_kv_heads": 8, "new_decoder_architecture": True}, (8960, 30720, 7680, 30720)),
+    ("gpt_bigcode", {"multi_query": False}, (23040, 30720, 7680, 30720)),
+    (
+        "chatglm",
+        {"multi_query_attention": True, "multi_query_group_num": 2},
+        (12800, 27392, 12288, 13696),
+    ),
+]
+
+
+@pytest.mark.parametrize(("family", "settings", "widths"), FAMILIES)
+def test_each_family_has_its_own_defaults(family, settings, widths):
+    config = {"model_type": family, "hidden_size": 7680, "num_attention_heads": 96} | settings
+    assert shapes(write_json("config.json", config), 1) == layer(*widths, hidden=7680)
 
 
 @pytest.mark.parametrize(
@@ -78,11 +135,19 @@ def test_hugging_face_configurations(config, expected):
         (["llama3-8b", "--impl", "jax"], "AG_before only"),
         (["absent.json"], "cannot read 'absent.json'"),
         (["experts.json"], "mixture of experts"),
+        (["mixtral.json"], "mixture of experts"),
+        (["nested.json"], "mixture of experts"),
+        (["linear.json"], "linear or gated attention"),
         (["headless.json"], "'num_attention_heads' is missing"),
+        (["novel.json"], "'novel' is not known here, so every width must be given"),
     ],
 )
 def test_bad_models(arguments, message):
     write_json("experts.json", SMALL | {"num_local_experts": 8})
+    write_json("mixtral.json", SMALL | {"model_type": "mixtral", "head_dim": 8})
+    write_json("nested.json", SMALL | {"ffn_config": {"moe_num_experts": 4}})
+    write_json("linear.json", SMALL | {"layer_types": ["linear_attention", "full_attention"]})
+    write_json("novel.json", SMALL | {"model_type": "novel"})
     write_json("headless.json", {"hidden_size": 64})
     assert message in refused("--dry-run", "--tokens", 96, "--model", *arguments)
 

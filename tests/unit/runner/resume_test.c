@@ -10,7 +10,8 @@ static void observe(GArray *facts, const char *host, const char *name, const cha
 
 static GArray *survey(const char *host, const char *changed)
 {
-    static const char *const names[] = {"driver_version", "cuda_version", "nccl_version", "kernel"};
+    static const char *const names[] = {"driver_version", "cuda_version",   "nccl_version",
+                                        "blas_core",      "mpi_components", "kernel"};
     GArray *facts = g_array_new(FALSE, FALSE, sizeof(Fact));
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         observe(facts, host, names[i], g_strcmp0(names[i], changed) == 0 ? "2.0" : "1.0");
@@ -23,7 +24,10 @@ static bool resumes_with(const GArray *facts, GError **error)
     g_autoptr(GArray) first = survey("node1", NULL);
     for (guint i = 0; i < first->len; i++)
         run_add_fact(stored, &g_array_index(first, Fact, i));
-    return resume_check_versions(stored, facts, error);
+    g_autoptr(Run) now = run_new("now", "ddlb-run");
+    for (guint i = 0; i < facts->len; i++)
+        run_add_fact(now, &g_array_index(facts, Fact, i));
+    return resume_check_stack(stored, now, error);
 }
 
 static void other_hosts_and_kernels_may_resume(void **state)
@@ -36,7 +40,8 @@ static void other_hosts_and_kernels_may_resume(void **state)
 static void a_changed_version_is_named(void **state)
 {
     (void)state;
-    static const char *const names[] = {"driver_version", "cuda_version", "nccl_version"};
+    static const char *const names[] = {"driver_version", "cuda_version", "nccl_version",
+                                        "blas_core", "mpi_components"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autoptr(GArray) facts = survey("node1", names[i]);
         g_autofree char *expected = g_strconcat(names[i], " was 1.0 and is now 2.0", NULL);
@@ -53,7 +58,7 @@ static void one_host_that_differs_is_enough(void **state)
     observe(facts, "node2", "driver_version", "2.0");
     GError *error = NULL;
     assert_false(resumes_with(facts, &error));
-    assert_error(&error, ERROR_INPUT, "driver_version was 1.0 and is now 1.0, 2.0");
+    assert_error(&error, ERROR_INPUT, "driver_version was 1.0 and is now 1.0 + 2.0");
 }
 
 int main(void)

@@ -75,7 +75,7 @@ static void only_a_holder_known_to_be_gone_is_replaced(G_GNUC_UNUSED void **stat
         bool is_gone;
     } cases[] = {
         {"process_start=1", true},
-        {"boot=earlier", true},
+        {"boot=of a namesake", false},
         {"process_start=1\npid_namespace=a container", false},
         {"host=elsewhere\nboot=other", false},
         {"host=elsewhere\njob_restarts=", true},
