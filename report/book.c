@@ -1,7 +1,8 @@
 /* The order of the pages, and how the first is made to fit. */
 #include "report/canvas/blank.h"
 #include "report/canvas/pdf.h"
-#include "report/parts/front.h"
+#include "report/pages/parts/front.h"
+#include "report/report.h"
 #include "store/base/output_file.h"
 #include "store/base/text.h"
 

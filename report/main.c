@@ -9,8 +9,6 @@ static bool make_report(const Options *options, GError **error)
     g_autoptr(Report) report = report_new(options, error);
     if (!report)
         return false;
-    for (guint i = 0; i < report->warnings->len; i++)
-        program_warn("%s", (const char *)report->warnings->pdata[i]);
     return sources_check_output(report->sources, output, options_given(options, "force"), error) &&
            report_write(report, output, error);
 }

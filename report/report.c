@@ -1,6 +1,6 @@
 #include "report/report.h"
 
-#include "store/import/input.h"
+#include "store/formats/import/input.h"
 
 #include <math.h>
 
@@ -33,37 +33,9 @@ const CommandSpec report_command = {
         "the same bytes.\n"
         "\n"
         "Exit codes: 0 once the PDF is written, whatever it says; 2 for bad usage or input.",
-    .options = (const OptionSpec *const[]){output_options, report_options, analysis_options,
+    .options = (const OptionSpec *const[]){output_options, report_options, inquiry_options,
                                            input_options, NULL},
 };
-
-/* The first of the options that mean nothing without a baseline or a fleet, or NULL. */
-static const char *comparing_option(const Options *options)
-{
-    static const char *const names[] = {"outliers", "by", "baseline", "within", "ignore"};
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (options_given(options, names[i]))
-            return names[i];
-    return NULL;
-}
-
-static bool choose_kind(const Options *options, ReportKind *kind, GError **error)
-{
-    const char *const *paths = options_arguments(options);
-    const char *comparing = comparing_option(options);
-    if (!paths[0])
-        return error_false(error, ERROR_INPUT,
-                           "no input; name one to summarise, or a baseline and a candidate");
-    if (options_given(options, "history") && comparing)
-        return error_false(error, ERROR_INPUT,
-                           "--history does not take --%s; choose runs with --where or --latest",
-                           comparing);
-    *kind = options_given(options, "history")    ? REPORT_HISTORY
-            : options_given(options, "outliers") ? REPORT_FLEET
-            : comparing || paths[1]              ? REPORT_COMPARISON
-                                                 : REPORT_SUMMARY;
-    return true;
-}
 
 static bool choose_date(GDateTime **date, GError **error)
 {
@@ -86,52 +58,15 @@ static bool choose_look(Report *report, const Options *options, GError **error)
     report->paper = papers[paper];
 
     const char *title = options_value(options, "title");
-    report->title = g_strdup(title && *title                     ? title
-                             : report->kind == REPORT_COMPARISON ? "Performance comparison"
-                             : report->kind == REPORT_SUMMARY    ? "Performance summary"
-                             : report->kind == REPORT_HISTORY    ? "Performance history"
-                                                                 : "Fleet check");
+    report->title = g_strdup(title && *title                       ? title
+                             : report->kind == QUESTION_COMPARISON ? "Performance comparison"
+                             : report->kind == QUESTION_SUMMARY    ? "Performance summary"
+                             : report->kind == QUESTION_HISTORY    ? "Performance history"
+                                                                   : "Fleet check");
     return choose_date(&report->created, error);
 }
 
-static bool analyse(Report *report, const Options *options, GError **error)
-{
-    Analysis *analysis = report->analysis = analysis_new(options, error);
-    if (!analysis)
-        return false;
-    report->selections = g_ptr_array_ref(analysis->selections);
-    report->warnings = g_ptr_array_ref(analysis->warnings);
-    report->views = report->kind == REPORT_FLEET
-                        ? views_of_selection(analysis->selections->pdata[0], SIZE_MAX)
-                        : g_ptr_array_new_with_free_func((GDestroyNotify)view_free);
-    for (guint i = 0; i < analysis->comparisons->len; i++)
-        g_ptr_array_add(report->views, view_of_comparison(analysis->comparisons->pdata[i]));
-    return true;
-}
-
-static bool read_alone(Report *report, const Options *options, GError **error)
-{
-    int64_t latest = G_MAXINT;
-    if (!options_integer(options, "latest", 1, G_MAXINT, &latest, error))
-        return false;
-    Selection *selection = selection_read(options_arguments(options), options, error);
-    if (!selection)
-        return false;
-    report->selections = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free);
-    g_ptr_array_add(report->selections, selection);
-    report->warnings = g_ptr_array_ref(selection->dataset->warnings);
-
-    bool is_history = report->kind == REPORT_HISTORY;
-    if ((is_history || options_given(options, "latest")) &&
-        !selected_runs_check_dated(selection->runs, is_history ? "--history" : "--latest", error))
-        return false;
-    report->views = views_of_selection(selection, (size_t)latest);
-    for (guint i = 0; is_history && i < report->views->len; i++)
-        g_ptr_array_add(report->histories, history_new(report->views->pdata[i], report->threshold));
-    return true;
-}
-
-static void survey_cases(Report *report)
+static void name_cases(Report *report)
 {
     g_autoptr(GPtrArray) cases = views_cases(report->views);
     report->names = names_new(cases);
@@ -165,7 +100,7 @@ static void recall_command(Report *report, const Options *options)
     report->report_words = g_string_free(own, false);
 
     GString *shared = g_string_new(NULL);
-    add_options(shared, options, analysis_options);
+    add_options(shared, options, inquiry_options);
     add_options(shared, options, input_options);
     for (const char *const *path = options_arguments(options); *path; path++)
         text_append_shell_word(shared, *path);
@@ -176,17 +111,20 @@ static void recall_command(Report *report, const Options *options)
 Report *report_new(const Options *options, GError **error)
 {
     g_autoptr(Report) report = g_new0(Report, 1);
-    report->histories = g_ptr_array_new_with_free_func((GDestroyNotify)history_free);
-    if (!choose_kind(options, &report->kind, error) || !choose_look(report, options, error) ||
-        !analysis_parse_threshold(options, &report->threshold, error))
+    bool is_history = options_given(options, "history");
+    Analysis *analysis = report->analysis =
+        inquiry_answer(options, is_history ? QUESTION_HISTORY : QUESTION_SUMMARY, error);
+    if (!analysis)
         return NULL;
-    bool compares = report->kind & (REPORT_COMPARISON | REPORT_FLEET);
-    if (!(compares ? analyse : read_alone)(report, options, error))
+    report->kind = analysis->question;
+    report->threshold = analysis->threshold;
+    report->views = analysis_views(analysis);
+    if (!choose_look(report, options, error))
         return NULL;
-    report->sources = sources_new(options_arguments(options), report->selections, error);
+    report->sources = sources_new(analysis->paths, analysis->selections, error);
     if (!report->sources)
         return NULL;
-    survey_cases(report);
+    name_cases(report);
     recall_command(report, options);
     return g_steal_pointer(&report);
 }
@@ -195,11 +133,7 @@ void report_free(Report *report)
 {
     g_free(report->title);
     g_clear_pointer(&report->created, g_date_time_unref);
-    g_clear_pointer(&report->histories, g_ptr_array_unref);
-    g_clear_pointer(&report->views, g_ptr_array_unref);
     g_clear_pointer(&report->names, names_free);
-    g_clear_pointer(&report->warnings, g_ptr_array_unref);
-    g_clear_pointer(&report->selections, g_ptr_array_unref);
     g_clear_pointer(&report->analysis, analysis_free);
     g_clear_pointer(&report->sources, g_ptr_array_unref);
     g_free(report->inputs);

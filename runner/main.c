@@ -1,10 +1,10 @@
 /* ddlb-run: configuration -> cases -> measurements -> a store and a table. */
+#include "runner/drivers/world.h"
 #include "runner/job/benchmark.h"
 #include "runner/job/check.h"
 #include "runner/job/mpi_lifetime.h"
 #include "runner/job/preview.h"
-#include "runner/job/signals.h"
-#include "runner/measure/world.h"
+#include "runner/watchdog/signals.h"
 #include "store/base/program.h"
 
 #include <unistd.h>

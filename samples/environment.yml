@@ -23,6 +23,7 @@ dependencies:
   - cmocka
   - python >=3.11
   - pytest
+  - pytest-xdist
   - h5py
   - scipy
   - jsonschema

@@ -9,8 +9,8 @@ build_packages=(
   libhpdf-dev fonts-dejavu-core libopenmpi-dev openmpi-bin libopenblas-dev libtomlplusplus-dev
 )
 test_packages=(
-  libcmocka-dev python3-pytest python3-h5py python3-scipy python3-jsonschema poppler-utils qpdf
-  iproute2 procps time
+  libcmocka-dev python3-pytest python3-pytest-xdist python3-h5py python3-scipy python3-jsonschema
+  poppler-utils qpdf iproute2 procps time
 )
 
 uses_conda() {

@@ -26,26 +26,27 @@ function(add_unit_tests library)
   endforeach()
 endfunction()
 
-# cli/LIBRARY/test_NAME.py drives the programs through pytest.
-function(add_command_line_tests library)
-  file(GLOB tests CONFIGURE_DEPENDS cli/${library}/test_*.py)
-  foreach(source IN LISTS tests)
-    cmake_path(GET source STEM name)
-    add_test(NAME ${name} COMMAND ${DDLB_PYTHON} -m pytest -q -rs -p no:cacheprovider ${source})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" TIMEOUT 1200
-      SKIP_RETURN_CODE 77)
-  endforeach()
-endfunction()
-
-foreach(library store report runner)
+foreach(library runner report store)
   if(TARGET ${library})
     add_unit_tests(${library})
-    add_command_line_tests(${library})
+    list(APPEND cli_folders ${CMAKE_CURRENT_SOURCE_DIR}/cli/${library})
   endif()
 endforeach()
 
+# cli/LIBRARY/test_NAME.py drives the programs. Many of them wait, hence more workers than cores.
+include(ProcessorCount)
+ProcessorCount(cores)
+math(EXPR workers "${cores} + 2")
+set(pytest ${CMAKE_COMMAND} -E env ${test_environment} ${DDLB_PYTHON} -m pytest -q -rsfE
+  -p no:cacheprovider ${cli_folders})
+add_custom_target(cli_tests USES_TERMINAL VERBATIM
+  COMMAND ${pytest} -m "not alone" --numprocesses ${workers} --maxprocesses 12 --dist loadgroup)
+if(TARGET runner)
+  add_custom_command(TARGET cli_tests POST_BUILD VERBATIM COMMAND ${pytest} -m alone)
+endif()
+
 # Any other folder with programs of its own builds them itself.
-file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt support/*/CMakeLists.txt)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -6,4 +6,5 @@ source "$(dirname "$0")/../samples/setup.sh"
 
 install_missing "${build_packages[@]}" "${test_packages[@]}"
 build -DDDLB_TESTS=ON "$@"
-ctest --test-dir "$build_dir" --output-on-failure --no-tests=error
+ctest --test-dir "$build_dir" --output-on-failure --no-tests=error --parallel "$(nproc)"
+cmake --build "$build_dir" --target cli_tests

@@ -1,5 +1,5 @@
-#include "report/parts/change_tiles.h"
-#include "report/parts/curves.h"
+#include "report/pages/parts/change_tiles.h"
+#include "report/pages/parts/curves.h"
 
 #define MAX_CURVES 8
 
@@ -80,6 +80,6 @@ static void draw(const PageContext *context)
 const Page candidates_page = {
     .title = "Side by side",
     .introduction = "Each candidate against its baseline. " CHANGE_TILES_KEY,
-    .kinds = REPORT_COMPARISON,
+    .kinds = QUESTION_COMPARISON,
     .draw = draw,
 };

@@ -1,10 +1,10 @@
-#include "report/parts/case_table.h"
-#include "report/parts/courses.h"
+#include "report/pages/parts/case_table.h"
+#include "report/pages/parts/timeline.h"
 
 static void draw(const PageContext *context)
 {
-    if (context->report->kind == REPORT_HISTORY)
-        courses_draw_cases(context, SIZE_MAX);
+    if (context->report->kind == QUESTION_HISTORY)
+        timeline_draw_cases(context, SIZE_MAX);
     else
         case_table_draw(context, context->view->cases, true);
 }
@@ -12,7 +12,7 @@ static void draw(const PageContext *context)
 const Page cases_page = {
     .title = "Appendix: All cases",
     .introduction = "Shapes are m x n x k. Times are medians, except under a band that says means.",
-    .kinds = REPORT_ANY,
+    .kinds = QUESTION_ANY,
     .for_each_view = true,
     .draw = draw,
 };

@@ -1,5 +1,5 @@
-#include "report/pages/page.h"
-#include "report/parts/change_tiles.h"
+#include "report/pages/parts/change_tiles.h"
+#include "report/pages/parts/page.h"
 
 static void draw(const PageContext *context)
 {
@@ -26,7 +26,7 @@ static void draw(const PageContext *context)
 const Page change_map_page = {
     .title = "Map of changes",
     .introduction = CHANGE_TILES_KEY,
-    .kinds = REPORT_COMPARISON,
+    .kinds = QUESTION_COMPARISON,
     .for_each_view = true,
     .draw = draw,
 };

@@ -1,8 +1,8 @@
 #include "report/layout/table.h"
-#include "report/pages/page.h"
-#include "report/parts/wording.h"
+#include "report/pages/parts/page.h"
+#include "store/analysis/findings.h"
 #include "store/base/text.h"
-#include "store/compare/prose.h"
+#include "store/present/wording.h"
 
 #define NAMED_VALUES 6
 #define MAX_FACTS 300
@@ -10,66 +10,31 @@
 
 typedef enum { BASELINE, CANDIDATE, SIDE_COUNT } Which;
 
-/* The values that one name has on each side. */
-typedef struct {
-    const char *band;
-    const char *name;
-    GPtrArray *values[SIDE_COUNT];
-} Entry;
-
 static const char labels[] = "Cluster and labels";
 static const char observed[] = "Observed";
 static const char requested[] = "Settings asked for, which may not have taken effect";
 
-static void entry_free(void *data)
+static const char *band_of(const EnvironmentEntry *entry)
 {
-    Entry *entry = data;
-    g_ptr_array_unref(entry->values[BASELINE]);
-    g_ptr_array_unref(entry->values[CANDIDATE]);
-    g_free(entry);
+    if (entry->kind == ENTRY_SETTING)
+        return requested;
+    return entry->kind == ENTRY_LABEL || g_str_equal(entry->name, "cluster") ? labels : observed;
 }
 
-static int compare_entries(const void *first, const void *second, void *data G_GNUC_UNUSED)
+static int compare_entries(const void *first, const void *second)
 {
-    const Entry *a = first;
-    const Entry *b = second;
-    return a->band != b->band ? strcmp(a->band, b->band) : text_compare(a->name, b->name);
+    const EnvironmentEntry *a = *(EnvironmentEntry *const *)first;
+    const EnvironmentEntry *b = *(EnvironmentEntry *const *)second;
+    int order = strcmp(band_of(a), band_of(b));
+    return order ? order : text_compare(a->name, b->name);
 }
 
-static void add_value(GTree *entries, Entry like, Which side, const char *value)
-{
-    Entry *entry = g_tree_lookup(entries, &like);
-    if (!entry) {
-        entry = g_new(Entry, 1);
-        *entry = (Entry){like.band, like.name, {g_ptr_array_new(), g_ptr_array_new()}};
-        g_tree_insert(entries, entry, entry);
-    }
-    g_ptr_array_add(entry->values[side], (char *)(value ? value : ""));
-}
-
-static void add_run(GTree *entries, const Run *run, Which side)
-{
-    add_value(entries, (Entry){labels, .name = "cluster"}, side, run->cluster);
-    for (guint i = 0; i < run->labels->len; i++) {
-        const Label *label = &g_array_index(run->labels, Label, i);
-        add_value(entries, (Entry){labels, .name = label->key}, side, label->value);
-    }
-    for (guint i = 0; i < run->facts->len; i++) {
-        const Fact *fact = run->facts->pdata[i];
-        const char *band = g_str_equal(fact->kind, FACT_OBSERVED)    ? observed
-                           : g_str_equal(fact->kind, FACT_REQUESTED) ? requested
-                                                                     : NULL;
-        if (band)
-            add_value(entries, (Entry){band, .name = fact->name}, side, fact->text);
-    }
-}
-
-static bool has_changed(const Comparison *comparison, const Entry *entry)
+static bool has_changed(const Comparison *comparison, const EnvironmentEntry *entry)
 {
     for (guint i = 0; comparison && i < comparison->environment_changes->len; i++) {
         const EnvironmentChange *change = comparison->environment_changes->pdata[i];
         if (g_str_equal(change->key, entry->name) &&
-            change->requested == (entry->band == requested))
+            change->requested == (band_of(entry) == requested))
             return true;
     }
     return false;
@@ -82,27 +47,24 @@ static void draw_facts(const PageContext *context, const GPtrArray *const *runs)
                               {"Baseline", COLUMN_TEXT},
                               {comparison ? "Candidate" : "Values", COLUMN_TEXT},
                               {0}};
-    g_autoptr(GTree) entries = g_tree_new_full(compare_entries, NULL, NULL, entry_free);
-    for (Which side = 0; side < SIDE_COUNT; side++)
-        for (guint i = 0; runs[side] && i < runs[side]->len; i++)
-            add_run(entries, runs[side]->pdata[i], side);
+    g_autoptr(GPtrArray) entries = environment_entries(runs[BASELINE], runs[CANDIDATE]);
+    g_ptr_array_sort(entries, compare_entries);
 
     g_autoptr(Table) table = table_new(columns, 10);
     size_t shown = 0;
-    for (GTreeNode *node = g_tree_node_first(entries); node && shown < MAX_FACTS;
-         node = g_tree_node_next(node), shown++) {
-        const Entry *entry = g_tree_node_value(node);
+    for (; shown < MIN(entries->len, MAX_FACTS); shown++) {
+        const EnvironmentEntry *entry = entries->pdata[shown];
         bool changed = has_changed(comparison, entry);
-        table_band(table, entry->band);
+        table_band(table, band_of(entry));
         table_cell(table, "%s%s", changed ? "≠ " : "", entry->name);
         table_style(table, changed ? style_coloured(STYLE_STRONG, COLOUR_AMBER) : STYLE_NOTE);
         for (Which side = 0; side < SIDE_COUNT; side++) {
-            texts_sort_unique(entry->values[side]);
-            table_take(table, text_list(entry->values[side], NAMED_VALUES));
+            g_autoptr(GPtrArray) values = environment_values(entry, (int)side, false);
+            table_take(table, text_list(values, NAMED_VALUES));
         }
     }
     table_draw(table, context->document);
-    document_left_out(context->document, (size_t)g_tree_nnodes(entries) - shown, "fact",
+    document_left_out(context->document, entries->len - shown, "fact",
                       "not listed; ddlb-store show prints them all.");
 }
 
@@ -150,7 +112,7 @@ static void draw(const PageContext *context)
 
 const Page environment_page = {
     .title = "Appendix: Environment",
-    .kinds = REPORT_ANY,
+    .kinds = QUESTION_ANY,
     .for_each_view = true,
     .draw = draw,
 };

@@ -1,4 +1,4 @@
-#include "report/parts/verdict.h"
+#include "report/pages/parts/verdict.h"
 
 static void draw(const PageContext *context)
 {
@@ -14,7 +14,7 @@ static void draw(const PageContext *context)
 const Page findings_page = {
     .title = "Findings",
     .introduction = "In full, including what did not fit on the first page.",
-    .kinds = REPORT_COMPARISON,
+    .kinds = QUESTION_COMPARISON,
     .for_each_view = true,
     .draw = draw,
 };

@@ -1,6 +1,6 @@
-#include "report/parts/curves.h"
-#include "report/parts/front.h"
-#include "report/parts/members.h"
+#include "report/pages/parts/curves.h"
+#include "report/pages/parts/front.h"
+#include "report/pages/parts/members.h"
 
 static void draw(const PageContext *context)
 {
@@ -20,6 +20,6 @@ static void draw(const PageContext *context)
 const Page fleet_page = {
     .title = "The fleet",
     .introduction = "Each member's time against the rest of the fleet's on the same cases.",
-    .kinds = REPORT_FLEET,
+    .kinds = QUESTION_FLEET,
     .draw = draw,
 };

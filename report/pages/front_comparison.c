@@ -1,5 +1,5 @@
-#include "report/parts/front.h"
-#include "report/parts/verdict.h"
+#include "report/pages/parts/front.h"
+#include "report/pages/parts/verdict.h"
 #include "store/base/text.h"
 
 #include <math.h>
@@ -64,7 +64,7 @@ static void draw_overview(Document *document, const GPtrArray *views, size_t row
 static bool draw(const PageContext *whole, Budget budget)
 {
     g_autoptr(GPtrArray) views = g_ptr_array_new();
-    g_ptr_array_extend(views, whole->report->views, NULL, NULL);
+    g_ptr_array_extend(views, (GPtrArray *)whole->report->views, NULL, NULL);
     g_ptr_array_sort(views, worst_first);
     PageContext context = *whole;
     context.view = views->pdata[0];
@@ -87,4 +87,4 @@ static bool draw(const PageContext *whole, Budget budget)
     return verdict_draw_findings(&context, budget) && is_one;
 }
 
-const Front comparison_front = {.kind = REPORT_COMPARISON, .draw = draw};
+const Front comparison_front = {.kind = QUESTION_COMPARISON, .draw = draw};

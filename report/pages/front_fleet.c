@@ -1,6 +1,6 @@
-#include "report/parts/front.h"
-#include "report/parts/members.h"
-#include "store/compare/formats/digest.h"
+#include "report/pages/parts/front.h"
+#include "report/pages/parts/members.h"
+#include "store/present/digest.h"
 
 static bool is_worse(const Fleet *fleet, const Fleet *other)
 {
@@ -38,4 +38,4 @@ static bool draw(const PageContext *context, Budget budget)
     return is_whole && budget.charts && fleets->len == 1 && worst->members->len <= budget.rows;
 }
 
-const Front fleet_front = {.kind = REPORT_FLEET, .draw = draw};
+const Front fleet_front = {.kind = QUESTION_FLEET, .draw = draw};

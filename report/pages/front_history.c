@@ -1,6 +1,6 @@
-#include "report/parts/courses.h"
-#include "report/parts/front.h"
-#include "report/parts/wording.h"
+#include "report/pages/parts/front.h"
+#include "report/pages/parts/timeline.h"
+#include "store/present/wording.h"
 
 #include <math.h>
 
@@ -10,14 +10,14 @@
 /* On which cases last ran. */
 #define FRONT_DATES 3
 
-static Course worst_course(const History *history)
+static CaseState worst_state(const History *history)
 {
-    return ((const CaseHistory *)history->cases->pdata[0])->course;
+    return ((const CaseHistory *)history->cases->pdata[0])->state;
 }
 
 static size_t changed_count(const History *history)
 {
-    return history->cases->len - history->counts[COURSE_STEADY] - history->counts[COURSE_UNKNOWN];
+    return history->cases->len - history->counts[CASE_STEADY] - history->counts[CASE_UNKNOWN];
 }
 
 /* The run at which most of the cases that are still slower stepped up. */
@@ -41,7 +41,7 @@ static void add_slowdown(GString *sentence, const View *view, const History *his
     if (!event)
         return;
     g_autofree char *date = run_date_format(view, event->run);
-    if (event->lasting < history->counts[COURSE_STEPPED_SLOWER])
+    if (event->lasting < history->counts[CASE_STEPPED_SLOWER])
         g_string_append_printf(sentence, ", %zu of them", event->lasting);
     g_string_append_printf(sentence, " on %s", date);
     if (event->changes->len > 0) {
@@ -81,27 +81,27 @@ static void add_last_runs(GString *text, const History *history)
 static char *headline(const View *view, const History *history)
 {
     static const char *const phrases[] = {
-        [COURSE_FAILING] = "failed in the newest run", [COURSE_STEPPED_SLOWER] = "stepped slower",
-        [COURSE_DRIFTED_SLOWER] = "drifted slower",    [COURSE_STOPPED] = "stopped running",
-        [COURSE_RETURNED] = "changed and came back",   [COURSE_FASTER] = "became faster",
+        [CASE_FAILING] = "failed in the newest run", [CASE_STEPPED_SLOWER] = "stepped slower",
+        [CASE_DRIFTED_SLOWER] = "drifted slower",    [CASE_STOPPED] = "stopped running",
+        [CASE_RETURNED] = "changed and came back",   [CASE_FASTER] = "became faster",
     };
     g_autofree char *cases = count_format(
-        changed_count(history) > 0 ? history->cases->len : history->counts[COURSE_STEADY], "case");
-    if (worst_course(history) == COURSE_UNKNOWN)
+        changed_count(history) > 0 ? history->cases->len : history->counts[CASE_STEADY], "case");
+    if (worst_state(history) == CASE_UNKNOWN)
         return g_strdup("No case has a time in two runs, so there is no course to follow yet.");
     if (changed_count(history) == 0)
         return g_strdup_printf("No step and no drift in %s over %u runs.", cases, view->runs->len);
 
     GString *sentence = g_string_new(NULL);
-    for (Course course = 0; course < G_N_ELEMENTS(phrases); course++) {
-        if (history->counts[course] == 0)
+    for (CaseState state = 0; state < G_N_ELEMENTS(phrases); state++) {
+        if (history->counts[state] == 0)
             continue;
         if (sentence->len == 0)
-            g_string_printf(sentence, "%zu of %s %s", history->counts[course], cases,
-                            phrases[course]);
+            g_string_printf(sentence, "%zu of %s %s", history->counts[state], cases,
+                            phrases[state]);
         else
-            g_string_append_printf(sentence, "; %zu %s", history->counts[course], phrases[course]);
-        if (course == COURSE_STEPPED_SLOWER)
+            g_string_append_printf(sentence, "; %zu %s", history->counts[state], phrases[state]);
+        if (state == CASE_STEPPED_SLOWER)
             add_slowdown(sentence, view, history);
     }
     add_last_runs(g_string_append_c(sentence, '.'), history);
@@ -110,12 +110,12 @@ static char *headline(const View *view, const History *history)
 
 static void draw_tallies(Document *document, const History *history)
 {
-    Tally tallies[COURSE_COUNT];
+    Tally tallies[CASE_COUNT];
     size_t count = 0;
-    for (Course course = 0; course < COURSE_COUNT; course++)
-        if (history->counts[course] > 0 ||
-            (course != COURSE_STOPPED && course != COURSE_RETURNED && course != COURSE_UNKNOWN))
-            tallies[count++] = (Tally){course_flag(course), history->counts[course]};
+    for (CaseState state = 0; state < CASE_COUNT; state++)
+        if (history->counts[state] > 0 ||
+            (state != CASE_STOPPED && state != CASE_RETURNED && state != CASE_UNKNOWN))
+            tallies[count++] = (Tally){state_flag(state), history->counts[state]};
     front_tallies(document, tallies, count);
 }
 
@@ -178,13 +178,13 @@ static bool draw(const PageContext *whole, Budget budget)
 {
     const Report *report = whole->report;
     guint worst = 0;
-    for (guint i = 1; i < report->histories->len; i++)
-        if (worst_course(report->histories->pdata[i]) <
-            worst_course(report->histories->pdata[worst]))
+    for (guint i = 1; i < report->analysis->histories->len; i++)
+        if (worst_state(report->analysis->histories->pdata[i]) <
+            worst_state(report->analysis->histories->pdata[worst]))
             worst = i;
     PageContext context = *whole;
     context.view = report->views->pdata[worst];
-    const History *history = report->histories->pdata[worst];
+    const History *history = report->analysis->histories->pdata[worst];
     Document *document = context.document;
 
     front_inputs(&context);
@@ -193,16 +193,16 @@ static bool draw(const PageContext *whole, Budget budget)
         report->views->len > 1
             ? g_strdup_printf("%s, the worst of %u", context.view->label, report->views->len)
             : g_strdup_printf("threshold %g%%", 100 * report->threshold);
-    front_banner(document, course_flag(worst_course(history)), remark, sentence);
+    front_banner(document, state_flag(worst_state(history)), remark, sentence);
     draw_tallies(document, history);
     if (budget.charts && context.view->runs->len > 1)
         draw_index(&context, history);
     document_heading(document, LEVEL_TOPIC, "When cases stepped", NULL);
     size_t events = MIN(budget.items, budget.rows);
-    courses_draw_events(&context, events, MIN(budget.lines, FRONT_CHANGES));
+    timeline_draw_events(&context, events, MIN(budget.lines, FRONT_CHANGES));
     document_heading(document, LEVEL_TOPIC, "Worst cases", NULL);
     size_t shown = MIN(budget.rows, changed_count(history));
-    courses_draw_cases(&context, shown);
+    timeline_draw_cases(&context, shown);
     document_left_out(document, changed_count(history) - shown, "changed case",
                       "listed under All cases.");
     draw_trust(&context, history, budget);
@@ -214,4 +214,4 @@ static bool draw(const PageContext *whole, Budget budget)
     return is_whole;
 }
 
-const Front history_front = {.kind = REPORT_HISTORY, .draw = draw};
+const Front history_front = {.kind = QUESTION_HISTORY, .draw = draw};

@@ -1,11 +1,11 @@
-#include "report/parts/curves.h"
-#include "report/parts/front.h"
-#include "report/parts/wording.h"
-#include "report/study/layers.h"
-#include "report/study/links.h"
-#include "report/study/rate.h"
-#include "store/compare/prose.h"
-#include "store/model/statistics.h"
+#include "report/pages/parts/curves.h"
+#include "report/pages/parts/front.h"
+#include "store/analysis/findings.h"
+#include "store/analysis/layers.h"
+#include "store/analysis/links.h"
+#include "store/base/statistics.h"
+#include "store/present/rate.h"
+#include "store/present/wording.h"
 
 #include <math.h>
 
@@ -137,11 +137,12 @@ static void draw_failures(const PageContext *context, Budget budget)
     front_list(context->document, texts, budget);
 }
 
-static char *describe_layer(const ModelLayer *model)
+static char *describe_layer(const Names *names, const ModelLayer *model)
 {
+    g_autofree char *name = names_layer(names, model->model, &model->key);
     g_autofree char *best = duration_format(model->layer.best_us);
     g_autofree char *serial = duration_format(model->layer.serial_us);
-    return g_strconcat("A layer of ", model->name, " takes ", best, " with the fastest schedules",
+    return g_strconcat("A layer of ", name, " takes ", best, " with the fastest schedules",
                        isnan(model->layer.serial_us) ? "." : ", and ",
                        isnan(model->layer.serial_us) ? NULL : serial, " with serial.", NULL);
 }
@@ -149,14 +150,16 @@ static char *describe_layer(const ModelLayer *model)
 static void draw_highlights(const PageContext *context, Budget budget)
 {
     const Report *report = context->report;
-    g_autoptr(GPtrArray) scalings = scalings_new(context->view, report->names);
-    g_autoptr(GPtrArray) texts = stalls_describe(scalings, report->threshold);
-    g_autoptr(GArray) layers = model_layers(context->view, report->names);
+    g_autoptr(GPtrArray) scalings = scalings_new(context->view);
+    g_autoptr(GPtrArray) texts =
+        stalls_describe(context->report->names, scalings, report->threshold);
+    g_autoptr(GArray) layers = model_layers(context->view);
     int place = texts->len > 0;
     for (guint i = 0; i < layers->len; i++)
         if (!isnan(g_array_index(layers, ModelLayer, i).layer.best_us))
-            g_ptr_array_insert(texts, place++,
-                               describe_layer(&g_array_index(layers, ModelLayer, i)));
+            g_ptr_array_insert(
+                texts, place++,
+                describe_layer(report->names, &g_array_index(layers, ModelLayer, i)));
     budget.items = MIN(budget.items, MAX_HIGHLIGHTS);
     document_heading(context->document, LEVEL_TOPIC, "What stands out", NULL);
     front_list(context->document, texts, budget);
@@ -194,9 +197,10 @@ static char *describe_spread(const View *view)
     if (count == 0)
         return g_strdup("No case was launched twice, and a launch can be slow as a whole. Repeat "
                         "the run to learn how far these times move.");
-    return g_strdup_printf("In the median case, the slowest launch took %.1f%% longer than the "
-                           "fastest.",
-                           100 * median_of(spreads, count));
+    return g_strdup_printf(
+        "In the median case, the slowest launch that counts took %.1f%% longer than the "
+        "fastest.",
+        100 * median_of(spreads, count));
 }
 
 static void draw_trust(const PageContext *context, const GPtrArray *runs, Budget budget)
@@ -204,6 +208,16 @@ static void draw_trust(const PageContext *context, const GPtrArray *runs, Budget
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     if (context->view->counts[VERDICT_NEW] > 0)
         g_ptr_array_add(texts, describe_spread(context->view));
+    size_t left_out = 0;
+    for (guint i = 0; i < context->view->cases->len; i++) {
+        const CaseSide *side = &((const CaseResult *)context->view->cases->pdata[i])->candidate;
+        for (size_t j = 0; j < side->count; j++)
+            left_out += side->launches[j].left_out != NOT_LEFT_OUT;
+    }
+    if (left_out)
+        g_ptr_array_add(texts, g_strdup_printf("%zu of the times are left out, as in a comparison: "
+                                               "their launch was disturbed, or slow as a whole.",
+                                               left_out));
     bool shared_gpu = false;
     for (guint i = 0; i < runs->len; i++)
         shared_gpu |= ((const Run *)runs->pdata[i])->shared_gpu;
@@ -239,4 +253,4 @@ static bool draw(const PageContext *whole, Budget budget)
     return true;
 }
 
-const Front summary_front = {.kind = REPORT_SUMMARY, .draw = draw};
+const Front summary_front = {.kind = QUESTION_SUMMARY, .draw = draw};

@@ -1,7 +1,7 @@
 #include "report/charts/plot.h"
-#include "report/pages/page.h"
-#include "report/parts/flags.h"
-#include "store/compare/formats/digest.h"
+#include "report/pages/parts/flags.h"
+#include "report/pages/parts/page.h"
+#include "store/present/digest.h"
 
 #include <math.h>
 
@@ -143,7 +143,7 @@ static void head_case(const PageContext *context, const CaseResult *result)
         g_string_append_printf(story, ": %s (%s)", ratio, bounds);
     if (result->unstable)
         g_string_append_printf(story, " · %s %s: %s", unstable_flag.symbol, unstable_flag.word,
-                               result->instability);
+                               instability_describe(result));
     page_heading(context, &result->key, context->view->comparison ? story->str : NULL);
 }
 
@@ -227,7 +227,7 @@ const Page iterations_page = {
     .introduction = "Every timed iteration, as the slowest rank's time: on the left as a "
                     "distribution, and on the right in order, with a line between launches. Look "
                     "for drift, spikes and two speeds.",
-    .kinds = REPORT_COMPARISON | REPORT_SUMMARY,
+    .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY,
     .for_each_view = true,
     .draw = draw,
 };

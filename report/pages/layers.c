@@ -1,6 +1,6 @@
-#include "report/study/layers.h"
+#include "store/analysis/layers.h"
 #include "report/charts/bars.h"
-#include "report/pages/page.h"
+#include "report/pages/parts/page.h"
 
 #include <math.h>
 
@@ -41,10 +41,11 @@ static void add_layer(Table *table, const Names *names, const Layer *layer)
 static void draw(const PageContext *context)
 {
     g_autoptr(Table) table = table_new(columns, 3);
-    g_autoptr(GArray) layers = model_layers(context->view, context->report->names);
+    g_autoptr(GArray) layers = model_layers(context->view);
     for (guint i = 0; i < layers->len; i++) {
         const ModelLayer *model = &g_array_index(layers, ModelLayer, i);
-        table_band(table, model->name);
+        g_autofree char *name = names_layer(context->report->names, model->model, &model->key);
+        table_band(table, name);
         add_layer(table, context->report->names, &model->layer);
     }
     table_draw(table, context->document);
@@ -54,7 +55,7 @@ const Page layers_page = {
     .title = "One layer of the model",
     .introduction = "Its four tensor-parallel GEMMs with their communication, each by its fastest "
                     "schedule, from the newest launch.",
-    .kinds = REPORT_COMPARISON | REPORT_SUMMARY,
+    .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY,
     .for_each_view = true,
     .draw = draw,
 };

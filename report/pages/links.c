@@ -1,8 +1,8 @@
-#include "report/study/links.h"
+#include "store/analysis/links.h"
 #include "report/charts/bars.h"
-#include "report/pages/page.h"
-#include "report/parts/wording.h"
-#include "store/model/metrics.h"
+#include "report/pages/parts/page.h"
+#include "store/present/wording.h"
+#include "store/workload/metrics.h"
 
 #include <math.h>
 
@@ -53,7 +53,7 @@ const Page links_page = {
     .title = "Share of the links' rate",
     .introduction = "Large messages against the signalling rate of the slowest links that they "
                     "cross. Protocols use some of that rate, so 100% is out of reach.",
-    .kinds = REPORT_COMPARISON | REPORT_SUMMARY | REPORT_FLEET,
+    .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY | QUESTION_FLEET,
     .for_each_view = true,
     .draw = draw,
 };

@@ -1,22 +1,22 @@
-#include "report/parts/front.h"
-#include "report/parts/wording.h"
+#include "report/pages/parts/front.h"
 #include "store/base/program.h"
 #include "store/base/text.h"
+#include "store/present/wording.h"
 
 #define MAX_SOURCES 200
 #define MAX_LAUNCHES 12
 
 static const struct {
-    ReportKind kinds;
+    Question kinds;
     const char *text;
 } paragraphs[] = {
-    {REPORT_ANY,
+    {QUESTION_ANY,
      "An iteration's time is its slowest rank's. A launch's time for a case is the median over its "
      "iterations, and then over its rounds; where an input has only means, means are used "
      "throughout that case. Iterations of one launch are not independent, and launches differ "
      "more than iterations do, so the launch is the sample. Launches are combined by their "
      "geometric mean."},
-    {REPORT_COMPARISON,
+    {QUESTION_COMPARISON,
      "A case has regressed or improved when its time has moved by more than the threshold, with "
      "false discoveries held to 5% over all cases. It is suspect when it looks slower but needs "
      "more launches, not slower when its upper bound is under the threshold, and otherwise "
@@ -24,15 +24,15 @@ static const struct {
      "verdict is provisional, and proof takes neighbouring sizes that move together. What looks "
      "seriously slower without proof, or was disturbed by other processes, must be measured again. "
      "The manual's page on the decision rule gives the details."},
-    {REPORT_FLEET,
+    {QUESTION_FLEET,
      "Each member is compared with the rest of the fleet on the cases that they share. The "
      "manual's page on ddlb-compare says when one is named as an outlier."},
-    {REPORT_HISTORY,
+    {QUESTION_HISTORY,
      "Each case's times are cut into level or evenly sloping pieces. A cut or a slope must explain "
      "more than the noise between runs would, allowing for every run and case that was searched. "
      "A jump beyond the threshold is a step, and any other change beyond it is drift. The times "
      "at first and now are the fitted ones."},
-    {REPORT_COMPARISON | REPORT_SUMMARY | REPORT_FLEET,
+    {QUESTION_COMPARISON | QUESTION_SUMMARY | QUESTION_FLEET,
      "TFLOP/s counts the multiplication that one device does. Bus bandwidth is as nccl-tests "
      "defines it."},
 };
@@ -44,7 +44,7 @@ static void draw_commands(Document *document, const Report *report)
                                        report->analysis_words, NULL);
     g_autofree char *verdicts = g_strconcat("ddlb-compare", report->analysis_words, NULL);
     document_item(document, "$", COLOUR_GREY, own, ALL_LINES);
-    if (report->analysis)
+    if (report->kind & (QUESTION_COMPARISON | QUESTION_FLEET))
         document_item(document, "$", COLOUR_GREY, verdicts, ALL_LINES);
     g_autofree char *date = g_date_time_format(report->created, "%Y-%m-%d at %H:%M UTC");
     document_paragraph(document, STYLE_NOTE,
@@ -123,4 +123,4 @@ static void draw(const PageContext *context)
     draw_launches(context->document, context->report);
 }
 
-const Page method_page = {.title = "Appendix: Method", .kinds = REPORT_ANY, .draw = draw};
+const Page method_page = {.title = "Appendix: Method", .kinds = QUESTION_ANY, .draw = draw};

@@ -1,8 +1,8 @@
-#include "store/model/overlap.h"
+#include "store/workload/overlap.h"
 #include "report/charts/bars.h"
-#include "report/pages/page.h"
-#include "report/parts/wording.h"
-#include "store/model/metrics.h"
+#include "report/pages/parts/page.h"
+#include "store/present/wording.h"
+#include "store/workload/metrics.h"
 
 #include <math.h>
 
@@ -183,7 +183,7 @@ const Page overlap_page = {
         "negative, "
         "and is not given when serial's is within noise. The two orders do different work, so they "
         "never compete.",
-    .kinds = REPORT_COMPARISON | REPORT_SUMMARY,
+    .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY,
     .for_each_view = true,
     .draw = draw,
 };

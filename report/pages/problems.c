@@ -1,6 +1,6 @@
-#include "report/parts/front.h"
-#include "report/parts/wording.h"
-#include "store/compare/prose.h"
+#include "report/pages/parts/front.h"
+#include "store/analysis/findings.h"
+#include "store/present/wording.h"
 
 #define MAX_ROWS 200
 #define NAMED_SIZES 6
@@ -78,12 +78,12 @@ static void draw(const PageContext *context)
     }
     if (view == context->report->views->pdata[context->report->views->len - 1])
         draw_warnings(context->document, "Warnings from reading the inputs",
-                      context->report->warnings);
+                      context->report->analysis->warnings);
 }
 
 const Page problems_page = {
     .title = "Failures and warnings",
-    .kinds = REPORT_ANY,
+    .kinds = QUESTION_ANY,
     .for_each_view = true,
     .draw = draw,
 };

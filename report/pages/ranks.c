@@ -1,6 +1,7 @@
-#include "report/study/ranks.h"
-#include "report/pages/page.h"
-#include "report/parts/flags.h"
+#include "store/analysis/ranks.h"
+#include "report/pages/parts/flags.h"
+#include "report/pages/parts/page.h"
+#include "store/workload/impl_name.h"
 
 #define MAX_CASES 3
 #define MAX_HOST_ROWS 6
@@ -14,7 +15,7 @@ static bool has_slow_ranks(const CaseResult *result)
 /* Only where ranks do not wait for each other can one stand out. */
 static int evidence(const CaseResult *result)
 {
-    return has_slow_ranks(result) ? 2 : impl_is(result->key.impl, "compute_only") ? 1 : 0;
+    return has_slow_ranks(result) ? 2 : impl_role(result->key.impl) == ROLE_GEMM;
 }
 
 static int most_telling_first(const void *first, const void *second)
@@ -149,7 +150,7 @@ const Page ranks_page = {
     .title = "Ranks and hosts",
     .introduction = "From the newest launch. In a collective every rank waits for the slowest, so "
                     "all look alike; only compute_only shows which device is slow.",
-    .kinds = REPORT_COMPARISON | REPORT_SUMMARY,
+    .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY,
     .for_each_view = true,
     .draw = draw,
 };

@@ -1,8 +1,8 @@
-#include "report/study/scaling.h"
+#include "store/analysis/scaling.h"
 #include "report/charts/bars.h"
-#include "report/pages/page.h"
-#include "report/parts/flags.h"
-#include "report/parts/wording.h"
+#include "report/pages/parts/flags.h"
+#include "report/pages/parts/page.h"
+#include "store/present/wording.h"
 
 #include <math.h>
 
@@ -24,7 +24,8 @@ static char *value_format(const Scaling *scaling, double value)
 
 static void draw_stalls(const PageContext *context, const GPtrArray *scalings)
 {
-    g_autoptr(GPtrArray) texts = stalls_describe(scalings, context->report->threshold);
+    g_autoptr(GPtrArray) texts =
+        stalls_describe(context->report->names, scalings, context->report->threshold);
     guint shown = MIN(texts->len, MAX_STALLS);
     for (guint i = 0; i < shown; i++)
         document_item(context->document, warning_flag.symbol, warning_flag.colour, texts->pdata[i],
@@ -32,11 +33,11 @@ static void draw_stalls(const PageContext *context, const GPtrArray *scalings)
     document_left_out(context->document, texts->len - shown, "case", "like these.");
 }
 
-static Chart *scaling_chart(const Scaling *scaling, bool has_baseline)
+static Chart *scaling_chart(const Scaling *scaling, const char *name, bool has_baseline)
 {
     bool is_bandwidth = scaling->ideal == IDEAL_SAME_BANDWIDTH;
     bool spans_nodes = scaling_stage(scaling, scaling->stages->len - 1)->nodes > 1;
-    Chart *chart = chart_new(scaling->name, ideal_texts[scaling->ideal]);
+    Chart *chart = chart_new(name, ideal_texts[scaling->ideal]);
     chart_set_x(chart, spans_nodes ? "Ranks (nodes)" : "Ranks", (Scale){.unit = UNIT_COUNT});
     chart_set_y(chart, is_bandwidth ? "Bus bandwidth, GB/s" : "Time",
                 (Scale){is_bandwidth ? UNIT_NUMBER : UNIT_MICROSECONDS,
@@ -60,7 +61,6 @@ static Chart *scaling_chart(const Scaling *scaling, bool has_baseline)
 static bool add_rows(Table *table, const Scaling *scaling)
 {
     bool exceeds = false;
-    table_band(table, scaling->name);
     for (guint i = 0; i < scaling->stages->len; i++) {
         const Stage *stage = scaling_stage(scaling, i);
         double efficiency = stage_efficiency(scaling, stage);
@@ -82,7 +82,7 @@ static void draw(const PageContext *context)
         {"Job", COLUMN_WORD},          {"Measured", COLUMN_NUMBER}, {"Ideal", COLUMN_NUMBER},
         {"Efficiency", COLUMN_NUMBER}, {"", COLUMN_FIGURE},         {0},
     };
-    g_autoptr(GPtrArray) scalings = scalings_new(context->view, context->report->names);
+    g_autoptr(GPtrArray) scalings = scalings_new(context->view);
     draw_stalls(context, scalings);
 
     g_autoptr(GPtrArray) charts = chart_array_new();
@@ -90,7 +90,9 @@ static void draw(const PageContext *context)
     size_t shown = MIN(scalings->len, page_share(context, MAX_SCALINGS, 2));
     bool exceeds = false;
     for (size_t i = 0; i < shown; i++) {
-        g_ptr_array_add(charts, scaling_chart(scalings->pdata[i], context->view->comparison));
+        g_autofree char *name = scaling_name(context->report->names, scalings->pdata[i]);
+        table_band(table, name);
+        g_ptr_array_add(charts, scaling_chart(scalings->pdata[i], name, context->view->comparison));
         exceeds |= add_rows(table, scalings->pdata[i]);
     }
     charts_draw(charts, context->document, PLOT_HEIGHT);
@@ -107,7 +109,7 @@ const Page scaling_page = {
     .title = "Scaling",
     .introduction = "The same case on more ranks and nodes, the largest sizes first. The ideal "
                     "starts from the smallest job.",
-    .kinds = REPORT_COMPARISON | REPORT_SUMMARY,
+    .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY,
     .for_each_view = true,
     .draw = draw,
 };

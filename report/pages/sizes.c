@@ -1,4 +1,4 @@
-#include "report/parts/curves.h"
+#include "report/pages/parts/curves.h"
 
 #define MAX_CURVES 18
 
@@ -32,7 +32,7 @@ const Page sizes_page = {
     .title = "Speed against size",
     .introduction =
         "On logarithmic axes. A band or whisker spans the fastest to the slowest launch.",
-    .kinds = REPORT_COMPARISON | REPORT_SUMMARY | REPORT_FLEET,
+    .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY | QUESTION_FLEET,
     .for_each_view = true,
     .draw = draw,
 };

@@ -1,4 +1,4 @@
-#include "report/parts/courses.h"
+#include "report/pages/parts/timeline.h"
 #include "store/base/text.h"
 
 #include <math.h>
@@ -8,7 +8,7 @@
 #define NAMED_STEPS 2
 
 static void describe_step(GString *text, const PageContext *context, const CaseHistory *entry,
-                          const Step *step)
+                          const TrendStep *step)
 {
     const Run *run = history_launch(entry, step->index)->run;
     const GPtrArray *changes = history_event(page_history(context), run)->changes;
@@ -23,7 +23,7 @@ static void describe_step(GString *text, const PageContext *context, const CaseH
 
 static char *describe(const PageContext *context, const CaseHistory *entry)
 {
-    const Flag *flag = course_flag(entry->course);
+    const Flag *flag = state_flag(entry->state);
     const GArray *steps = entry->trend->steps;
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s %s", flag->symbol, flag->word);
@@ -35,7 +35,7 @@ static char *describe(const PageContext *context, const CaseHistory *entry)
     if (first > 0)
         g_string_append_printf(text, " · %u earlier step%s", first, text_plural(first));
     for (guint i = first; i < steps->len; i++)
-        describe_step(text, context, entry, &g_array_index(steps, Step, i));
+        describe_step(text, context, entry, &g_array_index(steps, TrendStep, i));
     return g_string_free(text, false);
 }
 
@@ -63,10 +63,11 @@ static Chart *timeline(const PageContext *context, const CaseHistory *entry)
             series_add(chart_flags(chart, verdict_flag(context->view, VERDICT_FAILED)), x, fitted);
         if (!launch_is_timed(launch))
             continue;
-        if (steps < trend->steps->len && g_array_index(trend->steps, Step, steps).index == timed) {
+        if (steps < trend->steps->len &&
+            g_array_index(trend->steps, TrendStep, steps).index == timed) {
             series_add(level, x - 0.5, exp(trend->fitted[timed - 1]));
             series_add(level, x - 0.5, fitted);
-            series_add(chart_steps(chart, g_array_index(trend->steps, Step, steps++).ratio), x,
+            series_add(chart_steps(chart, g_array_index(trend->steps, TrendStep, steps++).ratio), x,
                        launch->time_us);
         }
         series_add(level, x, fitted);
@@ -96,7 +97,7 @@ const Page timelines_page = {
     .title = "Each case over time",
     .introduction = "The worst first. A point is one run, and the line is the levels and slopes "
                     "that explain more than noise would.",
-    .kinds = REPORT_HISTORY,
+    .kinds = QUESTION_HISTORY,
     .for_each_view = true,
     .draw = draw,
 };

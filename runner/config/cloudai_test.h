@@ -7,7 +7,7 @@
 #define MAX_VARIABLES 1000
 
 typedef struct {
-    const Document *document;
+    const ConfigFile *document;
     json_t *table;
 } TestTable;
 

@@ -3,7 +3,7 @@
 #include "runner/config/cloudai_test.h"
 #include "runner/config/format.h"
 #include "store/base/text.h"
-#include "store/import/folder.h"
+#include "store/formats/import/folder.h"
 
 #include <string.h>
 
@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     Notes *notes;
     GHashTable *definitions; /* Definition, by interned name */
-    GPtrArray *found;        /* Document: those that came from folders */
+    GPtrArray *found;        /* ConfigFile: those that came from folders */
     GHashTable *ids;
     GPtrArray *requests;
 } Reader;
@@ -36,13 +36,13 @@ static void definition_free(gpointer data)
     g_free(definition);
 }
 
-static bool is_scenario(const Document *document)
+static bool is_scenario(const ConfigFile *document)
 {
     return json_object_get(document->root, "Tests") != NULL;
 }
 
 /* A file that was given hides one of the same name in a folder. */
-static void define(Reader *reader, const Document *document, const char *name, bool in_folder)
+static void define(Reader *reader, const ConfigFile *document, const char *name, bool in_folder)
 {
     Definition *earlier = g_hash_table_lookup(reader->definitions, name);
     if (!earlier) {
@@ -58,7 +58,7 @@ static void define(Reader *reader, const Document *document, const char *name, b
 static void define_found_file(Reader *reader, const char *path)
 {
     g_autoptr(GError) problem = NULL;
-    Document *document = document_read(path, &problem);
+    ConfigFile *document = document_read(path, &problem);
     if (!document) {
         notes_add(reader->notes, "warning: skipping a file: %s", problem->message);
         return;
@@ -145,7 +145,7 @@ static bool read_entry(Reader *reader, const TestTable *entry, GError **error)
     return (base || !names_test) && add_test(reader, id, entry, base, error);
 }
 
-static bool read_scenario(Reader *reader, const Document *document, GError **error)
+static bool read_scenario(Reader *reader, const ConfigFile *document, GError **error)
 {
     test_table_check_keys(&(TestTable){document, document->root}, scenario_keys, reader->notes);
     const json_t *entries = json_object_get(document->root, "Tests");
@@ -161,7 +161,7 @@ static bool read_scenario(Reader *reader, const Document *document, GError **err
     return true;
 }
 
-static bool read_test_file(Reader *reader, const Document *document, bool with_scenario,
+static bool read_test_file(Reader *reader, const ConfigFile *document, bool with_scenario,
                            GError **error)
 {
     const TestTable test = {document, document->root};

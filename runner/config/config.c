@@ -17,7 +17,7 @@ static bool read_files(const char *const *paths, GPtrArray *tests, Notes *notes,
             g_ptr_array_add(folders, (gpointer)*path);
             continue;
         }
-        Document *document = document_read(*path, error);
+        ConfigFile *document = document_read(*path, error);
         if (!document)
             return false;
         g_ptr_array_add(documents, document);
@@ -27,7 +27,7 @@ static bool read_files(const char *const *paths, GPtrArray *tests, Notes *notes,
     for (size_t f = 0; f < G_N_ELEMENTS(formats); f++) {
         g_autoptr(GPtrArray) matching = g_ptr_array_new();
         for (guint i = 0; i < documents->len; i++)
-            if (((const Document *)documents->pdata[i])->syntax == formats[f]->syntax)
+            if (((const ConfigFile *)documents->pdata[i])->syntax == formats[f]->syntax)
                 g_ptr_array_add(matching, documents->pdata[i]);
         const ConfigFiles files = {matching, (const char *const *)folders->pdata, notes};
         if (!formats[f]->read(&files, tests, error))

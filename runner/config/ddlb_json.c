@@ -25,7 +25,7 @@ static const char *const benchmark_keys[] = {
 };
 
 /* Appends ";key=a,b". */
-static bool spell_option(const Document *document, json_t *options, const char *key,
+static bool spell_option(const ConfigFile *document, json_t *options, const char *key,
                          GString *spelling, GError **error)
 {
     Setting option;
@@ -40,7 +40,7 @@ static bool spell_option(const Document *document, json_t *options, const char *
 }
 
 /* Each object of options becomes what --impl would take. */
-static bool spell_implementation(const Document *document, json_t *implementations,
+static bool spell_implementation(const ConfigFile *document, json_t *implementations,
                                  const char *name, GPtrArray *spellings, GError **error)
 {
     const char *expected = "a list of objects, such as [{}]";
@@ -60,7 +60,7 @@ static bool spell_implementation(const Document *document, json_t *implementatio
     return true;
 }
 
-static bool read_implementations(Request *request, const Document *document, json_t *benchmark,
+static bool read_implementations(Request *request, const ConfigFile *document, json_t *benchmark,
                                  const char *key, GError **error)
 {
     json_t *map = json_object_get(benchmark, key);
@@ -77,8 +77,8 @@ static bool read_implementations(Request *request, const Document *document, jso
     return true;
 }
 
-static bool read_key(Request *request, const Document *document, json_t *benchmark, const char *key,
-                     GError **error)
+static bool read_key(Request *request, const ConfigFile *document, json_t *benchmark,
+                     const char *key, GError **error)
 {
     const json_t *value = json_object_get(benchmark, key);
     if (!g_strv_contains(benchmark_keys, key))
@@ -91,7 +91,7 @@ static bool read_key(Request *request, const Document *document, json_t *benchma
     return request_read_key(request, document, benchmark, key, error);
 }
 
-static bool read_file(Request *request, const Document *document, GError **error)
+static bool read_file(Request *request, const ConfigFile *document, GError **error)
 {
     json_t *root = document->root;
     for (void *at = json_object_iter(root); at; at = json_object_iter_next(root, at))

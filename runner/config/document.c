@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define WHITE_SPACE " \t\r\n"
 
 static bool read_at_most(const char *path, char *buffer, size_t *size, GError **error)
@@ -39,61 +38,33 @@ static char *read_text(const char *path, GError **error)
         return NULL;
     }
     bytes[size] = '\0';
-    size_t start = g_str_has_prefix(bytes, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    return g_utf8_make_valid(bytes + start, -1);
+    return g_utf8_make_valid(text_skip_mark(bytes), -1);
 }
 
-/* The last character of the string or comment that starts at `start`; else `start` itself. */
-static char *skip_text(char *start, Syntax syntax)
-{
-    bool is_toml = syntax == SYNTAX_TOML;
-    if (is_toml && *start == '#')
-        return start + strcspn(start, "\n") - 1;
-    if (*start != '"' && !(is_toml && *start == '\''))
-        return start;
+#define QUOTED "\"(?:[^\"\\\\\\n]++|\\\\.)*+\""
+#define KEY_PART "(?:[\\w-]++|" QUOTED "|'[^'\\n]*+')[ \\t]*+\\.[ \\t]*+"
 
-    const char quote[] = {*start, '\0'};
-    size_t length = is_toml && start[1] == *start && start[2] == *start ? 3 : 1;
-    char *at = start + length;
-    for (; *at && (length == 3 || *at != '\n'); at++) {
-        if (*at == '\\' && *start == '"' && at[1])
-            at++;
-        else if (*at == *start && (length == 1 || strspn(at, quote) >= length))
-            return length == 1 ? at : at + strspn(at, quote) - 1;
-    }
-    return at - 1;
-}
-
-/* Limits the nesting before any parser recurses. In JSON it also blanks trailing commas and notes
- * the line of each key, which Jansson forgets. */
-static bool scan(char *text, const Document *document, json_t *key_lines, GError **error)
+/* Jansson forgets the line of each key, and takes no trailing comma. */
+static void prepare_json(char *text, json_t *key_lines)
 {
-    bool is_json = document->syntax == SYNTAX_JSON;
+    g_autoptr(GRegex) tokens =
+        g_regex_new(QUOTED "|\".*+|[:\\n]|,(?=\\s*+[\\]}])", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
     int line = 1;
-    int brackets = 0;
-    int dots = 0;
-    for (char *at = text; *at; at++) {
-        for (const char *end = skip_text(at, document->syntax); at < end; at++)
-            line += *at == '\n';
-        line += *at == '\n';
-        brackets += (*at == '{' || *at == '[') - (brackets > 0 && (*at == '}' || *at == ']'));
-        dots = strchr("=,\n", *at) ? 0 : dots + (*at == '.');
-        if (brackets > MAX_DOCUMENT_NESTING || dots >= MAX_DOCUMENT_NESTING)
-            return error_false(error, ERROR_INPUT, "%s:%d: nested more than %d levels deep",
-                               document->path, line, MAX_DOCUMENT_NESTING);
-        if (is_json && *at == ':')
+    int at = 0;
+    for (g_regex_match(tokens, text, 0, &match);
+         g_match_info_matches(match) && g_match_info_fetch_pos(match, 0, &at, NULL);
+         g_match_info_next(match, NULL)) {
+        line += text[at] == '\n';
+        if (text[at] == ':')
             json_array_append_new(key_lines, json_integer(line));
-        if (is_json && *at == ',') {
-            char next = at[1 + strspn(at + 1, WHITE_SPACE)];
-            if (next == '}' || next == ']')
-                *at = ' ';
-        }
+        if (text[at] == ',')
+            text[at] = ' ';
     }
-    return true;
 }
 
 /* Both parsers keep keys in the order of `lines`. A key's text has one address in its object. */
-static void index_keys(Document *document, json_t *value, const json_t *lines, size_t *next)
+static void index_keys(ConfigFile *document, json_t *value, const json_t *lines, size_t *next)
 {
     for (size_t i = 0; i < json_array_size(value); i++)
         index_keys(document, json_array_get(value, i), lines, next);
@@ -103,7 +74,7 @@ static void index_keys(Document *document, json_t *value, const json_t *lines, s
     }
 }
 
-static bool parse(Document *document, char *text, GError **error)
+static bool parse(ConfigFile *document, char *text, GError **error)
 {
     const char *start = text + strspn(text, WHITE_SPACE);
     if (*start == '\0')
@@ -113,8 +84,13 @@ static bool parse(Document *document, char *text, GError **error)
     document->syntax = is_json ? SYNTAX_JSON : SYNTAX_TOML;
 
     json_auto_t *lines = json_array();
-    if (!scan(text, document, lines, error))
-        return false;
+    if (is_json)
+        prepare_json(text, lines);
+    /* Both parsers limit brackets, but toml++ recurses without end over a dotted key. */
+    if (!is_json &&
+        g_regex_match_simple("(?<![\\w\\\\-])(?:" KEY_PART "){32}", text, G_REGEX_RAW, 0))
+        return error_false(error, ERROR_INPUT, "'%s' has a key nested more than 32 levels deep",
+                           document->path);
     json_error_t problem;
     document->root = is_json ? json_loads(text, JSON_REJECT_DUPLICATES, &problem)
                              : toml_tree_parse(text, lines, &problem);
@@ -134,25 +110,25 @@ static void release_line(gpointer line)
     json_decref(line);
 }
 
-Document *document_read(const char *path, GError **error)
+ConfigFile *document_read(const char *path, GError **error)
 {
     g_autofree char *text = read_text(path, error);
     if (!text)
         return NULL;
-    g_autoptr(Document) document = g_new0(Document, 1);
+    g_autoptr(ConfigFile) document = g_new0(ConfigFile, 1);
     document->path = intern(path);
     document->key_lines = g_hash_table_new_full(NULL, NULL, NULL, release_line);
     return parse(document, text, error) ? g_steal_pointer(&document) : NULL;
 }
 
-void document_free(Document *document)
+void document_free(ConfigFile *document)
 {
     g_hash_table_unref(document->key_lines);
     json_decref(document->root);
     g_free(document);
 }
 
-const char *document_place(const Document *document, json_t *object, const char *key)
+const char *document_place(const ConfigFile *document, json_t *object, const char *key)
 {
     const json_t *line = g_hash_table_lookup(document->key_lines, json_object_iter_at(object, key));
     if (!line)
@@ -161,7 +137,7 @@ const char *document_place(const Document *document, json_t *object, const char 
     return intern(place);
 }
 
-void document_set_wrong_type(const Document *document, json_t *object, const char *key,
+void document_set_wrong_type(const ConfigFile *document, json_t *object, const char *key,
                              const char *expected, GError **error)
 {
     const json_t *value = json_object_get(object, key);
@@ -177,7 +153,7 @@ void document_set_wrong_type(const Document *document, json_t *object, const cha
               document_place(document, object, key), key, expected, shown);
 }
 
-void document_set_unknown_key(const Document *document, json_t *object, const char *key,
+void document_set_unknown_key(const ConfigFile *document, json_t *object, const char *key,
                               const char *const *known, GError **error)
 {
     text_set_unknown(error, "key", key, known);

@@ -6,7 +6,7 @@
 #include "runner/config/request.h"
 
 typedef struct {
-    GPtrArray *documents;       /* Document: the files given that have this format's syntax */
+    GPtrArray *documents;       /* ConfigFile: the files given that have this format's syntax */
     const char *const *folders; /* all the folders given, ended by NULL */
     Notes *notes;
 } ConfigFiles;

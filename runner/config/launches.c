@@ -6,7 +6,7 @@
 
 static void launch_free(gpointer data)
 {
-    Launch *launch = data;
+    ConfigLaunch *launch = data;
     g_ptr_array_unref(launch->test_ids);
     g_ptr_array_unref(launch->choices);
     g_free(launch);
@@ -36,8 +36,8 @@ static bool add_launches(GPtrArray *launches, const GArray *variables, GPtrArray
                            MAX_LAUNCHES);
 
     for (size_t number = 0; number < count; number++) {
-        Launch *launch = g_new(Launch, 1);
-        *launch = (Launch){g_ptr_array_ref(test_ids), g_ptr_array_new_with_free_func(g_free)};
+        ConfigLaunch *launch = g_new(ConfigLaunch, 1);
+        *launch = (ConfigLaunch){g_ptr_array_ref(test_ids), g_ptr_array_new_with_free_func(g_free)};
         g_ptr_array_add(launches, launch);
         size_t stride = count;
         for (guint i = 0; i < variables->len; i++) {
@@ -100,7 +100,7 @@ static void append_choice(GString *command, const char *choice)
         append_option(command, "env", choice);
 }
 
-static bool is_repeated(const RunOption *option, const Launch *launch, size_t number)
+static bool is_repeated(const RunOption *option, const ConfigLaunch *launch, size_t number)
 {
     const char *name = option->spec.name;
     if (strcmp(name, "test") == 0)
@@ -118,7 +118,7 @@ static bool needs_append(const Request *job)
             request_flag(job, "force"));
 }
 
-char *launch_command(const Launch *launch, size_t number, const Options *options,
+char *launch_command(const ConfigLaunch *launch, size_t number, const Options *options,
                      const Request *job)
 {
     GString *command = g_string_new("ddlb-run");

@@ -156,7 +156,7 @@ static const char *describe_types(unsigned takes)
                : "a whole number or a string, or a list of at least one";
 }
 
-bool setting_read(const Document *document, json_t *object, const char *key, unsigned takes,
+bool setting_read(const ConfigFile *document, json_t *object, const char *key, unsigned takes,
                   Setting *setting, GError **error)
 {
     /* CloudAI takes a number in quotes. Whoever parses the text will refuse a non-number. */
@@ -175,7 +175,7 @@ bool setting_read(const Document *document, json_t *object, const char *key, uns
     return true;
 }
 
-static bool refuse_key(const Document *document, json_t *object, const char *key, GError **error)
+static bool refuse_key(const ConfigFile *document, json_t *object, const char *key, GError **error)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
     for (const RunOption *option = run_options; option->spec.name; option++)
@@ -186,7 +186,7 @@ static bool refuse_key(const Document *document, json_t *object, const char *key
     return error_unknown_key(error, document, object, key, (const char *const *)keys->pdata);
 }
 
-bool request_read_key(Request *request, const Document *document, json_t *object, const char *key,
+bool request_read_key(Request *request, const ConfigFile *document, json_t *object, const char *key,
                       GError **error)
 {
     bool opposite = strcmp(key, BARRIER_KEY) == 0;

@@ -44,12 +44,12 @@ bool setting_equal(const Setting *a, const Setting *b);
 
 /* Reads `key` of one of the document's objects as a Setting of that name, whose values the caller
  * releases. `takes` is as in RunOption. */
-bool setting_read(const Document *document, json_t *object, const char *key, unsigned takes,
+bool setting_read(const ConfigFile *document, json_t *object, const char *key, unsigned takes,
                   Setting *setting, GError **error);
 
 /* Sets the option that a configuration's key stands for: its name with underscores, or DDLB's
  * barrier_at_each_iteration. */
-bool request_read_key(Request *request, const Document *document, json_t *object, const char *key,
+bool request_read_key(Request *request, const ConfigFile *document, json_t *object, const char *key,
                       GError **error);
 
 /* Sets a flag. `validate` is kept as the opposite of `no-validate`. */

@@ -1,10 +1,10 @@
 #include "runner/job/benchmark.h"
 
+#include "runner/drivers/share.h"
+#include "runner/drivers/world.h"
 #include "runner/job/loop.h"
-#include "runner/job/results.h"
-#include "runner/job/share.h"
-#include "runner/job/signals.h"
-#include "runner/measure/world.h"
+#include "runner/output/results.h"
+#include "runner/watchdog/signals.h"
 #include "store/base/program.h"
 
 /* In every function here, `book` is NULL on all ranks but the first. */
@@ -31,17 +31,18 @@ static bool open_book(const Session *session, const Sweep *sweep, Logbook **book
     return true;
 }
 
-static void print_findings(const GArray *survey)
+static void print_findings(const GArray *machine_facts)
 {
-    for (guint i = 0; i < survey->len; i++)
-        if (g_str_equal(g_array_index(survey, Fact, i).kind, FACT_WARNING))
-            program_warn("%s", g_array_index(survey, Fact, i).text);
+    for (guint i = 0; i < machine_facts->len; i++)
+        if (g_str_equal(g_array_index(machine_facts, Fact, i).kind, FACT_WARNING))
+            program_warn("%s", g_array_index(machine_facts, Fact, i).text);
 }
 
-static bool begin_book(const Session *session, const GArray *survey, Logbook *book, GError **error)
+static bool begin_book(const Session *session, const GArray *machine_facts, Logbook *book,
+                       GError **error)
 {
     watchdog_stage(session->watchdog, "starting the run");
-    if (!world_share_status(!book || logbook_begin(book, survey, error), error))
+    if (!world_share_status(!book || logbook_begin(book, machine_facts, error), error))
         return false;
     GuardedRun run;
     run.output = share_text(book ? book->path : NULL);
@@ -133,16 +134,17 @@ bool benchmark_job(const Session *session, int *status, GError **error)
     if (!engine)
         return false;
     bool connected;
-    g_autoptr(GArray) survey = setup_survey(session, engine, &connected);
-    print_findings(survey);
+    g_autoptr(GArray) machine_facts = setup_describe_machine(session, engine, &connected);
+    print_findings(machine_facts);
     bool may_run =
-        connected && world_share_status(!book || logbook_check_stack(book, survey, error), error);
+        connected &&
+        world_share_status(!book || logbook_check_stack(book, machine_facts, error), error);
     if (may_run && world_any(book && g_str_equal(book->run->state, RUN_FINISHED))) {
         engine_close(engine);
         *status = repeat_results(session, book);
         return true;
     }
-    if (may_run && begin_book(session, survey, book, error)) {
+    if (may_run && begin_book(session, machine_facts, book, error)) {
         *status = measure_and_conclude(session, sweep, engine, book);
         return true;
     }

@@ -1,8 +1,8 @@
 #include "runner/job/check.h"
 
+#include "runner/drivers/world.h"
 #include "runner/job/logbook.h"
-#include "runner/job/results.h"
-#include "runner/measure/world.h"
+#include "runner/output/results.h"
 #include "store/base/text.h"
 
 #include <inttypes.h>
@@ -21,12 +21,12 @@ static void add_problem(GArray *facts, const char *kind, const GError *problem)
     g_array_append_val(facts, finding);
 }
 
-static GArray *survey(const Session *session)
+static GArray *describe_machine(const Session *session)
 {
     g_autoptr(GError) problem = NULL;
     Engine *engine = setup_open_engine(session, NULL, &problem);
     bool connected;
-    GArray *facts = engine ? setup_survey(session, engine, &connected)
+    GArray *facts = engine ? setup_describe_machine(session, engine, &connected)
                            : g_array_new(FALSE, FALSE, sizeof(Fact));
     watchdog_stage(session->watchdog, "closing the device");
     if (engine)
@@ -63,7 +63,7 @@ bool check_job(const Session *session, int *status, GError **error)
         if (!sweep)
             return false;
     }
-    g_autoptr(GArray) facts = survey(session);
+    g_autoptr(GArray) facts = describe_machine(session);
     int findings = 0;
     watchdog_stage(session->watchdog, "checking the output");
     if (world_rank() == 0) {

@@ -3,7 +3,7 @@
 #include "runner/config/launches.h"
 #include "runner/config/variables.h"
 #include "runner/job/paths.h"
-#include "runner/job/results.h"
+#include "runner/output/results.h"
 #include "store/base/program.h"
 #include "store/base/secrets.h"
 

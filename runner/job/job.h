@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runner/config/config.h"
-#include "runner/job/launcher.h"
 #include "runner/job/settings.h"
+#include "runner/machine/launcher.h"
 #include "runner/machine/machine.h"
 
 typedef struct {

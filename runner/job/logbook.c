@@ -1,11 +1,11 @@
 #include "runner/job/logbook.h"
 
-#include "runner/job/csv_output.h"
 #include "runner/job/paths.h"
 #include "runner/job/resume.h"
+#include "runner/output/csv_output.h"
 #include "store/base/output_file.h"
 #include "store/base/program.h"
-#include "store/model/stack.h"
+#include "store/workload/stack.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>
@@ -209,23 +209,23 @@ static void warn_of_new_stack(const Logbook *book)
             run_title(earlier), book->path, list);
 }
 
-bool logbook_check_stack(const Logbook *book, const GArray *survey, GError **error)
+bool logbook_check_stack(const Logbook *book, const GArray *machine_facts, GError **error)
 {
     if (!book->resumed)
         return true;
     g_autoptr(Run) now = run_new("now", book->run->origin);
     add_continuation_facts(now, book->job->facts);
-    add_continuation_facts(now, survey);
+    add_continuation_facts(now, machine_facts);
     return resume_check_stack(book->run, now, error);
 }
 
-bool logbook_begin(Logbook *book, const GArray *survey, GError **error)
+bool logbook_begin(Logbook *book, const GArray *machine_facts, GError **error)
 {
     const GPtrArray *warnings = recorder_dataset(book->recorder)->warnings;
     for (guint i = 0; i < warnings->len; i++)
         program_warn("%s", (const char *)warnings->pdata[i]);
     add_continuation_facts(book->run, book->job->facts);
-    add_continuation_facts(book->run, survey);
+    add_continuation_facts(book->run, machine_facts);
     if (!book->resumed)
         warn_of_new_stack(book);
     return recorder_begin(book->recorder, book->run, error) && give_up_on_crashes(book, error);
@@ -250,7 +250,7 @@ static bool add_case_facts(Logbook *book, const RunCase *run_case, int64_t round
     return true;
 }
 
-bool logbook_add(Logbook *book, const Assignment *assignment, const Outcome *outcome,
+bool logbook_add(Logbook *book, const Assignment *assignment, const VisitResult *outcome,
                  const GArray *observed, GError **error)
 {
     RunCase *run_case = run_find_case(book->run, &assignment->key);

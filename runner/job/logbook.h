@@ -3,8 +3,8 @@
 #pragma once
 
 #include "runner/job/job.h"
+#include "runner/output/trace_file.h"
 #include "runner/sweep/order.h"
-#include "runner/trace/trace_file.h"
 
 /* One that began and never ended this often is recorded as failed. */
 #define MAX_INTERRUPTIONS 5
@@ -32,14 +32,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Logbook, logbook_free)
 /* Finds the run to resume, or makes a new one, in memory only. */
 bool logbook_plan(Logbook *book, const Sweep *sweep, bool shared_gpu, GError **error);
 
-/* Fails if a resumed run was begun on another stack than this survey's. */
-bool logbook_check_stack(const Logbook *book, const GArray *survey, GError **error);
+/* Fails if a resumed run was begun on another stack than these Facts show. */
+bool logbook_check_stack(const Logbook *book, const GArray *machine_facts, GError **error);
 
-/* Starts writing, with the Facts of this continuation's survey. */
-bool logbook_begin(Logbook *book, const GArray *survey, GError **error);
+/* Starts writing, with the Facts of this continuation's machines. */
+bool logbook_begin(Logbook *book, const GArray *machine_facts, GError **error);
 
 bool logbook_note_start(Logbook *book, const Assignment *assignment, GError **error);
-bool logbook_add(Logbook *book, const Assignment *assignment, const Outcome *outcome,
+bool logbook_add(Logbook *book, const Assignment *assignment, const VisitResult *outcome,
                  const GArray *observed, GError **error);
 
 /* Folds the journal into the store. `finished` tells whether every measurement was made. */

@@ -1,10 +1,10 @@
 #include "runner/job/loop.h"
 
-#include "runner/job/progress.h"
-#include "runner/job/share.h"
-#include "runner/job/signals.h"
+#include "runner/drivers/share.h"
+#include "runner/drivers/world.h"
 #include "runner/machine/facts.h"
-#include "runner/measure/world.h"
+#include "runner/output/progress.h"
+#include "runner/watchdog/signals.h"
 #include "store/base/text.h"
 
 #include <inttypes.h>
@@ -48,21 +48,21 @@ static GArray *observe(const Loop *loop)
     return machine_observe(loop->session->machine);
 }
 
-static bool is_disturbed(const Outcome *outcome, const GArray *observed)
+static bool is_disturbed(const VisitResult *outcome, const GArray *observed)
 {
     return measurement_is(&outcome->measurement, STATUS_OK) &&
            world_any(facts_text(observed, FACT_DISTURBED) != NULL);
 }
 
 /* Replaces the times and their conditions. What validation and tracing found still holds. */
-static void retake(const Loop *loop, Assignment assignment, Outcome *outcome, GArray *observed)
+static void retake(const Loop *loop, Assignment assignment, VisitResult *outcome, GArray *observed)
 {
     assignment.first_visit = false;
-    Outcome again = engine_measure(loop->engine, &assignment);
+    VisitResult again = engine_measure(loop->engine, &assignment);
     g_array_prepend_vals(again.facts, outcome->facts->data, outcome->facts->len);
     again.timed_seconds += outcome->timed_seconds;
     again.rest_seconds += outcome->rest_seconds;
-    outcome_clear(outcome);
+    visit_result_clear(outcome);
     *outcome = again;
 
     for (guint i = observed->len; i-- > 0;)
@@ -72,7 +72,7 @@ static void retake(const Loop *loop, Assignment assignment, Outcome *outcome, GA
     g_array_append_vals(observed, conditions->data, conditions->len);
 }
 
-static void retake_while_disturbed(Loop *loop, const Assignment *assignment, Outcome *outcome,
+static void retake_while_disturbed(Loop *loop, const Assignment *assignment, VisitResult *outcome,
                                    GArray *observed)
 {
     int64_t retakes = 0;
@@ -93,7 +93,7 @@ static void retake_while_disturbed(Loop *loop, const Assignment *assignment, Out
 static bool measure(Loop *loop, const Assignment *assignment, GError **error)
 {
     Watchdog *watchdog = loop->session->watchdog;
-    g_auto(Outcome) outcome = engine_measure(loop->engine, assignment);
+    g_auto(VisitResult) outcome = engine_measure(loop->engine, assignment);
     g_autoptr(GArray) observed = observe(loop);
     retake_while_disturbed(loop, assignment, &outcome, observed);
     if (loop->book) {

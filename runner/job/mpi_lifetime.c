@@ -1,6 +1,6 @@
 #include "runner/job/mpi_lifetime.h"
 
-#include "runner/measure/world.h"
+#include "runner/drivers/world.h"
 
 #include <mpi.h>
 

@@ -2,8 +2,8 @@
 
 #include "runner/sweep/sweep.h"
 #include "store/base/text.h"
-#include "store/model/query.h"
-#include "store/model/stack.h"
+#include "store/workload/query.h"
+#include "store/workload/stack.h"
 
 #include <inttypes.h>
 

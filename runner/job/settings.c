@@ -1,6 +1,6 @@
 #include "runner/job/settings.h"
 
-#include "runner/catalog/names.h"
+#include "runner/plan/names.h"
 #include "runner/sweep/order.h"
 #include "store/base/text.h"
 

@@ -1,7 +1,7 @@
 #include "runner/job/setup.h"
 
-#include "runner/job/share.h"
-#include "runner/measure/world.h"
+#include "runner/drivers/share.h"
+#include "runner/drivers/world.h"
 #include "runner/sweep/order.h"
 
 static bool choose_device(const Job *job, const char **device, GError **error)
@@ -95,6 +95,7 @@ Engine *setup_open_engine(const Session *session, TraceFile *trace, GError **err
     const EngineSettings settings = {
         .device = session->target.device,
         .share_gpu = session->job->settings.share_gpu,
+        .on_trace = trace_file_add,
         .trace = trace,
         .on_progress = on_progress,
         .progress_data = (void *)session,
@@ -112,13 +113,13 @@ static void add_finding(GArray *facts, const char *kind, const char *text)
         g_array_append_val(facts, finding);
 }
 
-GArray *setup_survey(const Session *session, Engine *engine, bool *connected)
+GArray *setup_describe_machine(const Session *session, Engine *engine, bool *connected)
 {
     watchdog_stage(session->watchdog, "connecting");
     g_autoptr(GError) problem = NULL;
     *connected = engine_connect(engine, &problem);
-    watchdog_stage(session->watchdog, "surveying the hosts");
-    GArray *facts = machine_survey(session->machine, engine);
+    watchdog_stage(session->watchdog, "describing the hosts");
+    GArray *facts = machine_describe(session->machine, engine);
     if (!*connected)
         add_finding(facts, "connection", problem->message);
     g_autofree char *mismatch = config_node_mismatch(session->job->config, session->target.nodes);

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "runner/job/job.h"
-#include "runner/job/watchdog.h"
+#include "runner/output/trace_file.h"
 #include "runner/sweep/sweep.h"
+#include "runner/watchdog/watchdog.h"
 
 /* What lives as long as MPI does. */
 typedef struct {
@@ -23,4 +24,4 @@ Engine *setup_open_engine(const Session *session, TraceFile *trace, GError **err
 
 /* On rank 0, the Facts about the machine, with a FACT_WARNING for each finding. If the ranks
  * could not connect, that is one of them, and the engine is only fit to be closed. */
-GArray *setup_survey(const Session *session, Engine *engine, bool *connected);
+GArray *setup_describe_machine(const Session *session, Engine *engine, bool *connected);

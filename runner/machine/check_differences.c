@@ -124,7 +124,7 @@ static char *describe_variety(Variety *variety, const GPtrArray *everyone)
         if (i >= VALUES_SHOWN)
             continue;
         g_autofree char *clipped = text_clip(value->text, VALUE_CHARACTERS);
-        g_autofree char *holders = findings_name_some(value->holders);
+        g_autofree char *holders = text_list(value->holders, MAX_HOSTS_LISTED);
         g_string_append_printf(text, "%s'%s' on %s", i > 0 ? ", " : "", clipped, holders);
     }
     if (text->len == 0)
@@ -134,7 +134,7 @@ static char *describe_variety(Variety *variety, const GPtrArray *everyone)
     for (guint i = 0; i < everyone->len; i++)
         if (!g_hash_table_contains(named, everyone->pdata[i]))
             g_ptr_array_add(rest, everyone->pdata[i]);
-    g_autofree char *others = findings_name_some(rest);
+    g_autofree char *others = text_list(rest, MAX_HOSTS_LISTED);
     if (rest->len > 0)
         g_string_append_printf(text, ", but not on %s", others);
     return g_string_free(g_steal_pointer(&text), FALSE);
@@ -146,7 +146,7 @@ static void compare_hosts(const GPtrArray *hosts, GArray *warnings)
     g_autoptr(GPtrArray) varieties = g_ptr_array_new_with_free_func(variety_free);
     g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
     for (guint h = 0; h < hosts->len; h++) {
-        const Host *host = host_at(hosts, h);
+        const HostFacts *host = host_at(hosts, h);
         g_ptr_array_add(names, (void *)host->name);
         for (guint i = 0; i < host->facts->len; i++) {
             const Fact *fact = fact_at(host->facts, i);
@@ -173,7 +173,7 @@ static void compare_hosts(const GPtrArray *hosts, GArray *warnings)
     }
 }
 
-static void compare_gpus(const Host *host, const char *name, GArray *warnings)
+static void compare_gpus(const HostFacts *host, const char *name, GArray *warnings)
 {
     g_autoptr(GPtrArray) ranks = g_ptr_array_new_with_free_func(g_free);
     Variety *variety = variety_new(NULL);

@@ -3,7 +3,7 @@
 #include "runner/machine/facts.h"
 #include "runner/machine/findings.h"
 
-Fabric fabric_survey(const GPtrArray *hosts)
+Fabric fabric_of_hosts(const GPtrArray *hosts)
 {
     Fabric fabric = {hosts->len, g_hash_table_new_full(NULL, NULL, NULL, g_free), 0};
     for (guint h = 0; h < hosts->len; h++) {
@@ -25,7 +25,7 @@ Fabric fabric_survey(const GPtrArray *hosts)
 }
 
 /* A port that is down on every host is one that the cluster does not use. */
-static void check_ports(const Host *host, const Fabric *fabric, GArray *warnings)
+static void check_ports(const HostFacts *host, const Fabric *fabric, GArray *warnings)
 {
     guint active = 0;
     guint down = 0;
@@ -54,7 +54,7 @@ static void check_ports(const Host *host, const Fabric *fabric, GArray *warnings
                    active, fabric->most_active_ports);
 }
 
-static bool has_active_infiniband(const Host *host)
+static bool has_active_infiniband(const HostFacts *host)
 {
     Port port;
     for (guint i = 0; i < host->facts->len; i++)
@@ -63,19 +63,19 @@ static bool has_active_infiniband(const Host *host)
     return false;
 }
 
-static bool matches(const Host *host, const char *name, const char *pattern)
+static bool matches(const HostFacts *host, const char *name, const char *pattern)
 {
     const char *text = facts_text(host->facts, name);
     return text && g_regex_match_simple(pattern, text, G_REGEX_CASELESS, 0);
 }
 
-static bool is_switched_on(const Host *host, const char *variable)
+static bool is_switched_on(const HostFacts *host, const char *variable)
 {
     const char *text = facts_text(host->facts, variable);
     return text && g_ascii_strtoll(text, NULL, 0) > 0;
 }
 
-static void check_tcp(const Host *host, GArray *warnings)
+static void check_tcp(const HostFacts *host, GArray *warnings)
 {
     if (!has_active_infiniband(host))
         return;
@@ -96,7 +96,7 @@ static void check_tcp(const Host *host, GArray *warnings)
                    "Open MPI that was built with UCX");
 }
 
-static void check_gpudirect(const Host *host, GArray *warnings)
+static void check_gpudirect(const HostFacts *host, GArray *warnings)
 {
     if (!facts_have(host->facts, "gdr", "off") || facts_have(host->facts, "network", "Socket"))
         return;
@@ -109,7 +109,7 @@ static void check_gpudirect(const Host *host, GArray *warnings)
                    : "load the nvidia-peermem module, or use a driver and kernel with DMA-BUF");
 }
 
-static const char *sharp_advice(const Host *host, guint hosts)
+static const char *sharp_advice(const HostFacts *host, guint hosts)
 {
     if (hosts == 1)
         return "it needs a job on two hosts or more";
@@ -121,7 +121,7 @@ static const char *sharp_advice(const Host *host, guint hosts)
            "NCCL_COLLNET_NODE_THRESHOLD";
 }
 
-static void check_offloads(const Host *host, guint hosts, GArray *warnings)
+static void check_offloads(const HostFacts *host, guint hosts, GArray *warnings)
 {
     bool wants_collnet =
         is_switched_on(host, "NCCL_COLLNET_ENABLE") || matches(host, "NCCL_ALGO", "^[^^]*collnet");
@@ -145,7 +145,7 @@ static void check_offloads(const Host *host, guint hosts, GArray *warnings)
 }
 
 /* A virtual machine needs ACS and the IOMMU, so only bare metal is advised against them. */
-static void check_pci(const Host *host, GArray *warnings)
+static void check_pci(const HostFacts *host, GArray *warnings)
 {
     if (!facts_text(host->facts, "gpu_uuid") ||
         !facts_have(host->facts, "virtualization", "bare_metal"))
@@ -160,7 +160,7 @@ static void check_pci(const Host *host, GArray *warnings)
                    "devices; unless the platform needs it, boot with iommu=pt");
 }
 
-void check_network(const Host *host, const Fabric *fabric, GArray *warnings)
+void check_network(const HostFacts *host, const Fabric *fabric, GArray *warnings)
 {
     if (fabric->hosts > 1) {
         check_ports(host, fabric, warnings);

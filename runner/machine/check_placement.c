@@ -5,12 +5,12 @@
 #include "runner/machine/findings.h"
 #include "store/base/text.h"
 
-static CpuSet rank_set(const Host *host, guint index, const char *name)
+static CpuSet rank_set(const HostFacts *host, guint index, const char *name)
 {
     return cpu_set_parse(host_rank_text(host, host_rank_at(host, index), name));
 }
 
-static void check_gpus(const Host *host, GArray *warnings)
+static void check_gpus(const HostFacts *host, GArray *warnings)
 {
     g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
     guint ranks = 0;
@@ -39,7 +39,7 @@ static void check_gpus(const Host *host, GArray *warnings)
 
 /* Ranks must share if more of them are confined to some cores than there are cores. The sets
  * that can show this are each rank's own and all together. */
-static void check_cores(const Host *host, GArray *warnings)
+static void check_cores(const HostFacts *host, GArray *warnings)
 {
     guint ranks = host->ranks->len;
     g_autofree CpuSet *sets = g_new0(CpuSet, ranks + 1);
@@ -64,7 +64,7 @@ static void check_cores(const Host *host, GArray *warnings)
     }
 }
 
-static void check_gpu_binding(const Host *host, guint hosts, GArray *warnings)
+static void check_gpu_binding(const HostFacts *host, guint hosts, GArray *warnings)
 {
     guint far = 0;
     guint cramped = 0;
@@ -87,7 +87,7 @@ static void check_gpu_binding(const Host *host, guint hosts, GArray *warnings)
                    "give each rank two or more (srun --cpus-per-task, mpirun --bind-to none)");
 }
 
-void check_placement(const Host *host, guint hosts, GArray *warnings)
+void check_placement(const HostFacts *host, guint hosts, GArray *warnings)
 {
     check_cores(host, warnings);
     if (!facts_text(host->facts, "gpu_uuid"))

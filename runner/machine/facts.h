@@ -15,7 +15,7 @@ void facts_observe_switch(GArray *facts, const char *name, bool on);
 /* For a text that the caller would otherwise free. */
 void facts_observe_take(GArray *facts, const char *name, char *text);
 
-/* A finding: the problem, then what to do. The survey puts the names of the hosts before it. */
+/* A finding: the problem, then what to do. The hosts' names are put before it. */
 void facts_warn(GArray *facts, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* The text of the first fact of that name that is no warning, or NULL. */

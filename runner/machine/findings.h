@@ -2,7 +2,7 @@
  * Its text gives the problem, then after a semicolon what to do. */
 #pragma once
 
-#include "runner/machine/survey.h"
+#include "runner/machine/host_facts.h"
 
 /* Appends a FACT_WARNING for each finding, those that ranks made themselves included. One that
  * many hosts share is given once, and names them. */
@@ -10,8 +10,7 @@ void findings_list(const GPtrArray *hosts, GArray *facts);
 
 /* The rest is for the checks. */
 
-/* "a", "a and b", or "a, b, c and 9 more". */
-char *findings_name_some(const GPtrArray *names);
+#define MAX_HOSTS_LISTED 3
 
 /* What the checks of one host may know of the others. */
 typedef struct {
@@ -20,11 +19,11 @@ typedef struct {
     guint most_active_ports;
 } Fabric;
 
-Fabric fabric_survey(const GPtrArray *hosts);
+Fabric fabric_of_hosts(const GPtrArray *hosts);
 
 /* These append warnings that do not name the host. */
-void check_placement(const Host *host, guint hosts, GArray *warnings);
-void check_network(const Host *host, const Fabric *fabric, GArray *warnings);
+void check_placement(const HostFacts *host, guint hosts, GArray *warnings);
+void check_network(const HostFacts *host, const Fabric *fabric, GArray *warnings);
 
 /* Appends warnings that name their hosts. */
 void check_differences(const GPtrArray *hosts, GArray *warnings);

@@ -1,5 +1,6 @@
 #include "runner/machine/machine.h"
 
+#include "runner/drivers/world.h"
 #include "runner/machine/cpu_set.h"
 #include "runner/machine/fabric.h"
 #include "runner/machine/facts.h"
@@ -10,7 +11,6 @@
 #include "runner/machine/settings.h"
 #include "runner/machine/system_files.h"
 #include "runner/machine/witness.h"
-#include "runner/measure/world.h"
 #include "store/base/program.h"
 
 #include <math.h>
@@ -26,7 +26,7 @@ struct Machine {
     NcclTap *tap;     /* or NULL, with the reason in tap_error */
     GError *tap_error;
     Nvml *nvml;       /* NULL on the CPU */
-    Witness *witness; /* from the survey on */
+    Witness *witness; /* once the machine is described */
 
     const char *stage;
     GArray *observed; /* Fact about the measurement in progress */
@@ -127,12 +127,12 @@ static GArray *describe_host(const Machine *machine, const Engine *engine)
 /* Collective. The Hosts on rank 0, and none on the others. */
 static GPtrArray *gather(const GArray *host_facts, const GArray *rank_facts)
 {
-    g_autoptr(GBytes) packet = survey_pack(g_get_host_name(), host_facts, rank_facts);
+    g_autoptr(GBytes) packet = host_facts_pack(g_get_host_name(), host_facts, rank_facts);
     g_autoptr(GPtrArray) packets = world_gather(packet);
-    return packets ? survey_unpack(packets) : g_ptr_array_new();
+    return packets ? host_facts_unpack(packets) : g_ptr_array_new();
 }
 
-GArray *machine_survey(Machine *machine, const Engine *engine)
+GArray *machine_describe(Machine *machine, const Engine *engine)
 {
     Placement placement = world_placement();
     g_autoptr(GArray) rank_facts = describe_rank(machine, engine, &placement);
@@ -143,7 +143,7 @@ GArray *machine_survey(Machine *machine, const Engine *engine)
     machine->witness = witness_new(ROOT, machine->nvml, engine_gpu_uuid(engine));
 
     GArray *facts = facts_new();
-    survey_list(hosts, facts);
+    host_facts_list(hosts, facts);
     findings_list(hosts, facts);
     return facts;
 }
@@ -177,7 +177,7 @@ GArray *machine_observe(Machine *machine)
     g_autoptr(GArray) none = facts_new();
     g_autoptr(GPtrArray) hosts = gather(none, machine->observed);
     g_array_set_size(machine->observed, 0);
-    survey_list(hosts, facts);
+    host_facts_list(hosts, facts);
     return facts;
 }
 

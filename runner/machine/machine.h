@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
 
 /* Collective. On rank 0, the Facts of all hosts and ranks, the engine's among them, and a
  * FACT_WARNING for each finding; on the others, an empty array. Call after engine_connect. */
-GArray *machine_survey(Machine *machine, const Engine *engine);
+GArray *machine_describe(Machine *machine, const Engine *engine);
 
 /* Call from the engine's ProgressCallback. It returns at once unless the stage has changed. */
 void machine_enter_stage(Machine *machine, const char *stage);

@@ -2,7 +2,7 @@
 
 #include "runner/machine/facts.h"
 #include "runner/machine/libraries.h"
-#include "store/model/nccl_log.h"
+#include "store/formats/nccl_log.h"
 
 #include <dlfcn.h>
 #include <errno.h>

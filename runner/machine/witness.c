@@ -1,8 +1,8 @@
 #include "runner/machine/witness.h"
 
+#include "runner/drivers/world.h"
 #include "runner/machine/cpu_usage.h"
 #include "runner/machine/facts.h"
-#include "runner/measure/world.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "runner/measure/engine.h"
 
-#include "runner/catalog/recipe.h"
+#include "runner/measure/recipe.h"
 #include "runner/measure/timing.h"
+#include "runner/measure/tracer.h"
 #include "runner/measure/validation.h"
-#include "runner/trace/tracer.h"
 
 #include <inttypes.h>
 
@@ -127,8 +127,8 @@ static bool check_assignment(const Engine *engine, const CaseKey *key, GError **
     return true;
 }
 
-static bool run_trial(Engine *engine, Trial *trial, const Assignment *assignment, Outcome *outcome,
-                      GError **finding, GError **error)
+static bool run_trial(Engine *engine, Trial *trial, const Assignment *assignment,
+                      VisitResult *outcome, GError **finding, GError **error)
 {
     const CaseKey *key = &assignment->key;
     bool unproven = assignment->first_visit || g_hash_table_contains(engine->unproven, key);
@@ -140,10 +140,10 @@ static bool run_trial(Engine *engine, Trial *trial, const Assignment *assignment
     if (unproven && world_rank() == 0)
         describe_gemms(trial, outcome->facts);
     return !engine->tracing || !assignment->first_visit ||
-           tracer_run(trial, key, engine->settings.trace, outcome->facts, error);
+           tracer_run(trial, key, outcome->facts, error);
 }
 
-static bool summarise(Outcome *outcome, const Assignment *assignment, const GError *finding,
+static bool summarise(VisitResult *outcome, const Assignment *assignment, const GError *finding,
                       GError **error)
 {
     outcome->measurement = measurement_new(assignment->round, finding ? STATUS_INVALID : STATUS_OK,
@@ -155,7 +155,7 @@ static bool summarise(Outcome *outcome, const Assignment *assignment, const GErr
 }
 
 static void record_failure(Engine *engine, const Assignment *assignment, const GError *error,
-                           Outcome *outcome)
+                           VisitResult *outcome)
 {
     bool unsupported = error_is(error, ERROR_UNSUPPORTED);
     outcome->measurement = measurement_new(
@@ -164,14 +164,14 @@ static void record_failure(Engine *engine, const Assignment *assignment, const G
     engine->hardware.broken |= !unsupported && !error_is(error, ERROR_INPUT);
 }
 
-Outcome engine_measure(Engine *engine, const Assignment *assignment)
+VisitResult engine_measure(Engine *engine, const Assignment *assignment)
 {
     Device *device = engine->hardware.device;
     if (device->class->push_range) {
         g_autofree char *title = case_key_describe(&assignment->key);
         device->class->push_range(device, title);
     }
-    Outcome outcome = {.facts = g_array_new(false, false, sizeof(Fact))};
+    VisitResult outcome = {.facts = g_array_new(false, false, sizeof(Fact))};
     Trial trial = {.settings = &engine->settings};
     g_autoptr(GError) finding = NULL;
     g_autoptr(GError) error = NULL;
@@ -190,7 +190,7 @@ Outcome engine_measure(Engine *engine, const Assignment *assignment)
     return outcome;
 }
 
-void outcome_clear(Outcome *outcome)
+void visit_result_clear(VisitResult *outcome)
 {
     g_clear_pointer(&outcome->samples, g_free);
     g_clear_pointer(&outcome->facts, g_array_unref);

@@ -3,7 +3,6 @@
  * by all ranks with equal arguments, and succeed or fail on all alike, with one message. */
 #pragma once
 
-#include "runner/trace/trace_file.h"
 #include "store/model/run.h"
 
 typedef struct Engine Engine;
@@ -17,10 +16,15 @@ typedef void (*ProgressCallback)(const char *stage, void *data);
 #define STAGE_WARM_UP "warm-up"
 #define STAGE_TIMING "timing"
 
+/* Gets one traced iteration: each rank's Slices, as GBytes. `explanation` may be NULL. */
+typedef void (*TraceCallback)(void *data, const char *title, const char *explanation,
+                              const GPtrArray *ranks);
+
 typedef struct {
     const char *device; /* "cpu" or "cuda" */
     bool share_gpu;
-    TraceFile *trace; /* borrowed; NULL for no tracing, and on all ranks but the first */
+    TraceCallback on_trace;
+    void *trace; /* its data; NULL for no tracing, and on all ranks but the first */
     ProgressCallback on_progress;
     void *progress_data;
 } EngineSettings;
@@ -65,9 +69,9 @@ typedef struct {
     bool engine_broken;      /* a library failed for good: record this, then end the job */
     double timed_seconds;    /* in warm-up and timed iterations */
     double rest_seconds;     /* waiting on purpose for the device to recover */
-} Outcome;
+} VisitResult;
 
 /* Collective. What goes wrong is the outcome's status. */
-Outcome engine_measure(Engine *engine, const Assignment *assignment);
-void outcome_clear(Outcome *outcome);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outcome, outcome_clear)
+VisitResult engine_measure(Engine *engine, const Assignment *assignment);
+void visit_result_clear(VisitResult *outcome);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(VisitResult, visit_result_clear)

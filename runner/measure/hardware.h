@@ -2,7 +2,7 @@
  * Calls marked collective succeed or fail on all ranks alike. */
 #pragma once
 
-#include "runner/catalog/backends.h"
+#include "runner/drivers/backends.h"
 #include "runner/measure/engine.h"
 
 /* Which code drives the hardware. Tests put their own here, to plant faults and delays. */

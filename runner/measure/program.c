@@ -69,7 +69,7 @@ static char *arena_of(const Plan *plan, const Binding *binding, int rank)
     return binding->transport->class->peer_arena(binding->transport, rank);
 }
 
-static void *address_of(const Plan *plan, const Binding *binding, int rank, View view)
+static void *address_of(const Plan *plan, const Binding *binding, int rank, BufferView view)
 {
     size_t size = element_size(plan->buffers[view.buffer].element);
     return arena_of(plan, binding, rank) + binding->layout.buffers[view.buffer] +

@@ -2,7 +2,7 @@
  * address and GEMM choice worked out, so that running it is one call for each step. */
 #pragma once
 
-#include "runner/measure/transport.h"
+#include "runner/drivers/transport.h"
 #include "runner/plan/work.h"
 
 /* Byte offsets in the arena, the same on every rank. */

@@ -1,6 +1,6 @@
 #include "runner/measure/timing.h"
 
-#include "runner/measure/clock.h"
+#include "runner/drivers/clock.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -117,7 +117,7 @@ static const Gemm *first_gemm(const Trial *trial)
     return gemm;
 }
 
-bool timing_run(Trial *trial, const Assignment *assignment, Outcome *outcome, GError **error)
+bool timing_run(Trial *trial, const Assignment *assignment, VisitResult *outcome, GError **error)
 {
     Device *device = trial->binding.device;
     int64_t warmups = assignment->warmups;

@@ -5,4 +5,4 @@
 #include "runner/measure/trial.h"
 
 /* Collective. Sets the outcome's samples and seconds, but not its measurement. */
-bool timing_run(Trial *trial, const Assignment *assignment, Outcome *outcome, GError **error);
+bool timing_run(Trial *trial, const Assignment *assignment, VisitResult *outcome, GError **error);

@@ -1,8 +1,8 @@
 #include "runner/measure/trial.h"
 
-#include "runner/catalog/recipe.h"
-#include "runner/measure/clock.h"
+#include "runner/drivers/clock.h"
 #include "runner/measure/inputs.h"
+#include "runner/measure/recipe.h"
 #include "runner/measure/validation.h"
 #include "runner/plan/lowering.h"
 

@@ -1,7 +1,7 @@
 #include "runner/measure/validation.h"
 
-#include "runner/cpu/elements.h"
-#include "runner/measure/clock.h"
+#include "runner/drivers/clock.h"
+#include "runner/drivers/cpu/elements.h"
 #include "runner/measure/inputs.h"
 #include "runner/measure/tolerance.h"
 
@@ -78,7 +78,7 @@ static char *describe_element(const Check *check, int64_t index, double actual, 
 static bool compare_block(Check *check, int64_t start, int64_t count, GError **error)
 {
     Device *device = check->device;
-    Comparison comparison = {
+    ElementCheck comparison = {
         .element = check->element,
         .count = count,
         .actual = check->result + (size_t)start * element_size(check->element),

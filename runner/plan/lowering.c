@@ -30,7 +30,7 @@ static void await(Lowering *lowering, int flag)
     plan_add(lowering->plan, (Step){.kind = STEP_AWAIT, .queue = lowering->queue, .flag = flag});
 }
 
-static void send_block(Lowering *lowering, int peer, View from, View to, int flag)
+static void send_block(Lowering *lowering, int peer, BufferView from, BufferView to, int flag)
 {
     Plan *plan = lowering->plan;
     int queue = lowering->queue;
@@ -72,11 +72,11 @@ static int nth_peer(const Lowering *lowering, int i)
 }
 
 /* Room on `owner` for a term from each rank. Every rank claims alike, so all know where it is. */
-static View claim_terms(Lowering *lowering, int owner, View term, int64_t stride)
+static BufferView claim_terms(Lowering *lowering, int owner, BufferView term, int64_t stride)
 {
     Plan *plan = lowering->plan;
-    View terms = {BUFFER_TERMS, lowering->peers[owner].terms_used, term.length, plan->ranks,
-                  stride};
+    BufferView terms = {BUFFER_TERMS, lowering->peers[owner].terms_used, term.length, plan->ranks,
+                        stride};
     lowering->peers[owner].terms_used += plan->ranks * stride;
     int64_t length = MAX(plan->buffers[BUFFER_TERMS].length, lowering->peers[owner].terms_used);
     plan_buffer(plan, BUFFER_TERMS, plan->buffers[term.buffer].element, length);
@@ -84,7 +84,7 @@ static View claim_terms(Lowering *lowering, int owner, View term, int64_t stride
 }
 
 /* The part of `whole` that a rank sums. The last ranks' can be short or empty. */
-static View share_of(View whole, int64_t share, int rank)
+static BufferView share_of(BufferView whole, int64_t share, int rank)
 {
     int64_t start = MIN(rank * share, whole.length);
     whole.offset += start;
@@ -92,14 +92,14 @@ static View share_of(View whole, int64_t share, int rank)
     return whole;
 }
 
-static void sum_shares(Lowering *lowering, View from, int64_t share, View to)
+static void sum_shares(Lowering *lowering, BufferView from, int64_t share, BufferView to)
 {
     Plan *plan = lowering->plan;
     int flags = new_flags(lowering, plan->ranks);
-    View terms = {0};
+    BufferView terms = {0};
     for (int i = 0; i < plan->ranks; i++) {
         int peer = nth_peer(lowering, i);
-        View term = share_of(from, share, peer);
+        BufferView term = share_of(from, share, peer);
         terms = claim_terms(lowering, peer, term, share);
         send_block(lowering, peer, term, view_block(terms, plan->rank), flags + plan->rank);
     }
@@ -111,7 +111,7 @@ static void sum_shares(Lowering *lowering, View from, int64_t share, View to)
 
 static void lower_reduce_scatter(Lowering *lowering, const Step *step)
 {
-    View whole = view_block(step->from, 0);
+    BufferView whole = view_block(step->from, 0);
     whole.length *= step->from.blocks;
     sum_shares(lowering, whole, step->to.length, step->to);
 }
@@ -121,7 +121,7 @@ static void lower_all_reduce(Lowering *lowering, const Step *step)
     const Plan *plan = lowering->plan;
     int64_t grain = (int64_t)plan->ranks * SHARE_ALIGNMENT;
     int64_t share = (step->to.length + grain - 1) / grain * SHARE_ALIGNMENT;
-    View mine = share_of(step->to, share, plan->rank);
+    BufferView mine = share_of(step->to, share, plan->rank);
     sum_shares(lowering, step->from, share, mine);
 
     int flags = new_flags(lowering, plan->ranks);
@@ -139,7 +139,7 @@ static void lower_to_everyone(Lowering *lowering, const Step *step)
     int flags = new_flags(lowering, plan->ranks);
     for (int i = 0; i < plan->ranks; i++) {
         int peer = nth_peer(lowering, i);
-        View from = view_block(step->from, step->transfer == TRANSFER_ALL_TO_ALL ? peer : 0);
+        BufferView from = view_block(step->from, step->transfer == TRANSFER_ALL_TO_ALL ? peer : 0);
         send_block(lowering, peer, from, view_block(step->to, plan->rank), flags + plan->rank);
     }
     receive_from_all(lowering, flags);
@@ -167,7 +167,7 @@ static void lower_reduce(Lowering *lowering, const Step *step)
 {
     Plan *plan = lowering->plan;
     int flags = flags_for_root(lowering, step->peer);
-    View terms = claim_terms(lowering, step->peer, step->from, step->from.length);
+    BufferView terms = claim_terms(lowering, step->peer, step->from, step->from.length);
     send_block(lowering, step->peer, step->from, view_block(terms, plan->rank), flags + plan->rank);
     if (step->peer != plan->rank)
         return;
@@ -178,7 +178,7 @@ static void lower_reduce(Lowering *lowering, const Step *step)
 static void lower_exchange(Lowering *lowering, const Step *step)
 {
     int flag = new_flags(lowering, 1);
-    View there = step->to;
+    BufferView there = step->to;
     there.offset = step->lands;
     send_block(lowering, step->peer, step->from, there, flag);
     receive_block(lowering, step->source, flag);

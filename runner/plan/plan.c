@@ -22,16 +22,16 @@ void plan_free(Plan *plan)
     g_free(plan);
 }
 
-View plan_buffer(Plan *plan, BufferId buffer, Element element, int64_t length)
+BufferView plan_buffer(Plan *plan, BufferId buffer, Element element, int64_t length)
 {
     plan->buffers[buffer] = (Buffer){element, length};
     return plan_whole(plan, buffer);
 }
 
-View plan_whole(const Plan *plan, BufferId buffer)
+BufferView plan_whole(const Plan *plan, BufferId buffer)
 {
     int64_t length = plan->buffers[buffer].length;
-    return (View){.buffer = buffer, .length = length, .blocks = 1, .stride = length};
+    return (BufferView){.buffer = buffer, .length = length, .blocks = 1, .stride = length};
 }
 
 int64_t plan_buffer_bytes(const Plan *plan, BufferId buffer)
@@ -39,19 +39,19 @@ int64_t plan_buffer_bytes(const Plan *plan, BufferId buffer)
     return plan_view_bytes(plan, plan_whole(plan, buffer));
 }
 
-int64_t plan_view_bytes(const Plan *plan, View view)
+int64_t plan_view_bytes(const Plan *plan, BufferView view)
 {
     return view.blocks * view.length * (int64_t)element_size(plan->buffers[view.buffer].element);
 }
 
-View view_part(View view, int64_t index, int64_t parts)
+BufferView view_part(BufferView view, int64_t index, int64_t parts)
 {
     view.length /= parts;
     view.offset += index * view.length;
     return view;
 }
 
-View view_split(View view, int64_t blocks)
+BufferView view_split(BufferView view, int64_t blocks)
 {
     view.length /= blocks;
     view.stride = view.length;
@@ -59,14 +59,14 @@ View view_split(View view, int64_t blocks)
     return view;
 }
 
-View view_block(View view, int64_t index)
+BufferView view_block(BufferView view, int64_t index)
 {
     view.offset += index * view.stride;
     view.blocks = 1;
     return view;
 }
 
-bool view_is_dense(View view)
+bool view_is_dense(BufferView view)
 {
     return view.blocks == 1 || view.stride == view.length;
 }
@@ -76,22 +76,22 @@ void plan_add(Plan *plan, Step step)
     g_array_append_val(plan->steps, step);
 }
 
-void plan_gemm(Plan *plan, int queue, View from, View to)
+void plan_gemm(Plan *plan, int queue, BufferView from, BufferView to)
 {
     plan_add(plan, (Step){.kind = STEP_GEMM, .queue = queue, .from = from, .to = to});
 }
 
-void plan_copy(Plan *plan, int queue, View from, View to)
+void plan_copy(Plan *plan, int queue, BufferView from, BufferView to)
 {
     plan_add(plan, (Step){.kind = STEP_COPY, .queue = queue, .from = from, .to = to});
 }
 
-void plan_sum(Plan *plan, int queue, View from, View to)
+void plan_sum(Plan *plan, int queue, BufferView from, BufferView to)
 {
     plan_add(plan, (Step){.kind = STEP_SUM, .queue = queue, .from = from, .to = to});
 }
 
-void plan_rooted(Plan *plan, int queue, TransferKind kind, int root, View from, View to)
+void plan_rooted(Plan *plan, int queue, TransferKind kind, int root, BufferView from, BufferView to)
 {
     Step step = {.kind = STEP_TRANSFER, .queue = queue, .from = from, .to = to};
     step.transfer = kind;
@@ -99,12 +99,13 @@ void plan_rooted(Plan *plan, int queue, TransferKind kind, int root, View from, 
     plan_add(plan, step);
 }
 
-void plan_collective(Plan *plan, int queue, TransferKind kind, View from, View to)
+void plan_collective(Plan *plan, int queue, TransferKind kind, BufferView from, BufferView to)
 {
     plan_rooted(plan, queue, kind, 0, from, to);
 }
 
-void plan_exchange(Plan *plan, int queue, int distance, View from, View there, View to)
+void plan_exchange(Plan *plan, int queue, int distance, BufferView from, BufferView there,
+                   BufferView to)
 {
     Step step = {.kind = STEP_TRANSFER, .queue = queue, .from = from, .to = to};
     step.transfer = TRANSFER_EXCHANGE;

@@ -44,7 +44,7 @@ typedef struct {
     int64_t length;
     int64_t blocks;
     int64_t stride;
-} View;
+} BufferView;
 
 /* What ranks do together. A block is what one rank gives to or gets from one other. */
 typedef enum {
@@ -75,8 +75,8 @@ typedef enum {
 typedef struct {
     StepKind kind;
     int queue;
-    View from;
-    View to; /* of a broadcast or a reduction, the same on all ranks, whoever receives */
+    BufferView from;
+    BufferView to; /* of a broadcast or a reduction, the same on all ranks, whoever receives */
     int event;
     int flag;
 
@@ -108,29 +108,31 @@ void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)
 
 /* Declares a buffer, and returns all of it as one block. */
-View plan_buffer(Plan *plan, BufferId buffer, Element element, int64_t length);
-View plan_whole(const Plan *plan, BufferId buffer);
+BufferView plan_buffer(Plan *plan, BufferId buffer, Element element, int64_t length);
+BufferView plan_whole(const Plan *plan, BufferId buffer);
 int64_t plan_buffer_bytes(const Plan *plan, BufferId buffer);
-int64_t plan_view_bytes(const Plan *plan, View view);
+int64_t plan_view_bytes(const Plan *plan, BufferView view);
 
 /* Cuts each block into `parts` equal pieces and keeps piece `index` of each. */
-View view_part(View view, int64_t index, int64_t parts);
+BufferView view_part(BufferView view, int64_t index, int64_t parts);
 
 /* Regards one block as `blocks` equal ones. */
-View view_split(View view, int64_t blocks);
-View view_block(View view, int64_t index);
-bool view_is_dense(View view);
+BufferView view_split(BufferView view, int64_t blocks);
+BufferView view_block(BufferView view, int64_t index);
+bool view_is_dense(BufferView view);
 
 void plan_add(Plan *plan, Step step);
-void plan_gemm(Plan *plan, int queue, View from, View to);
-void plan_copy(Plan *plan, int queue, View from, View to);
-void plan_sum(Plan *plan, int queue, View from, View to);
-void plan_collective(Plan *plan, int queue, TransferKind kind, View from, View to);
-void plan_rooted(Plan *plan, int queue, TransferKind kind, int root, View from, View to);
+void plan_gemm(Plan *plan, int queue, BufferView from, BufferView to);
+void plan_copy(Plan *plan, int queue, BufferView from, BufferView to);
+void plan_sum(Plan *plan, int queue, BufferView from, BufferView to);
+void plan_collective(Plan *plan, int queue, TransferKind kind, BufferView from, BufferView to);
+void plan_rooted(Plan *plan, int queue, TransferKind kind, int root, BufferView from,
+                 BufferView to);
 
 /* Sends `from` to the rank `distance` ahead, where it lands in that rank's view `there`, and
  * receives `to` from the rank as far behind. */
-void plan_exchange(Plan *plan, int queue, int distance, View from, View there, View to);
+void plan_exchange(Plan *plan, int queue, int distance, BufferView from, BufferView there,
+                   BufferView to);
 
 /* The rank `distance` ahead of this one, around the ring. It may be negative. */
 int plan_neighbour(const Plan *plan, int distance);

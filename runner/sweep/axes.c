@@ -3,6 +3,8 @@
 #include "runner/measure/method.h"
 #include "runner/sweep/size_list.h"
 #include "store/base/text.h"
+#include "store/workload/impl_name.h"
+#include "store/workload/primitives.h"
 
 #include <string.h>
 
@@ -78,8 +80,8 @@ static bool read_impls(const Reading *reading, Family *family, GError **error)
     const Setting *setting = request_find(reading->request, "impl");
     if (!setting) {
         const char *spelling = reading->request->default_impl;
-        if (!spelling || catalog_is_collective(family->primitive))
-            spelling = catalog_default_impl(family->primitive);
+        if (!spelling || !primitive_multiplies(family->primitive))
+            spelling = primitive_multiplies(family->primitive) ? IMPL_SERIAL : IMPL_TRANSFER;
         return catalog_expand_impl(family->primitive, spelling, reading->target, family->impls,
                                    error);
     }
@@ -104,7 +106,7 @@ static bool read_family(const Reading *reading, const char *primitive, GError **
             add_size(family, axis, size_axes[axis].fallback);
         else if (!read_sizes(setting, family->sizes[axis], error))
             return false;
-        if (catalog_is_collective(primitive) != (axis == AXIS_BYTES)) {
+        if (primitive_multiplies(primitive) == (axis == AXIS_BYTES)) {
             g_array_set_size(family->sizes[axis], 0);
             add_size(family, axis, NO_VALUE);
         }
@@ -125,7 +127,7 @@ static bool check_sizes_apply(const Reading *reading, const GPtrArray *primitive
 {
     guint collectives = 0;
     for (guint i = 0; i < primitives->len; i++)
-        collectives += catalog_is_collective(primitives->pdata[i]);
+        collectives += !primitive_multiplies(primitives->pdata[i]);
     if (collectives != 0 && collectives != primitives->len)
         return true;
     const Setting *bytes = request_find(reading->request, "bytes");
@@ -172,12 +174,10 @@ static bool keep_gather_first(const Reading *reading, Family *family, GError **e
     guint kept = 0;
     ImplChoice *choices = (ImplChoice *)family->impls->data;
     for (guint i = 0; i < family->impls->len; i++) {
-        const char *impl = choices[i].impl;
-        bool is_default = !strstr(choices[i].requested, "size=");
-        if (impl_has_option(impl, "size=sharded") && is_default)
-            choices[i].impl = intern("compute_only;size=unsharded");
-        if (!impl_has_option(impl, "order=AG_after") &&
-            !impl_has_option(choices[i].impl, "size=sharded"))
+        g_autofree char *size = impl_option(choices[i].requested, "size");
+        if (impl_role(choices[i].impl) == ROLE_GEMM && !size)
+            choices[i].impl = case_gemm_impl(&(CaseKey){.primitive = family->primitive});
+        if (impl_rows(choices[i].impl) == ROWS_ALL)
             choices[kept++] = choices[i];
     }
     if (kept == 0)

@@ -1,8 +1,8 @@
 /* One test's lists, parsed and checked but not yet multiplied out. Texts are interned. */
 #pragma once
 
-#include "runner/catalog/catalog.h"
 #include "runner/config/request.h"
+#include "runner/sweep/catalog.h"
 #include "runner/sweep/transformer.h"
 
 typedef struct {

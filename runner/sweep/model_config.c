@@ -93,7 +93,7 @@ static const char *find_key(const json_t *object, const char *keys)
     return NULL;
 }
 
-static bool read_width(const Document *document, json_t *object, Width width, int64_t derived,
+static bool read_width(const ConfigFile *document, json_t *object, Width width, int64_t derived,
                        int64_t *value, GError **error)
 {
     const char *key = find_key(object, width.keys);
@@ -114,7 +114,7 @@ static bool read_width(const Document *document, json_t *object, Width width, in
     return true;
 }
 
-static bool read_widths(const Document *document, json_t *object, const Family *family,
+static bool read_widths(const ConfigFile *document, json_t *object, const Family *family,
                         Transformer *model, GError **error)
 {
     return read_width(document, object, (Width){HIDDEN_KEYS, family->hidden}, 0, &model->hidden,
@@ -175,7 +175,7 @@ static bool has_unusual_layers(json_t *object, const char *type)
            json_is_true(json_object_get(object, "is_encoder_decoder"));
 }
 
-static bool read_unknown(const Document *document, json_t *object, const char *type,
+static bool read_unknown(const ConfigFile *document, json_t *object, const char *type,
                          Transformer *model, Notes *notes, GError **error)
 {
     if (!read_widths(document, object, &unknown_family, model, error)) {
@@ -193,7 +193,7 @@ static bool read_unknown(const Document *document, json_t *object, const char *t
     return true;
 }
 
-bool model_config_read(const Document *document, Transformer *model, Notes *notes, GError **error)
+bool model_config_read(const ConfigFile *document, Transformer *model, Notes *notes, GError **error)
 {
     const char *nested = find_key(document->root, "text_config llm_config language_config");
     json_t *object = nested ? json_object_get(document->root, nested) : NULL;

@@ -5,4 +5,5 @@
 #include "runner/config/document.h"
 #include "runner/sweep/transformer.h"
 
-bool model_config_read(const Document *document, Transformer *model, Notes *notes, GError **error);
+bool model_config_read(const ConfigFile *document, Transformer *model, Notes *notes,
+                       GError **error);

@@ -1,6 +1,7 @@
 #include "runner/sweep/sweep.h"
 
-#include "store/model/query.h"
+#include "store/workload/impl_name.h"
+#include "store/workload/query.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -233,18 +234,6 @@ void sweep_plan(const Sweep *sweep, Run *run)
     }
 }
 
-/* Filling in defaults is no translation. */
-static bool is_translated(const char *requested, const char *impl)
-{
-    g_auto(GStrv) parts = g_strsplit(requested, ";", -1);
-    if (!impl_is(impl, parts[0]))
-        return strcmp(parts[0], "all") != 0;
-    for (char **option = parts + 1; *option; option++)
-        if (!impl_has_option(impl, *option))
-            return true;
-    return false;
-}
-
 void sweep_note_translations(const Sweep *sweep, Notes *notes)
 {
     for (guint i = 0; i < sweep->cases->len; i++) {
@@ -254,7 +243,7 @@ void sweep_note_translations(const Sweep *sweep, Notes *notes)
             run_facts_named(draft_run(sweep), run_case, FACT_REQUESTED_IMPL);
         for (guint j = 0; j < facts->len; j++) {
             const char *requested = ((const Fact *)facts->pdata[j])->text;
-            if (is_translated(requested, impl))
+            if (!impl_includes(impl, requested))
                 notes_add(notes, "'%s' runs as '%s'", requested, impl);
         }
     }

@@ -6,8 +6,6 @@
 
 #include <inttypes.h>
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static const Transformer presets[] = {
     {"gpt3-175b", 12288, 96, 96, 128, 49152, false},
     {"llama3-8b", 4096, 32, 8, 128, 14336, true},
@@ -20,7 +18,7 @@ static bool read_file(const char *name, Transformer *model, Notes *notes, GError
     g_autofree char *path = g_file_test(name, G_FILE_TEST_IS_DIR)
                                 ? g_build_filename(name, "config.json", NULL)
                                 : g_strdup(name);
-    g_autoptr(Document) document = document_read(path, error);
+    g_autoptr(ConfigFile) document = document_read(path, error);
     if (!document || !model_config_read(document, model, notes, error))
         return false;
     model->name = intern(name);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runner/config/notes.h"
-#include "store/model/layer.h"
+#include "store/workload/layer.h"
 
 #include <stdio.h>
 

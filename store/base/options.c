@@ -3,25 +3,24 @@
 #include "store/base/program.h"
 #include "store/base/text.h"
 
+#include <getopt.h>
 #include <inttypes.h>
 
 #define HELP_WIDTH 100
 #define HELP_INDENT 28
+#define LONG_CODES 256
 
 typedef struct {
     const OptionSpec *spec;
-    gboolean flag;
-    char **values;
+    GArray *values; /* char *, ended by NULL; a flag's are empty */
 } Option;
 
 struct Options {
     const CommandSpec *command;
     GArray *all; /* Option */
-    char **arguments;
+    GArray *arguments;
     char *reply;
 };
-
-static const char *const no_texts[] = {NULL};
 
 static const OptionSpec common_options[] = {
     {"help", 'h', NULL, "Show this help"},
@@ -37,7 +36,7 @@ static Option *option_at(const Options *options, guint index)
 static void add_table(Options *options, const OptionSpec *table)
 {
     for (; table->name; table++) {
-        Option option = {.spec = table};
+        Option option = {table, g_array_new(TRUE, FALSE, sizeof(char *))};
         g_array_append_val(options->all, option);
     }
 }
@@ -46,14 +45,6 @@ static const Option *find_long(const Options *options, const char *name)
 {
     for (guint i = 0; i < options->all->len; i++)
         if (g_str_equal(option_at(options, i)->spec->name, name))
-            return option_at(options, i);
-    return NULL;
-}
-
-static const Option *find_short(const Options *options, char name)
-{
-    for (guint i = 0; i < options->all->len; i++)
-        if (option_at(options, i)->spec->short_name == name)
             return option_at(options, i);
     return NULL;
 }
@@ -72,81 +63,57 @@ static void refuse_unknown(const Options *options, const char *word, GError **er
                   options->command->name);
 }
 
-/* Returns the option that a word starting with a dash names, and any value joined to it. */
-static const OptionSpec *identify(const Options *options, const char *word, const char **value,
-                                  GError **error)
+/* getopt_long would also take an abbreviation, which a later option could make ambiguous, and read
+ * "-model" as -m with the value "odel". */
+static bool take_option(Options *options, int code, const char *word, GError **error)
 {
+    int key = code == '?' || code == ':' ? optopt : code;
+    Option *option = NULL;
+    for (guint i = 0; key && i < options->all->len; i++)
+        if (key == LONG_CODES + (int)i || key == option_at(options, i)->spec->short_name)
+            option = option_at(options, i);
     bool is_long = word[1] == '-';
-    const char *name = word + (is_long ? 2 : 1);
-    size_t length = strcspn(name, "=");
-    g_autofree char *long_name = g_strndup(name, length);
-    const Option *option = find_long(options, long_name);
-    /* "-model" is a mistyped --model, not -m with the value "odel". */
-    if (!is_long)
-        option = option && length > 1 ? NULL : find_short(options, name[0]);
-    if (!option) {
+    g_autofree char *name = g_strndup(word + 1 + is_long, strcspn(word + 1 + is_long, "="));
+    if (!option || (is_long ? find_long(options, name) != option
+                            : strlen(name) > 1 && find_long(options, name))) {
         refuse_unknown(options, word, error);
-        return NULL;
+        return false;
     }
-
-    const char *rest = name + (is_long ? length : 1);
-    *value = *rest ? rest + (*rest == '=') : NULL;
-    if (*value && !option->spec->value) {
-        error_set(error, ERROR_INPUT, "option '--%s' takes no value", option->spec->name);
-        return NULL;
-    }
-    return option->spec;
+    const OptionSpec *spec = option->spec;
+    if (code == '?' || (!spec->value && !is_long && word[2]))
+        return error_false(error, ERROR_INPUT, "option '--%s' takes no value", spec->name);
+    bool is_joined = is_long ? strchr(word, '=') != NULL : word[2] != '\0';
+    if (code == ':' || (spec->value && !is_joined && g_str_has_prefix(optarg, "--")))
+        return error_false(error, ERROR_INPUT, "option '--%s' needs a value: %s", spec->name,
+                           spec->value);
+    const char *value = spec->value ? optarg + (!is_long && word[2] == '=') : "";
+    g_array_append_vals(option->values, &(char *){g_strdup(value)}, 1);
+    return true;
 }
 
-/* Respells each option as --NAME or --NAME=VALUE, since GOption misreads -m1024 and --flag=false
- * and suggests nothing for a slip. */
-static char **respell(const Options *options, char *const *argv, GError **error)
+static bool collect(Options *options, char *const *argv, GError **error)
 {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add(words, options->command->name);
+    g_autofree struct option *longs = g_new0(struct option, options->all->len + 1);
+    g_autoptr(GString) shorts = g_string_new("+:");
+    for (guint i = 0; i < options->all->len; i++) {
+        const OptionSpec *spec = option_at(options, i)->spec;
+        longs[i] = (struct option){spec->name, spec->value != NULL, NULL, LONG_CODES + (int)i};
+        if (spec->short_name)
+            g_string_append_printf(shorts, "%c%s", spec->short_name, spec->value ? ":" : "");
+    }
+    int count = (int)g_strv_length((char **)argv);
     bool options_ended = false;
-    for (char *const *word = argv + 1; *word; word++) {
-        options_ended = options_ended || g_str_equal(*word, "--");
-        if (options_ended || (*word)[0] != '-' || !(*word)[1]) {
-            g_strv_builder_add(words, *word);
-            continue;
-        }
-        const char *value = NULL;
-        const OptionSpec *spec = identify(options, *word, &value, error);
-        if (!spec)
-            return NULL;
-        if (spec->value && !value && word[1] && !g_str_has_prefix(word[1], "--"))
-            value = *++word;
-        if (spec->value && !value) {
-            error_set(error, ERROR_INPUT, "option '--%s' needs a value: %s", spec->name,
-                      spec->value);
-            return NULL;
-        }
-        g_autofree char *joined = g_strconcat("--", spec->name, value ? "=" : NULL, value, NULL);
-        g_strv_builder_add(words, joined);
+    optind = 0;
+    for (int at = 1; at < count; at = optind) {
+        int code = options_ended ? -1 : getopt_long(count, argv, shorts->str, longs, NULL);
+        if (code != -1 && !take_option(options, code, argv[at], error))
+            return false;
+        if (code == -1 && optind > at)
+            options_ended = true;
+        else if (code == -1)
+            g_array_append_vals(options->arguments, &(char *){g_strdup(argv[optind++])}, 1);
     }
-    return g_strv_builder_end(words);
-}
-
-/* Values are taken as file names, the one kind that GOption does not convert by the locale. */
-static bool collect(Options *options, char ***words, GError **error)
-{
-    guint count = options->all->len;
-    g_autofree GOptionEntry *entries = g_new0(GOptionEntry, count + 2);
-    for (guint i = 0; i < count; i++) {
-        Option *option = option_at(options, i);
-        entries[i].long_name = option->spec->name;
-        entries[i].arg = option->spec->value ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE;
-        entries[i].arg_data = option->spec->value ? (void *)&option->values : (void *)&option->flag;
-    }
-    entries[count] = (GOptionEntry){.long_name = G_OPTION_REMAINING,
-                                    .arg = G_OPTION_ARG_FILENAME_ARRAY,
-                                    .arg_data = &options->arguments};
-
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_help_enabled(context, FALSE);
-    g_option_context_add_main_entries(context, entries, NULL);
-    return g_option_context_parse_strv(context, words, error);
+    return true;
 }
 
 static void append_option_help(GString *help, const OptionSpec *spec)
@@ -189,8 +156,8 @@ Options *options_parse(const CommandSpec *command, char *const *argv, GError **e
         add_table(options, *table);
     add_table(options, common_options);
 
-    g_auto(GStrv) words = respell(options, argv, error);
-    if (!words || !collect(options, &words, error))
+    options->arguments = g_array_new(TRUE, FALSE, sizeof(char *));
+    if (!collect(options, argv, error))
         return NULL;
 
     int program_length = (int)strcspn(command->name, " ");
@@ -207,9 +174,9 @@ void options_free(Options *options)
     if (!options)
         return;
     for (guint i = 0; i < options->all->len; i++)
-        g_strfreev(option_at(options, i)->values);
+        g_strfreev((char **)g_array_free(option_at(options, i)->values, FALSE));
     g_array_unref(options->all);
-    g_strfreev(options->arguments);
+    g_strfreev((char **)g_array_free(options->arguments, FALSE));
     g_free(options->reply);
     g_free(options);
 }
@@ -228,25 +195,23 @@ static const Option *declared(const Options *options, const char *name)
 
 bool options_given(const Options *options, const char *name)
 {
-    const Option *option = declared(options, name);
-    return option->flag || option->values;
+    return declared(options, name)->values->len > 0;
 }
 
 const char *options_value(const Options *options, const char *name)
 {
-    char **values = declared(options, name)->values;
-    return values ? values[g_strv_length(values) - 1] : NULL;
+    const GArray *values = declared(options, name)->values;
+    return values->len ? g_array_index(values, char *, values->len - 1) : NULL;
 }
 
 const char *const *options_values(const Options *options, const char *name)
 {
-    char **values = declared(options, name)->values;
-    return values ? (const char *const *)values : no_texts;
+    return (const char *const *)declared(options, name)->values->data;
 }
 
 const char *const *options_arguments(const Options *options)
 {
-    return options->arguments ? (const char *const *)options->arguments : no_texts;
+    return (const char *const *)options->arguments->data;
 }
 
 bool options_integer(const Options *options, const char *name, int64_t min, int64_t max,

@@ -182,3 +182,17 @@ void text_append_shell_word(GString *command, const char *word)
     g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
     g_string_append_printf(command, " %s", is_plain ? word : quoted);
 }
+
+char *text_skip_mark(char *text)
+{
+    return g_str_has_prefix(text, "\uFEFF") ? text + strlen("\uFEFF") : text;
+}
+
+char *text_squeeze(const char *text)
+{
+    GString *squeezed = g_string_new(NULL);
+    for (const char *at = g_str_is_ascii(text) ? text : ""; *at; at++)
+        if (g_ascii_isalnum(*at))
+            g_string_append_c(squeezed, g_ascii_tolower(*at));
+    return g_string_free(squeezed, FALSE);
+}

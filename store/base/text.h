@@ -40,6 +40,14 @@ const char *text_nearest(const char *name, const char *const *names);
 void text_set_unknown(GError **error, const char *kind, const char *name, const char *const *names);
 #define error_unknown(error, kind, name, names) (text_set_unknown(error, kind, name, names), false)
 
+/* Past a UTF-8 byte-order mark, if the text starts with one. */
+char *text_skip_mark(char *text);
+
+/* Only its letters and digits, in lower case; empty unless it is ASCII. */
+char *text_squeeze(const char *text);
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* "s" unless `count` is one. */
 const char *text_plural(int64_t count);
 

@@ -103,3 +103,32 @@ char *instant_format(int64_t instant)
     g_autoptr(GDateTime) date = second ? g_date_time_add(second, instant % G_USEC_PER_SEC) : NULL;
     return date ? g_date_time_format_iso8601(date) : NULL;
 }
+
+char *date_format(int64_t instant, const char *format)
+{
+    g_autoptr(GDateTime) date =
+        instant == NO_VALUE ? NULL : g_date_time_new_from_unix_utc(instant / G_USEC_PER_SEC);
+    return date ? g_date_time_format(date, format) : g_strdup("undated");
+}
+
+char *ratio_format(double ratio)
+{
+    if (!isfinite(ratio))
+        return g_strdup("-");
+    if (ratio >= 2)
+        return g_strdup_printf(ratio < 9.995 ? "%.2fx" : ratio < 99.95 ? "%.1fx" : "%.0fx", ratio);
+    double percent = round(1000 * (ratio - 1)) / 10;
+    return g_strdup_printf("%+.1f%%", percent == 0 ? 0 : percent);
+}
+
+char *percent_format(double fraction)
+{
+    double percent = 100 * fraction;
+    return g_strdup_printf(percent < 9.95 ? "%.2g%%" : "%.0f%%", percent);
+}
+
+char *count_format(size_t count, const char *noun)
+{
+    const char *ending = g_str_has_suffix(noun, "ch") ? "es" : "s";
+    return g_strdup_printf("%zu %s%s", count, noun, count == 1 ? "" : ending);
+}

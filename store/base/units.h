@@ -22,3 +22,17 @@ bool instant_parse(const char *text, int64_t *instant, GError **error);
 
 /* ISO 8601 in UTC, which instant_parse reads back exactly; NULL for NO_VALUE. */
 char *instant_format(int64_t instant);
+
+/* In UTC, by a format of g_date_time_format; "undated" for NO_VALUE. */
+char *date_format(int64_t instant, const char *format);
+#define DATE_ONLY "%Y-%m-%d"
+#define DATE_AND_TIME "%Y-%m-%d %H:%M"
+
+/* "+12.3%" or "-4.0%", and "2.41x" from twice the time up; "-" for NAN. */
+char *ratio_format(double ratio);
+
+/* "3%", "12%" or "2.5%", for the fraction 0.03, 0.123 or 0.025. */
+char *percent_format(double fraction);
+
+/* "1 case", "12 cases", "3 launches". */
+char *count_format(size_t count, const char *noun);

@@ -53,7 +53,7 @@ static bool combine(const Options *options, const Relabelling *relabelling, GErr
         return false;
 
     plan.lock = lock;
-    g_autoptr(Dataset) dataset = input_read_planned(inputs, &plan, error);
+    g_autoptr(Dataset) dataset = input_read(inputs, &plan, error);
     if (!dataset)
         return false;
     command_print_warnings(dataset);

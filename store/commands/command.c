@@ -46,7 +46,7 @@ Extract *command_extract(const Options *options, Dataset **dataset, GError **err
     if (!paths || !input_hints_parse(options, &hints, error))
         return NULL;
     g_autoptr(Filter) filter = filter_parse(options_values(options, "where"), error);
-    *dataset = filter ? input_read_all(paths, &hints, error) : NULL;
+    *dataset = filter ? input_read(paths, &(InputPlan){.hints = hints}, error) : NULL;
     if (!*dataset)
         return NULL;
     command_print_warnings(*dataset);

@@ -1,8 +1,9 @@
 /* One subcommand of ddlb-store, and what they share. */
 #pragma once
 
-#include "store/export/extract.h"
-#include "store/import/input.h"
+#include "store/commands/input_options.h"
+#include "store/formats/export/extract.h"
+#include "store/formats/import/input.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 #include "store/commands/command.h"
-#include "store/export/exporter.h"
+#include "store/formats/export/exporter.h"
 
 #include <stdlib.h>
 

@@ -57,24 +57,24 @@ void show_table(const TextTable *table, size_t left_out, const char *things, boo
         printf("... and %zu %s (--all lists them)\n", left_out, things);
 }
 
-void tally_add(Tally *tally, const RunCase *run_case)
+void status_counts_add(StatusCounts *counts, const RunCase *run_case)
 {
-    G_STATIC_ASSERT(G_N_ELEMENTS(statuses) == G_N_ELEMENTS(tally->by_status));
+    G_STATIC_ASSERT(G_N_ELEMENTS(statuses) == G_N_ELEMENTS(counts->by_status));
     for (guint i = 0; i < run_case->measurements->len; i++) {
-        int64_t *count = &tally->other;
+        int64_t *count = &counts->other;
         for (size_t j = 0; j < G_N_ELEMENTS(statuses); j++)
             if (measurement_is(run_case_at(run_case, i), statuses[j]))
-                count = &tally->by_status[j];
+                count = &counts->by_status[j];
         ++*count;
     }
 }
 
-char *tally_format(const Tally *tally)
+char *status_counts_format(const StatusCounts *counts)
 {
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i <= G_N_ELEMENTS(statuses); i++) {
         bool known = i < G_N_ELEMENTS(statuses);
-        int64_t count = known ? tally->by_status[i] : tally->other;
+        int64_t count = known ? counts->by_status[i] : counts->other;
         if (count > 0)
             g_string_append_printf(text, "%s%" PRId64 " %s", text->len ? ", " : "", count,
                                    known ? statuses[i] : "other");
@@ -86,17 +86,17 @@ static void show_totals(const Extract *extract)
 {
     g_autoptr(GHashTable) cases = g_hash_table_new(case_key_hash, case_key_equal);
     g_autoptr(GHashTable) clusters = text_set_new();
-    Tally tally = {0};
+    StatusCounts counts = {0};
     for (size_t i = 0; i < extract->count; i++) {
         const Excerpt *excerpt = &extract->excerpts[i];
         text_set_add(clusters, excerpt->run->cluster);
         for (guint j = 0; j < excerpt->cases->len; j++) {
             RunCase *run_case = excerpt->cases->pdata[j];
             g_hash_table_add(cases, &run_case->key);
-            tally_add(&tally, run_case);
+            status_counts_add(&counts, run_case);
         }
     }
-    g_autofree char *measurements = tally_format(&tally);
+    g_autofree char *measurements = status_counts_format(&counts);
     guint case_count = g_hash_table_size(cases);
     guint cluster_count = g_hash_table_size(clusters);
     printf("%zu run%s on %u cluster%s, %u case%s. Measurements: %s.\n", extract->count,

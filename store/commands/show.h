@@ -3,7 +3,7 @@
 #pragma once
 
 #include "store/base/text_table.h"
-#include "store/export/extract.h"
+#include "store/formats/export/extract.h"
 
 void show_runs(const Extract *extract, bool all);
 void show_cases(const Extract *extract, bool all);
@@ -27,9 +27,9 @@ void show_table(const TextTable *table, size_t left_out, const char *things, boo
 typedef struct {
     int64_t by_status[5];
     int64_t other;
-} Tally;
+} StatusCounts;
 
-void tally_add(Tally *tally, const RunCase *run_case);
+void status_counts_add(StatusCounts *counts, const RunCase *run_case);
 
 /* "210 ok, 6 unsupported". The caller frees it. */
-char *tally_format(const Tally *tally);
+char *status_counts_format(const StatusCounts *counts);

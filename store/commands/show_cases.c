@@ -1,5 +1,6 @@
 /* The cases, grouped by primitive and implementation, and why measurements are not ok. */
 #include "store/commands/show.h"
+#include "store/workload/impl_name.h"
 
 #include <inttypes.h>
 
@@ -18,7 +19,7 @@ typedef struct {
     GHashTable *cases;
     const CaseKey *smallest;
     const CaseKey *largest;
-    Tally tally;
+    StatusCounts counts;
 } Group;
 
 typedef struct {
@@ -37,34 +38,21 @@ static void group_free(gpointer data)
     g_free(group);
 }
 
-/* Negative when it is not known. */
-static double size_of(const CaseKey *key)
-{
-    return key->m == NO_VALUE ? (double)key->bytes
-                              : (double)key->m * (double)key->n * (double)key->k;
-}
-
-static char *impl_text(const CaseKey *key, Grouping grouping)
-{
-    const char *ends = grouping == BY_IMPL ? "" : ";";
-    return key->impl ? g_strndup(key->impl, strcspn(key->impl, ends)) : NULL;
-}
-
 static void add_case(Group *group, RunCase *run_case, const char *impl)
 {
     const CaseKey *key = &run_case->key;
-    tally_add(&group->tally, run_case);
+    status_counts_add(&group->counts, run_case);
     if (!g_hash_table_add(group->cases, &run_case->key))
         return;
     g_autofree char *ranks = key_part_format(key_part_find("ranks"), key);
-    text_set_add(group->impls, intern(impl));
+    text_set_add(group->impls, impl);
     text_set_add(group->dtypes, key->dtype);
     text_set_add(group->ranks, intern(ranks));
-    if (size_of(key) < 0)
+    if (case_key_magnitude(key) < 0)
         return;
-    if (!group->smallest || size_of(key) < size_of(group->smallest))
+    if (!group->smallest || case_key_magnitude(key) < case_key_magnitude(group->smallest))
         group->smallest = key;
-    if (!group->largest || size_of(key) > size_of(group->largest))
+    if (!group->largest || case_key_magnitude(key) > case_key_magnitude(group->largest))
         group->largest = key;
 }
 
@@ -75,7 +63,7 @@ static GTree *gather_groups(const Extract *extract, Grouping grouping)
         for (guint j = 0; j < extract->excerpts[i].cases->len; j++) {
             RunCase *run_case = extract->excerpts[i].cases->pdata[j];
             const CaseKey *key = &run_case->key;
-            g_autofree char *impl = impl_text(key, grouping);
+            const char *impl = grouping == BY_IMPL ? key->impl : impl_name(key->impl);
             g_autofree char *name =
                 g_strconcat(key->primitive, " ", grouping == BY_PRIMITIVE ? NULL : impl, NULL);
             Group *group = g_tree_lookup(groups, name);
@@ -128,7 +116,7 @@ void show_cases(const Extract *extract, bool all)
         text_table_take(table, text_set_format(group->ranks, width));
         text_table_take(table, format_sizes(group));
         text_table_cell(table, "%u", g_hash_table_size(group->cases));
-        text_table_take(table, tally_format(&group->tally));
+        text_table_take(table, status_counts_format(&group->counts));
     }
     if (shown > 0)
         show_table(table, (size_t)g_tree_nnodes(groups) - shown, "more primitives", all);
@@ -148,7 +136,7 @@ static GArray *gather_problems(const Extract *extract)
 {
     GArray *problems = g_array_new(FALSE, FALSE, sizeof(Problem));
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (Visit at = {0}; extract_next(extract, &at);) {
+    for (ExtractCursor at = {0}; extract_next(extract, &at);) {
         Problem problem = {at.measurement->status, at.measurement->reason, 0};
         if (measurement_is(at.measurement, STATUS_OK))
             continue;

@@ -1,28 +1,12 @@
 /* The environment: each fact's distinct values over all runs. */
 #include "store/commands/show.h"
-#include "store/import/input.h"
+#include "store/formats/import/input.h"
+#include "store/workload/known_facts.h"
 
 #define MAX_FACT_ROWS 12
 #define VALUE_WIDTH 70
 
-/* What people ask first. Other observations wait for --all, since a run has about fifty. */
-static const char *const headlines[] = {
-    "host",
-    "gpu",
-    "cpu",
-    "driver_version",
-    "cuda_version",
-    "nccl_version",
-    "mpi_version",
-    "blas_version",
-    "network",
-    "gdr",
-    "virtualization",
-    "benchmark_version",
-    NULL,
-};
-
-/* In the order of the table. */
+/* In the order of the table. Details wait for --all, since a run has about fifty. */
 typedef enum { WARNINGS, HEADLINES, REQUESTS, DETAILS, SECTION_COUNT } Section;
 
 static Section section_of(const Fact *fact)
@@ -30,9 +14,9 @@ static Section section_of(const Fact *fact)
     if (g_str_equal(fact->kind, FACT_WARNING))
         return WARNINGS;
     /* Only variables, and not the sweep's own settings. */
-    if (g_str_equal(fact->kind, FACT_REQUESTED) && g_ascii_isupper(fact->name[0]))
+    if (g_str_equal(fact->kind, FACT_REQUESTED) && fact_is_variable(fact->name))
         return REQUESTS;
-    return g_strv_contains(headlines, fact->name) ? HEADLINES : DETAILS;
+    return fact_has_trait(fact->name, FACT_IS_HEADLINE) ? HEADLINES : DETAILS;
 }
 
 /* Maps each name to a set of texts. A single screen puts all findings, or requests, in one row. */

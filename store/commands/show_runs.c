@@ -1,6 +1,6 @@
 /* The runs: one row each, or with too many for that, a row for each cluster and the newest few. */
 #include "store/commands/show.h"
-#include "store/import/input.h"
+#include "store/formats/import/input.h"
 
 #define MAX_RUN_ROWS 8
 #define MAX_CLUSTER_ROWS 4
@@ -12,18 +12,8 @@ typedef struct {
     int64_t first_start;
     int64_t last_start;
     GHashTable *labels;
-    Tally tally;
+    StatusCounts counts;
 } Cluster;
-
-/* `length` cuts ISO 8601 to the day or the minute. */
-static char *format_start(int64_t instant, size_t length)
-{
-    char *text = instant_format(instant);
-    if (!text)
-        return g_strdup("undated");
-    text[length] = '\0';
-    return g_strdelimit(text, "T", ' ');
-}
 
 static void add_labels(GHashTable *set, const Run *run)
 {
@@ -34,10 +24,10 @@ static void add_labels(GHashTable *set, const Run *run)
     }
 }
 
-static void tally_cases(Tally *tally, const Excerpt *excerpt)
+static void count_statuses(StatusCounts *counts, const Excerpt *excerpt)
 {
     for (guint i = 0; i < excerpt->cases->len; i++)
-        tally_add(tally, excerpt->cases->pdata[i]);
+        status_counts_add(counts, excerpt->cases->pdata[i]);
 }
 
 static void add_run_row(TextTable *table, const Excerpt *excerpt, bool all)
@@ -46,17 +36,17 @@ static void add_run_row(TextTable *table, const Excerpt *excerpt, bool all)
     g_autoptr(GHashTable) labels = text_set_new();
     add_labels(labels, run);
     g_autoptr(GPtrArray) sources = run_fact_texts(run, NULL, FACT_SOURCE);
-    Tally tally = {0};
-    tally_cases(&tally, excerpt);
+    StatusCounts counts = {0};
+    count_statuses(&counts, excerpt);
 
     text_table_cell(table, "%s", run_title(run));
     text_table_take(table, run->name ? text_clip(run->id, all ? MAX_TEXT_LENGTH : 9) : NULL);
-    text_table_take(table, format_start(run->started, strlen("2026-03-31T14:05")));
+    text_table_take(table, date_format(run->started, DATE_AND_TIME));
     text_table_cell(table, "%s", run->cluster);
     text_table_cell(table, "%s%s", g_str_equal(run->state, RUN_IMPORTED) ? run->origin : run->state,
                     run->shared_gpu ? ", shared GPU" : "");
     text_table_cell(table, "%u", excerpt->cases->len);
-    text_table_take(table, tally_format(&tally));
+    text_table_take(table, status_counts_format(&counts));
     text_table_take(table, text_set_format(labels, all ? 0 : LABEL_WIDTH));
     text_table_cell(table, "%s", sources->len ? (const char *)sources->pdata[0] : "");
 }
@@ -99,7 +89,7 @@ static GTree *gather_clusters(const Extract *extract)
             cluster->first_start = run->started;
         cluster->last_start = run->started;
         add_labels(cluster->labels, run);
-        tally_cases(&cluster->tally, &extract->excerpts[i]);
+        count_statuses(&cluster->counts, &extract->excerpts[i]);
     }
     return clusters;
 }
@@ -121,9 +111,9 @@ static void show_clusters(const Extract *extract)
         const Cluster *cluster = g_tree_node_value(node);
         text_table_cell(table, "%s", (const char *)g_tree_node_key(node));
         text_table_cell(table, "%zu", cluster->runs);
-        text_table_take(table, format_start(cluster->first_start, strlen("2026-03-31")));
-        text_table_take(table, format_start(cluster->last_start, strlen("2026-03-31")));
-        text_table_take(table, tally_format(&cluster->tally));
+        text_table_take(table, date_format(cluster->first_start, DATE_ONLY));
+        text_table_take(table, date_format(cluster->last_start, DATE_ONLY));
+        text_table_take(table, status_counts_format(&cluster->counts));
         text_table_take(table, text_set_format(cluster->labels, LABEL_WIDTH));
     }
     show_table(table, (size_t)g_tree_nnodes(clusters) - shown, "more clusters", false);

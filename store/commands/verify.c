@@ -1,6 +1,6 @@
 #include "store/base/program.h"
 #include "store/commands/command.h"
-#include "store/import/folder.h"
+#include "store/formats/import/folder.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 #include "store/file/layout.h"
 
-static const Column run_columns[] = {
+static const StoredColumn run_columns[] = {
     {"id", CELL_TEXT, offsetof(RunRow, id)},
     {"name", CELL_TEXT, offsetof(RunRow, name)},
     {"origin", CELL_TEXT, offsetof(RunRow, origin)},
@@ -13,13 +13,13 @@ static const Column run_columns[] = {
     {"shared_gpu", CELL_INTEGER, offsetof(RunRow, shared_gpu)},
 };
 
-static const Column label_columns[] = {
+static const StoredColumn label_columns[] = {
     {"run", CELL_INTEGER, offsetof(LabelRow, run)},
     {"key", CELL_TEXT, offsetof(LabelRow, label.key)},
     {"value", CELL_TEXT, offsetof(LabelRow, label.value)},
 };
 
-static const Column case_columns[] = {
+static const StoredColumn case_columns[] = {
     {"run", CELL_INTEGER, offsetof(CaseRow, run)},
     {"primitive", CELL_TEXT, offsetof(CaseRow, key.primitive)},
     {"impl", CELL_TEXT, offsetof(CaseRow, key.impl)},
@@ -34,7 +34,7 @@ static const Column case_columns[] = {
     {"method", CELL_TEXT, offsetof(CaseRow, key.method)},
 };
 
-static const Column measurement_columns[] = {
+static const StoredColumn measurement_columns[] = {
     {"case", CELL_INTEGER, offsetof(MeasurementRow, run_case)},
     {"round", CELL_INTEGER, offsetof(MeasurementRow, measurement.round)},
     {"continuation", CELL_INTEGER, offsetof(MeasurementRow, measurement.continuation)},
@@ -54,7 +54,7 @@ static const Column measurement_columns[] = {
     {"p90_us", CELL_REAL, offsetof(MeasurementRow, measurement.summary.p90_us)},
 };
 
-static const Column fact_columns[] = {
+static const StoredColumn fact_columns[] = {
     {"run", CELL_INTEGER, offsetof(FactRow, run)},
     {"continuation", CELL_INTEGER, offsetof(FactRow, fact.continuation)},
     {"host", CELL_TEXT, offsetof(FactRow, fact.host)},
@@ -66,17 +66,17 @@ static const Column fact_columns[] = {
     {"text", CELL_TEXT, offsetof(FactRow, fact.text)},
 };
 
-const Table runs_table = {"runs",         run_columns, G_N_ELEMENTS(run_columns),
-                          sizeof(RunRow), 1000000,     1600};
-const Table labels_table = {"labels",         label_columns, G_N_ELEMENTS(label_columns),
-                            sizeof(LabelRow), 10000000,      150};
-const Table cases_table = {"cases",         case_columns, G_N_ELEMENTS(case_columns),
-                           sizeof(CaseRow), 100000000,    250};
-const Table measurements_table = {
+const StoredTable runs_table = {"runs",         run_columns, G_N_ELEMENTS(run_columns),
+                                sizeof(RunRow), 1000000,     1600};
+const StoredTable labels_table = {"labels",         label_columns, G_N_ELEMENTS(label_columns),
+                                  sizeof(LabelRow), 10000000,      150};
+const StoredTable cases_table = {"cases",         case_columns, G_N_ELEMENTS(case_columns),
+                                 sizeof(CaseRow), 100000000,    250};
+const StoredTable measurements_table = {
     "measurements",         measurement_columns, G_N_ELEMENTS(measurement_columns),
     sizeof(MeasurementRow), 100000000,           250};
-const Table facts_table = {"facts",         fact_columns, G_N_ELEMENTS(fact_columns),
-                           sizeof(FactRow), 100000000,    250};
+const StoredTable facts_table = {"facts",         fact_columns, G_N_ELEMENTS(fact_columns),
+                                 sizeof(FactRow), 100000000,    250};
 
-const Table *const store_tables[] = {&runs_table,         &labels_table, &cases_table,
-                                     &measurements_table, &facts_table,  NULL};
+const StoredTable *const store_tables[] = {&runs_table,         &labels_table, &cases_table,
+                                           &measurements_table, &facts_table,  NULL};

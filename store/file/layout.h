@@ -43,11 +43,11 @@ typedef struct {
     Fact fact;
 } FactRow;
 
-extern const Table runs_table;
-extern const Table labels_table;
-extern const Table cases_table;
-extern const Table measurements_table;
-extern const Table facts_table;
+extern const StoredTable runs_table;
+extern const StoredTable labels_table;
+extern const StoredTable cases_table;
+extern const StoredTable measurements_table;
+extern const StoredTable facts_table;
 
 /* All five, ended by NULL. */
-extern const Table *const store_tables[];
+extern const StoredTable *const store_tables[];

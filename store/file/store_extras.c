@@ -48,15 +48,15 @@ static herr_t copy_attributes(Handle old_file, const char *name, Transfer *trans
     return stop(transfer, own.obstacle ? own.obstacle : name);
 }
 
-static const Table *find_table(const char *name)
+static const StoredTable *find_table(const char *name)
 {
-    for (const Table *const *table = store_tables; *table; table++)
+    for (const StoredTable *const *table = store_tables; *table; table++)
         if (g_str_equal((*table)->name, name))
             return *table;
     return NULL;
 }
 
-static bool has_own_columns(Handle file, const Table *table)
+static bool has_own_columns(Handle file, const StoredTable *table)
 {
     g_auto(Handle) array = H5Dopen2(file, table->name, H5P_DEFAULT);
     g_auto(Handle) type = H5Dget_type(array);
@@ -66,7 +66,7 @@ static bool has_own_columns(Handle file, const Table *table)
 static herr_t copy_link(Handle old_file, const char *name, const H5L_info_t *link, void *data)
 {
     Transfer *transfer = data;
-    const Table *table = find_table(name);
+    const StoredTable *table = find_table(name);
     if (table && has_own_columns(old_file, table)) {
         g_autofree char *column = g_strconcat(name, " (a column)", NULL);
         return stop(transfer, column);

@@ -146,7 +146,7 @@ static bool check_version(Handle file, GError **error)
 static bool check_size(Handle file, GError **error)
 {
     size_t bytes = 0;
-    for (const Table *const *table = store_tables; *table; table++) {
+    for (const StoredTable *const *table = store_tables; *table; table++) {
         size_t rows = 0;
         g_auto(Handle) array = hdf5_array_open(file, (*table)->name, &rows, error);
         if (array < 0)

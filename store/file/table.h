@@ -21,26 +21,26 @@ typedef struct {
     const char *name;
     CellType type;
     size_t offset;
-} Column;
+} StoredColumn;
 
 typedef struct {
     const char *name;
-    const Column *columns;
+    const StoredColumn *columns;
     size_t column_count;
     size_t struct_size;
     size_t max_rows;
     size_t memory_per_row; /* roughly, once it is in the model */
-} Table;
+} StoredTable;
 
 /* Fills in the next row, or returns false at the end. `position` starts zeroed, and the rows are
  * walked twice: first to find the widths of their texts. */
 typedef bool (*RowSource)(const void *data, void *position, void *row);
 
-bool table_write(Handle file, const Table *table, RowSource next, const void *data,
+bool table_write(Handle file, const StoredTable *table, RowSource next, const void *data,
                  size_t position_size, GError **error);
 
 /* Returns what is wrong with the row, such as "repeats a run", or NULL to accept it. */
 typedef const char *(*RowSink)(void *data, const void *row);
 
 /* Columns are found by name, and unknown ones are ignored. */
-bool table_read(Handle file, const Table *table, RowSink take, void *data, GError **error);
+bool table_read(Handle file, const StoredTable *table, RowSink take, void *data, GError **error);

@@ -9,7 +9,7 @@ typedef struct {
     const char *last_text; /* neighbouring rows mostly repeat it, which saves interning */
 } Field;
 
-static bool find_field(Handle row_type, const Column *column, Field *field)
+static bool find_field(Handle row_type, const StoredColumn *column, Field *field)
 {
     int index = H5Tget_member_index(row_type, column->name);
     if (index < 0)
@@ -39,7 +39,7 @@ static const char *unpack_text(Field *field, const char *packed)
 }
 
 /* False for a number that is neither null nor a finite value from zero up. */
-static bool unpack_row(const Table *table, Field *fields, const char *packed, void *row)
+static bool unpack_row(const StoredTable *table, Field *fields, const char *packed, void *row)
 {
     bool in_range = true;
     for (size_t i = 0; i < table->column_count; i++) {
@@ -59,7 +59,7 @@ static bool unpack_row(const Table *table, Field *fields, const char *packed, vo
     return in_range;
 }
 
-static bool find_fields(const Table *table, Handle row_type, Field *fields, GError **error)
+static bool find_fields(const StoredTable *table, Handle row_type, Field *fields, GError **error)
 {
     if (H5Tget_class(row_type) != H5T_COMPOUND || H5Tget_size(row_type) > MAX_ROW_BYTES ||
         H5Tdetect_class(row_type, H5T_VLEN) != 0)
@@ -72,7 +72,7 @@ static bool find_fields(const Table *table, Handle row_type, Field *fields, GErr
     return true;
 }
 
-bool table_read(Handle file, const Table *table, RowSink take, void *data, GError **error)
+bool table_read(Handle file, const StoredTable *table, RowSink take, void *data, GError **error)
 {
     size_t row_count = 0;
     g_auto(Handle) array = hdf5_array_open(file, table->name, &row_count, error);

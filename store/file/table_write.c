@@ -6,7 +6,7 @@
 G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 typedef struct {
-    const Table *table;
+    const StoredTable *table;
     RowSource next;
     const void *data;
     size_t position_size;
@@ -17,7 +17,7 @@ typedef struct {
     size_t row_size;
 } TableWriter;
 
-static const char *text_cell(const void *row, const Column *column)
+static const char *text_cell(const void *row, const StoredColumn *column)
 {
     const char *text = G_STRUCT_MEMBER(const char *, row, column->offset);
     return text ? text : "";
@@ -25,7 +25,7 @@ static const char *text_cell(const void *row, const Column *column)
 
 static bool measure_rows(TableWriter *writer, GError **error)
 {
-    const Table *table = writer->table;
+    const StoredTable *table = writer->table;
     for (size_t i = 0; i < table->column_count; i++)
         writer->widths[i] = table->columns[i].type == CELL_TEXT ? 1 : sizeof(int64_t);
 
@@ -52,7 +52,7 @@ static bool insert_columns(const TableWriter *writer, Handle row_type)
 {
     size_t offset = 0;
     for (size_t i = 0; i < writer->table->column_count; i++) {
-        const Column *column = &writer->table->columns[i];
+        const StoredColumn *column = &writer->table->columns[i];
         g_auto(Handle) type = column->type == CELL_TEXT   ? hdf5_text_type(writer->widths[i])
                               : column->type == CELL_REAL ? H5Tcopy(H5T_IEEE_F64LE)
                                                           : H5Tcopy(H5T_STD_I64LE);
@@ -66,7 +66,7 @@ static bool insert_columns(const TableWriter *writer, Handle row_type)
 static void pack_row(const TableWriter *writer, char *packed)
 {
     for (size_t i = 0; i < writer->table->column_count; i++) {
-        const Column *column = &writer->table->columns[i];
+        const StoredColumn *column = &writer->table->columns[i];
         const void *cell = G_STRUCT_MEMBER_P(writer->row, column->offset);
         if (column->type == CELL_TEXT)
             strncpy(packed, text_cell(writer->row, column), writer->widths[i]);
@@ -99,7 +99,7 @@ static bool write_rows(const TableWriter *writer, Handle file)
     return hdf5_finish(&array);
 }
 
-bool table_write(Handle file, const Table *table, RowSource next, const void *data,
+bool table_write(Handle file, const StoredTable *table, RowSource next, const void *data,
                  size_t position_size, GError **error)
 {
     g_autofree void *row = g_malloc0(table->struct_size);

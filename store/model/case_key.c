@@ -3,6 +3,7 @@
 #include "store/base/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 const KeyPart key_parts[KEY_PART_COUNT] = {
     {"primitive", false, offsetof(CaseKey, primitive)},
@@ -132,47 +133,66 @@ char *case_key_size_text(const CaseKey *key)
     return g_string_free(g_string_truncate(text, text->len - 1), FALSE);
 }
 
-char *case_key_describe(const CaseKey *key)
+static void add_word(GString *text, const char *separator, const char *word)
 {
-    g_autofree char *size = case_key_size_text(key);
-    const char *const words[] = {key->primitive, key->impl, key->dtype, size};
+    if (word && *word)
+        g_string_append_printf(text, "%s%s", text->len ? separator : "", word);
+}
+
+static void add_count(GString *text, const char *separator, int64_t number, const char *noun)
+{
+    g_autofree char *word = number == NO_VALUE ? NULL : count_format((size_t)number, noun);
+    add_word(text, separator, word);
+}
+
+char *case_key_name(const CaseKey *key, const char *space, const char *comma)
+{
     GString *text = g_string_new(NULL);
+    const char *const words[] = {key->primitive, key->impl, key->dtype, key->device};
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
-        if (words[i] && *words[i])
-            g_string_append_printf(text, "%s%s", text->len ? " " : "", words[i]);
+        add_word(text, space, words[i]);
+    add_count(text, comma, key->ranks, "rank");
+    add_count(text, comma, key->nodes, "node");
+    add_word(text, comma, key->method);
+
+    const int64_t lengths[] = {key->m, key->n, key->k};
+    bool is_whole = key->bytes != NO_VALUE || MIN(key->m, MIN(key->n, key->k)) != NO_VALUE;
+    g_autofree char *size = is_whole ? case_key_size_text(key) : NULL;
+    add_word(text, comma, size);
+    for (size_t i = 0; !is_whole && i < G_N_ELEMENTS(lengths); i++) {
+        g_autofree char *word = g_strdup_printf("%c=%" PRId64, "mnk"[i], lengths[i]);
+        add_word(text, comma, lengths[i] == NO_VALUE ? NULL : word);
+    }
     return g_string_free(text, FALSE);
 }
 
-static bool field_is(const char *field, const char *text)
+char *case_key_describe(const CaseKey *key)
 {
-    size_t length = strlen(text);
-    return strncmp(field, text, length) == 0 && (field[length] == ';' || !field[length]);
+    CaseKey shown = key_without(key, PART_DEVICE | PART_RANKS | PART_NODES | PART_METHOD);
+    return case_key_name(&shown, " ", " ");
 }
 
-static const char *next_field(const char *field)
+double case_key_magnitude(const CaseKey *key)
 {
-    const char *separator = field ? strchr(field, ';') : NULL;
-    return separator ? separator + 1 : NULL;
+    return key->m == NO_VALUE ? (double)key->bytes
+                              : fabs((double)key->m * (double)key->n * (double)key->k);
 }
 
-bool impl_is(const char *impl, const char *name)
+CaseKey key_without(const CaseKey *key, Parts parts)
 {
-    return impl && field_is(impl, name);
+    CaseKey result = *key;
+    for (size_t i = 0; i < KEY_PART_COUNT; i++)
+        if (parts & (1U << i))
+            key_part_clear(&key_parts[i], &result);
+    return result;
 }
 
-bool impl_has_option(const char *impl, const char *option)
+Parts key_differences(const CaseKey *a, const CaseKey *b)
 {
-    for (const char *field = next_field(impl); field; field = next_field(field))
-        if (field_is(field, option))
-            return true;
-    return false;
-}
-
-char *impl_option(const char *impl, const char *key)
-{
-    size_t length = strlen(key);
-    for (const char *field = next_field(impl); field; field = next_field(field))
-        if (strncmp(field, key, length) == 0 && field[length] == '=')
-            return g_strndup(field + length + 1, strcspn(field + length + 1, ";"));
-    return NULL;
+    Parts parts = 0;
+    for (const KeyPart *part = key_parts; part < key_parts + KEY_PART_COUNT; part++)
+        if (part->is_number ? key_part_number(part, a) != key_part_number(part, b)
+                            : key_part_text(part, a) != key_part_text(part, b))
+            parts |= 1U << (part - key_parts);
+    return parts;
 }

@@ -39,15 +39,15 @@ int case_key_compare(const CaseKey *a, const CaseKey *b);
 /* "1024x128x1024" (m, n, k) or "8 MiB". The caller frees it. */
 char *case_key_size_text(const CaseKey *key);
 
+/* Its known parts, with `space` between the words and `comma` before each count, the method and
+ * the size. The caller frees it. */
+char *case_key_name(const CaseKey *key, const char *space, const char *comma);
+
 /* "tp_columnwise serial;backend=mpi;order=AG_before float16 1024x128x1024". The caller frees it. */
 char *case_key_describe(const CaseKey *key);
 
-/* Whether `impl` is `name` followed by any options, and whether one of them is "key=value". */
-bool impl_is(const char *impl, const char *name);
-bool impl_has_option(const char *impl, const char *option);
-
-/* The value of one option of `impl`, or NULL. The caller frees it. */
-char *impl_option(const char *impl, const char *key);
+/* For ordering the sizes of one primitive: m n k, or the bytes. Negative if it is not known. */
+double case_key_magnitude(const CaseKey *key);
 
 /* The key's parts by name, in the order of the struct, for code that treats them all alike. */
 typedef struct {
@@ -68,3 +68,28 @@ void key_part_clear(const KeyPart *part, CaseKey *key);
 
 /* Either kind of part as text, or NULL when it is unknown. The caller frees it. */
 char *key_part_format(const KeyPart *part, const CaseKey *key);
+
+/* A set of parts, as bits in the order of key_parts. */
+typedef unsigned Parts;
+enum {
+    PART_PRIMITIVE = 1 << 0,
+    PART_IMPL = 1 << 1,
+    PART_DTYPE = 1 << 2,
+    PART_DEVICE = 1 << 3,
+    PART_RANKS = 1 << 4,
+    PART_NODES = 1 << 5,
+    PART_M = 1 << 6,
+    PART_N = 1 << 7,
+    PART_K = 1 << 8,
+    PART_BYTES = 1 << 9,
+    PART_METHOD = 1 << 10,
+
+    PARTS_SIZE = PART_M | PART_N | PART_K | PART_BYTES,
+    PARTS_ALL = (1 << KEY_PART_COUNT) - 1,
+    PARTS_BUT_SIZE = PARTS_ALL & ~PARTS_SIZE,
+};
+
+CaseKey key_without(const CaseKey *key, Parts parts);
+
+/* The parts in which two interned keys differ. */
+Parts key_differences(const CaseKey *a, const CaseKey *b);

@@ -1,8 +1,8 @@
 #include "store/model/measurement.h"
 
 #include "store/base/secrets.h"
+#include "store/base/statistics.h"
 #include "store/base/text.h"
-#include "store/model/statistics.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -141,4 +141,19 @@ double *measurement_read_times(const Measurement *measurement, GError **error)
     for (int64_t i = 0; times && i < measurement->iterations; i++)
         times[i] /= NS_PER_US;
     return times;
+}
+
+double *measurement_read_rank_medians(const Measurement *measurement, GError **error)
+{
+    size_t iterations = (size_t)measurement->iterations;
+    size_t ranks = (size_t)measurement->sample_ranks;
+    g_autofree int64_t *samples = measurement_read_samples(measurement, error);
+    g_autofree double *column = samples ? allocate_times(iterations, sizeof *column, error) : NULL;
+    double *medians = column ? allocate_times(ranks, sizeof *medians, error) : NULL;
+    for (size_t rank = 0; medians && rank < ranks; rank++) {
+        for (size_t i = 0; i < iterations; i++)
+            column[i] = (double)samples[i * ranks + rank] / NS_PER_US;
+        medians[rank] = median_of(column, iterations);
+    }
+    return medians;
 }

@@ -74,3 +74,6 @@ int64_t *measurement_read_samples(const Measurement *measurement, GError **error
 
 /* Each iteration's microseconds, as the maximum over ranks. The caller frees them. */
 double *measurement_read_times(const Measurement *measurement, GError **error);
+
+/* Each rank's median microseconds, of a measurement that has them. The caller frees them. */
+double *measurement_read_rank_medians(const Measurement *measurement, GError **error);

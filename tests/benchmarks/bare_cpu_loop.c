@@ -1,8 +1,8 @@
 /* The least that `serial` could cost on the CPU: its two library calls in float32, timed by the
  * same method. Takes a primitive, m, n, k, iterations and MPI's thread level (serialized or
  * single), and prints the median in microseconds. */
-#include "runner/measure/clock.h"
-#include "store/model/statistics.h"
+#include "runner/drivers/clock.h"
+#include "store/base/statistics.h"
 
 #include <cblas.h>
 #include <glib.h>

@@ -3,11 +3,12 @@
  *     rank_costs plan RANKS PRIMITIVE IMPL    microseconds to plan, and then to lower
  *     rank_costs record RANKS FILE            rank 0's microseconds for one measurement
  */
-#include "runner/catalog/recipe.h"
+#include "runner/measure/recipe.h"
 #include "runner/plan/lowering.h"
 #include "store/file/recorder.h"
 
 #include <mpi.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 

@@ -1,17 +1,19 @@
 """Every test starts in an empty folder, with the built programs first on PATH."""
 
 import os
+import tempfile
 
 import pytest
 from harness import BUILD, LOOPBACK_MPI
 
-SKIPPED = 77
 INHERITED_SETTINGS = ("SLURM_", "NCCL_", "DDLB_CLUSTER", "DDLB_DEVICE", "SOURCE_DATE_EPOCH")
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _environment():
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as own:
+        # Open MPI removes its session folder under a job that starts beside it.
+        patch.setenv("TMPDIR", own)
         for name in [name for name in os.environ if name.startswith(INHERITED_SETTINGS)]:
             patch.delenv(name)
         for name, value in LOOPBACK_MPI.items():
@@ -25,8 +27,15 @@ def _scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def pytest_sessionfinish(session, exitstatus):
-    """Lets ctest show a file whose tests were all skipped as skipped, not as passed."""
-    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
-    if exitstatus == 0 and "skipped" in outcomes and "passed" not in outcomes:
-        session.exitstatus = SKIPPED
+def pytest_configure(config):
+    config.addinivalue_line("markers", "alone: needs idle cores, so it runs after the others")
+    config.addinivalue_line("markers", "exhaustive: runs only with DDLB_TEST_EXHAUSTIVE=1")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("exhaustive") and not os.environ.get("DDLB_TEST_EXHAUSTIVE"):
+            item.add_marker(pytest.mark.skip(reason="exhaustive; set DDLB_TEST_EXHAUSTIVE=1"))
+        if "slurm" in item.fixturenames:  # They share one cluster.
+            item.add_marker(pytest.mark.xdist_group("slurm"))

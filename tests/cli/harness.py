@@ -49,7 +49,7 @@ def mpirun(ranks):
 
 
 def preloaded(library, **variables):
-    """The words that put a library of tests/faults, and its variables, before a program."""
+    """The words that put a library of tests/support/faults, and its variables, before a program."""
     return [
         "env",
         f"LD_PRELOAD={BUILD}/tests/lib/lib{library}.so",

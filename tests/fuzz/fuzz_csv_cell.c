@@ -1,9 +1,9 @@
 /* Any text must come back from a CSV cell as it went in, and be no formula on the way. If it reads
  * as a number, that agrees with the C library wherever the C library reads it too. */
-#include "store/export/csv_text.h"
-#include "store/export/csv_writer.h"
-#include "store/import/csv_number.h"
-#include "store/import/csv_row.h"
+#include "store/formats/export/csv_text.h"
+#include "store/formats/export/csv_writer.h"
+#include "store/formats/import/csv_number.h"
+#include "store/formats/import/csv_row.h"
 #include "tests/fuzz/fuzz.h"
 
 static char *write_row(const char *text)

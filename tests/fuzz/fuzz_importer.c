@@ -1,7 +1,7 @@
 /* Imports what IMPORTER bids on. Whatever it accepts must survive raw export and import unchanged,
  * and merge with that copy of itself. */
-#include "store/export/exporter.h"
-#include "store/import/importer.h"
+#include "store/formats/export/exporter.h"
+#include "store/formats/import/importer.h"
 #include "store/model/merge.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,5 +1,5 @@
 /* Runs a fuzz target on a folder. Files named bad-* must be refused, and all others accepted. */
-#include "store/import/folder.h"
+#include "store/formats/import/folder.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdio.h>

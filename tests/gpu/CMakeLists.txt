@@ -33,7 +33,7 @@ add_stand_in_program(gpu_bare_loop bare_loop.c runner cuda_headers)
 add_stand_in_program(ddlb-run ${PROJECT_SOURCE_DIR}/runner/main.c runner)
 
 # Compiled again, against a header that calls this MPI CUDA-aware.
-target_sources(stand_in_ddlb-run PRIVATE ${PROJECT_SOURCE_DIR}/runner/mpi/mpi_transport.c)
+target_sources(stand_in_ddlb-run PRIVATE ${PROJECT_SOURCE_DIR}/runner/drivers/mpi/mpi_transport.c)
 target_include_directories(stand_in_ddlb-run PRIVATE stand_in)
 
 add_executable(heat_test heat_test.c)

@@ -4,8 +4,8 @@
  *   mpirun -np RANKS gpu_bare_loop ITERATIONS M N K [M N K]...
  *
  * Without arguments it prints the number of GPUs, or why there are none, and then exits 77. */
-#include "runner/cuda/gpu_choice.h"
-#include "runner/cuda/kernels.h"
+#include "runner/drivers/cuda/gpu_choice.h"
+#include "runner/drivers/cuda/kernels.h"
 
 #include <cublasLt.h>
 #include <mpi.h>

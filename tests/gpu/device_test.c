@@ -1,6 +1,6 @@
 /* The CUDA device's kernels and GEMMs against the CPU device, at awkward sizes and addresses.
  * Exits 77 where there is no GPU. */
-#include "runner/measure/device.h"
+#include "runner/drivers/device.h"
 #include "tests/unit/check.h"
 
 #include <math.h>
@@ -110,7 +110,7 @@ static void sums_match_at_every_alignment(void **state G_GNUC_UNUSED)
     }
 }
 
-static void assert_mismatches(const Comparison *comparison, int64_t count, int64_t first)
+static void assert_mismatches(const ElementCheck *comparison, int64_t count, int64_t first)
 {
     Mismatches found;
     must(&gpu, compare, comparison, &found, &error);
@@ -125,8 +125,8 @@ static void comparing_finds_each_wrong_element(void **state G_GNUC_UNUSED)
     for (Element element = ELEMENT_FLOAT8; element <= ELEMENT_FLOAT64; element++) {
         Element wide = MAX(element, ELEMENT_FLOAT32);
         size_t size = element_size(element);
-        Comparison comparison = {element, MANY, at(&gpu, 0, element, 0), at(&gpu, 1, wide, 0),
-                                 0,       0};
+        ElementCheck comparison = {element, MANY, at(&gpu, 0, element, 0), at(&gpu, 1, wide, 0),
+                                   0,       0};
         must(&gpu, fill, at(&gpu, 0, element, 0), element, &pattern, &error);
         must(&gpu, fill, at(&gpu, 1, wide, 0), wide, &pattern, &error);
         assert_mismatches(&comparison, 0, 0);

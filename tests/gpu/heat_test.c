@@ -1,4 +1,4 @@
-#include "runner/cuda/heat.h"
+#include "runner/drivers/cuda/heat.h"
 #include "tests/unit/check.h"
 
 static void rests_after_heavy_work_until_recovered(void **state G_GNUC_UNUSED)

@@ -283,7 +283,7 @@ def refusal(*arguments, **options):
     ("arguments", "message"),
     [
         ("before.csv after.csv", "-o FILE.pdf"),
-        ("-o out.pdf", "no input"),
+        ("-o out.pdf", "no INPUT"),
         ("-o out.pdf absent.h5", "absent.h5"),
         ("-o out.pdf before.csv --paper leter", "did you mean 'letter'"),
         ("-o out.pdf before.csv --threshold much", "--threshold"),

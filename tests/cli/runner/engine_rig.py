@@ -1,4 +1,4 @@
-"""Runs tests/multi_rank/drive_engine."""
+"""Runs tests/support/multi_rank/drive_engine."""
 
 import json
 

@@ -34,7 +34,7 @@ def launch(ranks, wrapper=()):
 
 
 def fault(kind, at, rank=None):
-    """The words that put tests/faults/job_faults.c before a program."""
+    """The words that put tests/support/faults/job_faults.c before a program."""
     return preloaded(
         "job_faults", FAULT=kind, FAULT_AT=at, **({} if rank is None else {"FAULT_RANK": rank})
     )

@@ -1,4 +1,4 @@
-"""Private clusters, made of namespaces by the scripts in tests/machine."""
+"""Private clusters, made of namespaces by the scripts in tests/support/machine."""
 
 import contextlib
 import os
@@ -64,7 +64,7 @@ def private_cluster(script, programs):
         pytest.skip("needs root and the right to make namespaces")
 
     # The script's command holds the cluster up until its input closes.
-    command = [SOURCE / "tests/machine" / script, "sh", "-c", "env; echo ready; cat"]
+    command = [SOURCE / "tests/support/machine" / script, "sh", "-c", "env; echo ready; cat"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, text=True, **pipes) as keeper:
         variables = []

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -23,6 +24,7 @@ TYPES = {"float16", "bfloat16", "float32", "float64", "tf32", "float8_e4m3"}
 def _settings(monkeypatch):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    monkeypatch.setenv("OMPI_MCA_odls_base_sigkill_timeout", "0")
     # Open MPI leaks by itself, and the stand-in keeps its own account of memory and handles.
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
 
@@ -68,6 +70,7 @@ def table(result):
     return {row[0].strip(): [cell.strip() for cell in row[1:]] for row in rows[2:]}
 
 
+@pytest.mark.exhaustive
 def test_every_check_for_a_gpu_host_passes_with_one_shared_gpu():
     rows = table(rehearse("checks", STAND_IN_GPUS="1"))
     unpassed = {title for title, (result, _) in rows.items() if result != "passed"}
@@ -99,19 +102,33 @@ def test_without_a_gpu_the_command_skips():
     assert "no GPU is visible" in rehearse(status=77, STAND_IN_GPUS="0").stdout
 
 
+def assert_judged_rightly(row):
+    """The stand-in's speed means nothing, but each verdict must follow from its figure."""
+    *_, figure, target, verdict = row
+    value, limit = (
+        float(re.search(r"[-+]?[\d.]+(e[-+]\d+)?", text)[0]) for text in (figure, target)
+    )
+    if value != limit:
+        assert verdict == ("met" if (value < limit) == (target[0] in "≤<") else "MISSED"), row
+
+
 def test_the_benchmarks_fill_their_table():
     slow_pytorch = Path("python").resolve()
     slow_pytorch.write_text('#!/bin/sh\nshift 3\nfor case; do echo "median 1e9"; done\n')
     slow_pytorch.chmod(0o755)
     rows = table(rehearse("benchmarks", "--python", slow_pytorch, STAND_IN_GPUS="2"))
     assert len(rows) == 13
-    assert {row[-1] for row in rows.values()} <= {"met", "MISSED"}
+    for row in rows.values():
+        assert_judged_rightly(row)
     assert rows["serial 16x2x16: PyTorch by DDLB's method"][-2:] == ["≤ 0.5", "met"]
 
 
 def test_the_pytorch_baseline_runs_or_is_skipped():
     [row] = table(rehearse("benchmarks", "--only", "serial against PyTorch")).values()
-    assert row[-1] in (("met", "MISSED") if importlib.util.find_spec("torch") else ("skipped",))
+    if importlib.util.find_spec("torch"):
+        assert_judged_rightly(row)
+    else:
+        assert row[-1] == "skipped"
 
 
 def test_odd_shapes_on_three_gpus_over_every_back_end_and_one_hardware_queue():

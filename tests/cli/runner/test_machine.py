@@ -8,7 +8,7 @@ import pytest
 from harness import BUILD, mpirun, run
 
 HOST = socket.gethostname()
-NVML = {"LD_LIBRARY_PATH": f"{BUILD}/tests/machine/nvml"}
+NVML = {"LD_LIBRARY_PATH": f"{BUILD}/tests/support/machine/nvml"}
 INFO = "node1:41:77 [0] NCCL INFO "
 VERSION = f"{INFO}NCCL version 2.28.9+cuda13.0\n"
 WARNING = "node1:41:77 [0] socket.cc:9 NCCL WARN Connection refused\nIs the peer up?\n"
@@ -25,11 +25,11 @@ LOG = (
 
 
 class Probe:
-    """What survey_probe printed."""
+    """What machine_probe printed."""
 
     def __init__(self, ranks=1, launcher=(), **env):
         launcher = launcher or (mpirun(ranks) if ranks > 1 else ())
-        lines = run(*launcher, "survey_probe", env=env).stdout.splitlines(keepends=True)
+        lines = run(*launcher, "machine_probe", env=env).stdout.splitlines(keepends=True)
         self.rows = [line.rstrip("\n").split("\t") for line in lines if "\t" in line]
         self.log = "".join(line for line in lines if "\t" not in line)
 

@@ -208,7 +208,8 @@ def test_numpy_agrees_with_every_stored_summary(ranks):
         pattern = rf"{case['primitive']}  +{case['m']}x8x24 +ok +(\S+) (\S+) .* {case['impl']}\n"
         shown, unit = re.search(pattern, result.stdout).groups()
         medians = [row["median_us"] for row in rows if row["case"] == index]
-        assert float(shown) * units[unit] == pytest.approx(np.median(medians), rel=0.02)
+        typical = np.exp(np.median(np.log(medians)))
+        assert float(shown) * units[unit] == pytest.approx(typical, rel=0.02)
 
 
 def test_what_a_run_records():

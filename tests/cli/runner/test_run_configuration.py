@@ -163,7 +163,7 @@ BAD_FILES = [
         "a.json:2: 'validate' must be true or false, not \"yes\"",
     ),
     ("a.json", '{"benchmark": {"primitive": "tp_rowwise",\n"m": 0}}', "a.json:2: m: the size '0'"),
-    ("a.json", "[" * 100_000, "nested more than 32"),
+    ("a.json", "[" * 100_000, "depth"),
     ("a.json", " " * (5 << 20), "larger than 4 MiB"),
     ("a.json", " \n", "is empty"),
     ("a.json", "{\0}\0", "UTF-16"),

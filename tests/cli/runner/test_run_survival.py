@@ -45,14 +45,15 @@ def test_kills_at_random_moments_lose_and_double_nothing():
     chance = random.Random(4)
     kills = int(os.environ.get("DDLB_TEST_KILLS", "12"))
     known, number, landed = {}, 0, 0
+    hasty = ["env", "OMPI_MCA_odls_base_sigkill_timeout=0"]
 
     def command():
         sweep = [*TINY, "-k", "1:20:+1", "--num-iterations", 200]
-        return [*launch(2), *sweep, "--run", f"run{number}", "--resume", "-o", "a.h5"]
+        return [*hasty, *launch(2), *sweep, "--run", f"run{number}", "--resume", "-o", "a.h5"]
 
     while landed < kills:
         moment = chance.choice(["start"] * 2 + ["middle"] * 7 + ["end"])
-        with background("env", "OMPI_MCA_odls_base_sigkill_timeout=0", *command()) as job:
+        with background(*command()) as job:
             wait_until(lambda: len(job.ranks()) == 2 or job.process.poll() is not None)
             lines = {"start": 0, "middle": chance.randint(1, 12), "end": 10**6}[moment]
             wait_until(
@@ -272,17 +273,18 @@ def assert_survived_full_disk(stdout, stderr, earlier):
     assert kept.items() <= measurements().items() and len(measurements()) == 90 + len(earlier)
 
 
-def test_a_file_size_limit_loses_nothing():
+def test_a_file_size_limit_loses_nothing(monkeypatch):
     def limit(size):
         return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    alone = {"OMPI_MCA_btl": "self", "PMIX_MCA_gds": "hash"}
+    monkeypatch.setenv("OMPI_MCA_btl", "self")
+    monkeypatch.setenv("PMIX_MCA_gds", "hash")
     run("ddlb-run", *TINY, "-k", 8, "--run", "earlier", "-o", "a.h5")
     earlier, stored = measurements(), Path("a.h5").read_bytes()
-    assert "a.h5" in refused(*BULKY, preexec_fn=limit(len(stored) // 2), env=alone)
+    assert "a.h5" in refused(*BULKY, preexec_fn=limit(len(stored) // 2))
     assert Path("a.h5").read_bytes() == stored
 
-    result = run("ddlb-run", *BULKY, preexec_fn=limit(150_000), env=alone, status=1)
+    result = run("ddlb-run", *BULKY, preexec_fn=limit(150_000), status=1)
     assert_survived_full_disk(result.stdout, result.stderr, earlier)
 
 

@@ -67,6 +67,7 @@ def test_results_of_several_validation_blocks():
     assert_all_ok(drive(2, "--iterations=1", *cases), len(cases))
 
 
+@pytest.mark.exhaustive
 def test_a_buffer_past_2_gib():
     if os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 10 << 30:
         pytest.skip("it needs 10 GiB of free memory")

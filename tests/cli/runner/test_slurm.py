@@ -1,11 +1,14 @@
 """The samples in samples/slurm, on a real Slurm with four nodes."""
 
+import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, exported, run
+from harness import SOURCE, exported, preloaded, run
+from jobs import TINY
 from namespaces import fact_texts, measured, private_cluster, wait_for
 
 SAMPLES = SOURCE / "samples/slurm"
@@ -140,15 +143,24 @@ def test_plain_srun_measures_nothing(slurm):
     assert not list(Path().glob("a.h5*"))
 
 
+def wrapped_runner(lines):
+    """The environment in which those shell lines run before ddlb-run."""
+    Path("bin").mkdir()
+    Path("bin/ddlb-run").write_text(f'#!/bin/sh\n{lines}\nexec {shutil.which("ddlb-run")} "$@"\n')
+    Path("bin/ddlb-run").chmod(0o755)
+    return {"PATH": f"{Path('bin').resolve()}:{os.environ['PATH']}"}
+
+
 def test_a_and_b_alternate_in_one_job(slurm):
     settings = ["", "OMPI_MCA_btl=self,tcp NCCL_ALGO=Tree"]
     # This is how "sbatch --export=NONE" tells srun to pass nothing on.
     environment = {"LAUNCHES": "2", "SLURM_EXPORT_ENV": "NONE"}
+    environment |= wrapped_runner('[ -z "$NCCL_ALGO" ] || set -- "$@" --where=bytes=1024')
     job = slurm.submit("ab.sbatch", *settings, *SMALL, env=environment)
     slurm.reach(job, "COMPLETED", "FAILED")
     a, b = f"ab-{job}/a.h5", f"ab-{job}/b.h5"
-    verdict = run("ddlb-compare", a, b, status=None)
-    assert verdict.stdout in slurm.finish(job, verdict.returncode)
+    verdict = run("ddlb-compare", a, b, status=1)
+    assert "missing from the candidate" in verdict.stdout and verdict.stdout in slurm.finish(job, 1)
     assert (fact_texts(a, "slurm_step"), fact_texts(b, "slurm_step")) == ({"0", "2"}, {"1", "3"})
     assert (fact_texts(a, "NCCL_ALGO"), fact_texts(b, "NCCL_ALGO")) == (set(), {"Tree"})
     assert fact_texts(b, "mpi_components") == {"pml/ob1 btl/self btl/tcp"}
@@ -175,16 +187,27 @@ def test_the_nightly_job_keeps_to_its_pinned_baseline(slurm):
 
 
 def test_each_node_is_measured_with_both_neighbours(slurm):
-    submit = [SAMPLES / "node-pairs.sh", "node[2-4]", "--exclusive", "--", *SMALL]
-    last = slurm.run(*submit).stdout.strip()
+    submit = [
+        SAMPLES / "node-pairs.sh",
+        "node[2-4]",
+        "--exclusive",
+        "--",
+        *TINY,
+        "-k",
+        8,
+        "--rounds=1",
+    ]
+    slowed = shlex.join(preloaded("job_faults", FAULT="crawl", FAULT_AT=8)[1:])
+    environment = wrapped_runner(f'[ "$SLURMD_NODENAME" != node3 ] || export {slowed}')
+    last = slurm.run(*submit, env=environment).stdout.strip()
     slurm.reach(last, "COMPLETED", "FAILED")
     [folder] = Path().glob("pairs-*")
     files = sorted(folder.glob("*.h5"))
     pairs = [fact_texts(path, "host") for path in files]
     assert pairs == [{"node2", "node3"}, {"node3", "node4"}, {"node4", "node2"}]
-    outliers = run("ddlb-compare", "--outliers", "host", *files, status=None)
-    assert outliers.returncode in (0, 1)
-    assert outliers.stdout in slurm.finish(last, outliers.returncode)
+    outliers = run("ddlb-compare", "--outliers", "host", *files, status=1)
+    assert "1 outlier among 3 hosts: node3" in outliers.stdout
+    assert outliers.stdout in slurm.finish(last, 1)
 
 
 def test_pairs_of_unknown_nodes_leave_no_job_behind(slurm):

@@ -75,9 +75,9 @@ def test_the_link_rate_is_that_of_the_adapters_that_nccl_chose(hosts):
         "Channel 00 : 0 -> 1 via NET/IB/0",
     ]
     Path("nccl.txt").write_text("".join(f"n:1:1 [0] NCCL INFO {line}\n" for line in lines))
-    stand_ins = ["env", f"LD_LIBRARY_PATH={BUILD}/tests/machine/nvml", "PROBE_GPUS=GPU-0"]
+    stand_ins = ["env", f"LD_LIBRARY_PATH={BUILD}/tests/support/machine/nvml", "PROBE_GPUS=GPU-0"]
     facts = hosts.run(
-        *MPIRUN, *WITH_FAKE_SYS, *stand_ins, "PROBE_LOG=nccl.txt", "survey_probe"
+        *MPIRUN, *WITH_FAKE_SYS, *stand_ins, "PROBE_LOG=nccl.txt", "machine_probe"
     ).stdout
     assert facts.count("\tlink_rate_gbs\t50\n") == 2
     assert "\tgdr_off\ton east and west, " in facts

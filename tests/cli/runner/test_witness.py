@@ -23,6 +23,7 @@ def busy_loop():
             loop.kill()
 
 
+@pytest.mark.alone
 def test_a_busy_loop_is_seen_retaken_and_never_a_verdict():
     run(*CORE, "ddlb-run", *SWEEP, "-o", "quiet.h5")
     with busy_loop():
@@ -35,6 +36,7 @@ def test_a_busy_loop_is_seen_retaken_and_never_a_verdict():
         assert "Other processes disturbed" in run("ddlb-compare", *pair, status=3).stdout
 
 
+@pytest.mark.alone
 def test_ranks_on_one_core_do_not_disturb_each_other():
     run(*CORE, *mpirun(2), "ddlb-run", *SWEEP, "-o", "a.h5")
     # Something else on this machine may well hit one.

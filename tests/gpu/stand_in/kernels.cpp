@@ -64,7 +64,7 @@ cudaError_t launch_on_host(const cudaLaunchConfig_t *config, void (*kernel)(Para
 } // namespace
 
 #define cudaLaunchKernelEx launch_on_host
-#include "runner/cuda/kernels.cu" // NOLINT(bugprone-suspicious-include)
+#include "runner/drivers/cuda/kernels.cu" // NOLINT(bugprone-suspicious-include)
 
 static Element element_of(cudaDataType type)
 {

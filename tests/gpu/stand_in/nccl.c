@@ -3,7 +3,7 @@
  * are rounded to their type after each term, as on a ring. */
 #include "tests/gpu/stand_in/stand_in.h"
 
-#include "runner/cuda/nccl_library.h"
+#include "runner/drivers/cuda/nccl_library.h"
 
 #include <mpi.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-/* A stand-in for the CUDA runtime, cuBLASLt and NCCL, so that runner/cuda runs without a GPU. It
- * knows their documented contracts and nothing of real hardware.
+/* A stand-in for the CUDA runtime, cuBLASLt and NCCL, so that runner/drivers/cuda runs without a
+ * GPU. It knows their documented contracts and nothing of real hardware.
  *
  * It takes every liberty that the contracts allow: work runs only when the host waits for it, in a
  * random order that respects streams and events alone, and device addresses fault on the host. What

@@ -1,6 +1,6 @@
 #include "tests/unit/report/scenes.h"
 
-#include "store/model/layer.h"
+#include "store/workload/layer.h"
 #include "tests/unit/report/sketch.h"
 
 #include <math.h>

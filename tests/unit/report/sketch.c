@@ -1,6 +1,7 @@
 #include "tests/unit/report/sketch.h"
 
 #include "store/file/store_file.h"
+#include "store/workload/impl_name.h"
 #include "tests/unit/check.h"
 
 #include <math.h>

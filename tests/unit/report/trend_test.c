@@ -1,4 +1,4 @@
-#include "report/study/trend.h"
+#include "store/analysis/history/trend.h"
 #include "tests/unit/check.h"
 
 #include <math.h>
@@ -31,7 +31,7 @@ static void scale(double *times, size_t from, size_t to, double ratio)
 
 static void assert_step(const Trend *trend, guint which, size_t index, double ratio)
 {
-    const Step *step = &g_array_index(trend->steps, Step, which);
+    const TrendStep *step = &g_array_index(trend->steps, TrendStep, which);
     assert_int_equal(step->index, index);
     assert_near(step->ratio, ratio, 4 * NOISE * ratio);
 }
@@ -65,7 +65,7 @@ static void test_a_step_is_found_at_its_run_wherever_that_is(void **state G_GNUC
         g_autoptr(Trend) trend = trend_find(times, RUNS, settings);
         assert_int_equal(trend->steps->len, 1);
         assert_step(trend, 0, at, 1.12);
-        assert_int_equal(g_array_index(trend->steps, Step, 0).provisional,
+        assert_int_equal(g_array_index(trend->steps, TrendStep, 0).provisional,
                          at == 1 || at == RUNS - 1);
         assert_near(trend->drift, 1, 0);
     }

@@ -1,4 +1,4 @@
-#include "runner/cpu/allowance.h"
+#include "runner/drivers/cpu/allowance.h"
 #include "tests/unit/check.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
-#include "runner/catalog/catalog.h"
 #include "runner/measure/method.h"
+#include "runner/sweep/catalog.h"
 #include "tests/unit/check.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-#include "runner/cpu/elements.h"
-#include "runner/cpu/multiplier.h"
+#include "runner/drivers/cpu/elements.h"
+#include "runner/drivers/cpu/multiplier.h"
 #include "tests/unit/check.h"
 
 #include <math.h>
@@ -151,7 +151,7 @@ static void terms_add_up_exactly_in_bfloat16_on_any_number_of_ranks(void **state
         float expected[LENGTH];
         pattern.kind = PATTERN_TOTAL;
         elements_fill(expected, ELEMENT_FLOAT32, &pattern);
-        Comparison comparison = {ELEMENT_BFLOAT16, LENGTH, .actual = total, .expected = expected};
+        ElementCheck comparison = {ELEMENT_BFLOAT16, LENGTH, .actual = total, .expected = expected};
         assert_int_equal(elements_compare(&comparison).count, 0);
 
         elements_add(ELEMENT_BFLOAT16, term, total, LENGTH);
@@ -163,7 +163,7 @@ static void a_comparison_finds_the_first_fault_and_counts_all(void **state G_GNU
 {
     float actual[5000] = {[10] = 0.5F, [2500] = NAN, [4999] = 2};
     float expected[5000] = {0};
-    Comparison comparison = {ELEMENT_FLOAT32, 5000, actual, expected, .absolute = 1};
+    ElementCheck comparison = {ELEMENT_FLOAT32, 5000, actual, expected, .absolute = 1};
     Mismatches found = elements_compare(&comparison);
     assert_int_equal(found.count, 2);
     assert_int_equal(found.first, 2500);

@@ -22,7 +22,7 @@ static GBytes *pack_rank(const char *description)
         facts_add(facts, g_ascii_isupper(**pair) ? FACT_REQUESTED : FACT_OBSERVED, pair[0],
                   pair[1]);
     }
-    return survey_pack(parts[0], none, facts);
+    return host_facts_pack(parts[0], none, facts);
 }
 
 static GPtrArray *hosts_of(const char *const *ranks)
@@ -30,7 +30,7 @@ static GPtrArray *hosts_of(const char *const *ranks)
     g_autoptr(GPtrArray) packets = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
     for (; *ranks; ranks++)
         g_ptr_array_add(packets, pack_rank(*ranks));
-    return survey_unpack(packets);
+    return host_facts_unpack(packets);
 }
 
 static char *listing(const char *const *ranks, void (*list)(const GPtrArray *, GArray *))
@@ -68,7 +68,7 @@ static void equal_facts_are_stored_once_for_a_host(void **state)
     (void)state;
     g_autofree char *facts = listing(RANKS("a;host=a;cpu=x;cpu=x;ecc=on;gdr=on;gdr=on",
                                            "b;host=b;cpu=y", "a;host=a;cpu=x;ecc=off"),
-                                     survey_list);
+                                     host_facts_list);
     assert_string_equal(facts, "a/0 host: a\na/-1 cpu: x\na/0 ecc: on\na/0 gdr: on\na/2 host: a\n"
                                "a/2 ecc: off\nb/1 host: b\nb/-1 cpu: y\n");
 }
@@ -76,8 +76,9 @@ static void equal_facts_are_stored_once_for_a_host(void **state)
 static void collnet_holds_for_a_whole_host(void **state)
 {
     (void)state;
-    g_autofree char *facts = listing(
-        RANKS("a;collnet=off", "a;collnet=on", "b;collnet=failed", "b;collnet=on"), survey_list);
+    g_autofree char *facts =
+        listing(RANKS("a;collnet=off", "a;collnet=on", "b;collnet=failed", "b;collnet=on"),
+                host_facts_list);
     assert_string_equal(facts, "a/-1 collnet: on\nb/-1 collnet: failed\n");
 }
 

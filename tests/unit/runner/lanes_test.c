@@ -1,4 +1,4 @@
-#include "runner/cpu/lanes.h"
+#include "runner/drivers/cpu/lanes.h"
 #include "tests/unit/check.h"
 
 #define PATIENCE ((guint64)60 * G_USEC_PER_SEC)

@@ -91,7 +91,7 @@ static void multiply(Simulation *simulation, Actor actor, const Step *step)
 {
     Memory *memory = simulation->memory;
     const Plan *plan = plan_of(simulation, actor.thread);
-    View b = plan_whole(plan, BUFFER_B);
+    BufferView b = plan_whole(plan, BUFFER_B);
     if (step->from.blocks != step->to.blocks ||
         step->from.length * plan->n != step->to.length * plan->k)
         memory_fault(memory, "malformed: the shapes of a GEMM differ");

@@ -56,7 +56,7 @@ bool memory_has_fault(const Memory *memory)
     return memory->fault != NULL;
 }
 
-static Cell *cell_at(Memory *memory, int rank, View view, int64_t index)
+static Cell *cell_at(Memory *memory, int rank, BufferView view, int64_t index)
 {
     int64_t block = index < view.length ? 0 : index / view.length;
     int64_t offset = view.offset + block * (view.stride - view.length) + index;
@@ -67,7 +67,7 @@ static Cell *cell_at(Memory *memory, int rank, View view, int64_t index)
     return &memory->outside;
 }
 
-static void require_order(Memory *memory, Actor actor, int other, Time time, View view)
+static void require_order(Memory *memory, Actor actor, int other, Time time, BufferView view)
 {
     if (time > actor.clock[other])
         memory_fault(memory, "race: rank %d queue %d and rank %d queue %d, in buffer %d",
@@ -75,7 +75,7 @@ static void require_order(Memory *memory, Actor actor, int other, Time time, Vie
                      other % QUEUE_COUNT, view.buffer);
 }
 
-uint32_t memory_read(Memory *memory, Actor actor, View view, int64_t index)
+uint32_t memory_read(Memory *memory, Actor actor, BufferView view, int64_t index)
 {
     int rank = actor.thread / QUEUE_COUNT;
     Cell *cell = cell_at(memory, rank, view, index);
@@ -86,7 +86,8 @@ uint32_t memory_read(Memory *memory, Actor actor, View view, int64_t index)
     return cell->value;
 }
 
-static void overwrite(Memory *memory, Actor actor, int rank, View view, int64_t index, Cell content)
+static void overwrite(Memory *memory, Actor actor, int rank, BufferView view, int64_t index,
+                      Cell content)
 {
     Cell *cell = cell_at(memory, rank, view, index);
     require_order(memory, actor, cell->writer, cell->written, view);
@@ -97,7 +98,8 @@ static void overwrite(Memory *memory, Actor actor, int rank, View view, int64_t 
     cell->written = actor.clock[actor.thread];
 }
 
-void memory_write(Memory *memory, Actor actor, int rank, View view, int64_t index, uint32_t value)
+void memory_write(Memory *memory, Actor actor, int rank, BufferView view, int64_t index,
+                  uint32_t value)
 {
     if (view.buffer == BUFFER_A || view.buffer == BUFFER_B)
         memory_fault(memory, "malformed: a step overwrites an input of rank %d", rank);
@@ -129,7 +131,7 @@ void memory_begin_iteration(Memory *memory, Actor actor, int iteration)
 {
     int rank = actor.thread / QUEUE_COUNT;
     for (BufferId buffer = 0; buffer < BUFFER_COUNT; buffer++) {
-        View view = plan_whole(memory->set->plans[rank], buffer);
+        BufferView view = plan_whole(memory->set->plans[rank], buffer);
         for (int64_t i = 0; i < view.length; i++) {
             Cell content = {.defined = buffer == BUFFER_A || buffer == BUFFER_B};
             if (content.defined)
@@ -170,7 +172,7 @@ void memory_end_iteration(Memory *memory, Actor actor, int iteration)
     const Work *work = &memory->set->works[actor.thread / QUEUE_COUNT];
     if (work->transfer == TRANSFER_BROADCAST && work->rank == BROADCAST_ROOT)
         return;
-    View result = plan_whole(memory->set->plans[work->rank], BUFFER_RESULT);
+    BufferView result = plan_whole(memory->set->plans[work->rank], BUFFER_RESULT);
     uint32_t sum = common_sum(work, iteration);
     for (int64_t i = 0; i < result.length; i++)
         if (memory_read(memory, actor, result, i) != expected_value(work, iteration, sum, i))

@@ -23,8 +23,9 @@ void memory_fault(Memory *memory, const char *format, ...) G_GNUC_PRINTF(2, 3);
 bool memory_has_fault(const Memory *memory);
 
 /* Elements are numbered through the view's blocks. A rank reads only its own memory. */
-uint32_t memory_read(Memory *memory, Actor actor, View view, int64_t index);
-void memory_write(Memory *memory, Actor actor, int rank, View view, int64_t index, uint32_t value);
+uint32_t memory_read(Memory *memory, Actor actor, BufferView view, int64_t index);
+void memory_write(Memory *memory, Actor actor, int rank, BufferView view, int64_t index,
+                  uint32_t value);
 
 /* What the host does on QUEUE_MAIN before and after an iteration: new inputs and poison in all
  * other buffers, and reading the result. */

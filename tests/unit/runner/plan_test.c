@@ -1,8 +1,11 @@
-#include "runner/catalog/recipe.h"
+#include "runner/measure/recipe.h"
 #include "runner/plan/lowering.h"
+#include "runner/sweep/catalog.h"
+#include "store/workload/metrics.h"
 #include "tests/unit/check.h"
 #include "tests/unit/runner/plan_checker.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,7 +32,7 @@ static CaseKey small_case(const Primitive *primitive, const char *impl, int64_t 
     CaseKey key = {primitive->name, impl, "float32", "cpu", .ranks = ranks, .nodes = 1};
     key.m = (slices ? strtol(slices, NULL, 10) : 2) * (all_reduces ? 1 : ranks);
     key.n = all_reduces ? uneven : (ranks <= 16 ? 2 : 1);
-    key.k = (ranks <= 16 ? 3 : 1) * (primitive->has_orders ? 1 : ranks);
+    key.k = (ranks <= 16 ? 3 : 1) * (primitive_has_orders(primitive->name) ? 1 : ranks);
     key.bytes = (int64_t)sizeof(float) * (all_reduces ? uneven : 3 * ranks);
     return key;
 }
@@ -230,11 +233,56 @@ static void plans_grow_no_faster_than_the_ranks(void **state G_GNUC_UNUSED)
     visit_plans(EVERY_OPTION ";s=2", 128, assert_linear);
 }
 
+/* What the plan multiplies, and the larger buffer of a transfer that runs alone. */
+static void assert_metrics(const CaseKey *key)
+{
+    Recipe recipe;
+    if (!recipe_read(key, 0, &recipe, NULL))
+        return;
+    g_autoptr(Plan) plan = recipe_plan(&recipe);
+    double flops = 0;
+    for (guint i = 0; i < plan->steps->len; i++) {
+        const Step *step = plan_step(plan, i);
+        if (step->kind == STEP_GEMM)
+            flops += 2 * (double)(step->from.length * step->from.blocks * plan->n);
+    }
+    Role role = impl_role(key->impl);
+    assert_int_not_equal(role, ROLE_FOREIGN);
+    assert_int_equal(role == ROLE_GEMM, !recipe.impl.schedule->transfers);
+    assert_int_equal(role == ROLE_TRANSFER, flops == 0);
+    assert_true(flops > 0 ? metric_flops(key) == flops : isnan(metric_flops(key)));
+    int64_t bytes = MAX(plan_buffer_bytes(plan, BUFFER_A), plan_buffer_bytes(plan, BUFFER_RESULT));
+    assert_true(flops > 0 ? isnan(metric_bytes(key)) : metric_bytes(key) == (double)bytes);
+    assert_true(flops > 0 || metric_busbw_gbs(key, 1) > 0);
+}
+
+static void reported_flops_and_bytes_are_those_of_the_plan(void **state G_GNUC_UNUSED)
+{
+    const Target target = {"cpu", 4, 1};
+    for (const Primitive *const *primitive = primitives; *primitive; primitive++) {
+        const char *name = (*primitive)->name;
+        assert_non_null(primitive_collective(name));
+        g_autoptr(GArray) choices = g_array_new(false, false, sizeof(ImplChoice));
+        assert_true(catalog_expand_impl(name, "all", &target, choices, NULL));
+        for (guint i = 0; i < choices->len; i++) {
+            CaseKey key = small_case(*primitive, g_array_index(choices, ImplChoice, i).impl, 4);
+            key = key_without(&key,
+                              primitive_multiplies(name) ? PART_BYTES : PART_M | PART_N | PART_K);
+            assert_true(catalog_check_case(&key, NULL));
+            for (const Dtype *dtype = dtypes; dtype->name; dtype++) {
+                key.dtype = dtype->name;
+                assert_metrics(&key);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_plan_is_sound_up_to_16_ranks),
         cmocka_unit_test(every_plan_is_sound_on_many_ranks),
+        cmocka_unit_test(reported_flops_and_bytes_are_those_of_the_plan),
         cmocka_unit_test(removing_a_wait_is_caught),
         cmocka_unit_test(a_send_that_does_not_wait_for_its_gemm_races),
         cmocka_unit_test(plans_grow_no_faster_than_the_ranks),

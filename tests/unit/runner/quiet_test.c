@@ -1,6 +1,6 @@
-#include "runner/cpu/multiplier.h"
-#include "runner/cpu/quiet.h"
-#include "runner/measure/clock.h"
+#include "runner/drivers/clock.h"
+#include "runner/drivers/cpu/multiplier.h"
+#include "runner/drivers/cpu/quiet.h"
 #include "tests/unit/check.h"
 
 #include <stdatomic.h>

@@ -1,4 +1,4 @@
-#include "runner/job/result_tables.h"
+#include "runner/output/result_tables.h"
 #include "store/base/intern.h"
 #include "tests/unit/check.h"
 

@@ -1,4 +1,4 @@
-#include "runner/trace/timeline.h"
+#include "runner/measure/timeline.h"
 #include "tests/unit/check.h"
 
 static void steps_that_overlap_count_once(void **state G_GNUC_UNUSED)

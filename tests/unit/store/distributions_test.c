@@ -1,4 +1,4 @@
-#include "store/compare/distributions.h"
+#include "store/base/distributions.h"
 #include "tests/unit/check.h"
 
 #include <math.h>

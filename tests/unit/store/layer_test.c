@@ -1,4 +1,4 @@
-#include "store/model/layer.h"
+#include "store/workload/layer.h"
 #include "tests/unit/check.h"
 
 #include <math.h>

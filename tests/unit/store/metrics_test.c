@@ -1,5 +1,5 @@
-#include "store/model/metrics.h"
-#include "store/model/overlap.h"
+#include "store/workload/metrics.h"
+#include "store/workload/overlap.h"
 #include "tests/unit/check.h"
 #include "tests/unit/store/example.h"
 

@@ -1,4 +1,4 @@
-#include "store/model/nccl_log.h"
+#include "store/formats/nccl_log.h"
 #include "tests/unit/check.h"
 
 #define INFO(message) "node1:41:77 [0] NCCL INFO " message

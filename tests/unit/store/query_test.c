@@ -1,4 +1,4 @@
-#include "store/model/query.h"
+#include "store/workload/query.h"
 #include "tests/unit/check.h"
 #include "tests/unit/store/example.h"
 

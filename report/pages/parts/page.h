@@ -1,0 +1,55 @@
+/* A page is a section of the report, as long as it needs to be. One that draws nothing is left
+ * out. A new page is one file that exports a Page, and one row in book.c. */
+#pragma once
+
+#include "report/pages/parts/report.h"
+
+typedef struct {
+    Document *document;
+    const Report *report;
+    const View *view; /* NULL for a page that is drawn once */
+
+    bool front_is_partial; /* the first page left out something that only `findings` has */
+    GError **error;        /* a page that fails sets this, and stops */
+} PageContext;
+
+typedef struct {
+    const char *title;
+    const char *introduction;
+    Question kinds;
+    bool for_each_view;
+    void (*draw)(const PageContext *context);
+} Page;
+
+/* How much the first page may show. */
+typedef struct {
+    size_t rows;  /* of its main table */
+    size_t items; /* of each list */
+    size_t lines; /* of each item */
+    bool charts;
+} Budget;
+
+#define BUDGET_UNLIMITED ((Budget){12, SIZE_MAX, ALL_LINES, false})
+
+/* The first page of one kind of report, below its title. */
+typedef struct {
+    Question kind;
+
+    /* False if the budget cut a sentence or a change. */
+    bool (*draw)(const PageContext *context, Budget budget);
+} Front;
+
+extern const Front comparison_front, summary_front, history_front, fleet_front;
+
+extern const Page findings_page, candidates_page, fleet_page, events_page, timelines_page,
+    change_map_page, sizes_page, links_page, iterations_page, ranks_page, overlap_page, layers_page,
+    scaling_page, problems_page, cases_page, environment_page, method_page;
+
+/* The part of a page's `limit` that falls to one view, which is at least `least`. */
+size_t page_share(const PageContext *context, size_t limit, size_t least);
+
+/* Heads what follows with the name of a case or group. `introduction` may be NULL. */
+void page_heading(const PageContext *context, const CaseKey *key, const char *introduction);
+
+/* The History of the context's view. */
+const History *page_history(const PageContext *context);

@@ -1,0 +1,248 @@
+#include "runner/output/result_tables.h"
+
+#include "store/base/text.h"
+#include "store/base/text_table.h"
+#include "store/workload/layer.h"
+#include "store/workload/metrics.h"
+#include "store/workload/overlap.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+char *harmless_text(const char *text)
+{
+    g_autofree char *printable = text_printable(text);
+    GString *harmless = g_string_new(printable);
+    g_string_replace(harmless, "Error", "error", 0);
+    return g_string_free(harmless, FALSE);
+}
+
+static int severity(const Measurement *measurement)
+{
+    if (measurement_is(measurement, STATUS_UNSUPPORTED))
+        return 0;
+    if (measurement_is(measurement, STATUS_OK))
+        return 1;
+    return measurement_is(measurement, STATUS_INVALID) ? 3 : 2;
+}
+
+const Measurement *worst_measurement(const RunCase *run_case)
+{
+    const Measurement *worst = NULL;
+    for (guint i = 0; i < run_case->measurements->len; i++)
+        if (!worst || severity(run_case_at(run_case, i)) > severity(worst))
+            worst = run_case_at(run_case, i);
+    return worst;
+}
+
+/* Headings that start with '>' are those of numbers. */
+static TextTable *table_with(const char *const *headings)
+{
+    TextTable *table = text_table_new();
+    for (; *headings; headings++) {
+        bool is_number = **headings == '>';
+        text_table_column(table, *headings + is_number, is_number ? ALIGN_RIGHT : ALIGN_LEFT);
+    }
+    return table;
+}
+#define TABLE(...) table_with((const char *const[]){__VA_ARGS__, NULL})
+
+static void add_duration(TextTable *table, double microseconds)
+{
+    text_table_take(table, isnan(microseconds) ? NULL : duration_format(microseconds));
+}
+
+static void add_number(TextTable *table, double value, int decimals, const char *unit)
+{
+    text_table_take(table,
+                    isfinite(value) ? g_strdup_printf("%.*f%s", decimals, value, unit) : NULL);
+}
+
+/* With three significant digits, since a CPU's rates are a ten-thousandth of a GPU's. */
+static void add_rate(TextTable *table, double rate)
+{
+    int decimals = rate > 0 && isfinite(rate) ? 2 - (int)floor(log10(rate)) : 0;
+    add_number(table, rate, CLAMP(decimals, 0, 6), "");
+}
+
+CaseKey common_key(const Run *run)
+{
+    CaseKey common = ((const RunCase *)run->cases->pdata[0])->key;
+    for (guint i = 1; i < run->cases->len; i++) {
+        const CaseKey *key = &((const RunCase *)run->cases->pdata[i])->key;
+        common.primitive = key->primitive == common.primitive ? common.primitive : NULL;
+        common.dtype = key->dtype == common.dtype ? common.dtype : NULL;
+        common.method = key->method == common.method ? common.method : NULL;
+    }
+    return common;
+}
+
+static void add_work(TextTable *table, const CaseKey *key, const CaseKey *common)
+{
+    text_table_cell(table, "%s", common->primitive ? "" : key->primitive);
+    text_table_cell(table, "%s", common->dtype ? "" : key->dtype);
+    text_table_take(table, case_key_size_text(key));
+    text_table_cell(table, "%s", common->method ? "" : key->method);
+}
+
+/* The slowest round over the fastest, less one. */
+static double spread_of_rounds(const RunCase *run_case)
+{
+    double fastest = NAN;
+    double slowest = NAN;
+    int timed = 0;
+    for (guint i = 0; i < run_case->measurements->len; i++) {
+        double time_us = measurement_time_us(run_case_at(run_case, i));
+        fastest = fmin(fastest, time_us);
+        slowest = fmax(slowest, time_us);
+        timed += !isnan(time_us);
+    }
+    return timed > 1 ? slowest / fastest - 1 : NAN;
+}
+
+static void add_case_row(TextTable *table, const Run *run, const RunCase *run_case,
+                         const CaseKey *common)
+{
+    const CaseKey *key = &run_case->key;
+    const char *status = worst_measurement(run_case)->status;
+    guint rounds = run_case->measurements->len;
+    add_work(table, key, common);
+    if (rounds < run->rounds)
+        text_table_cell(table, "%s (%u of %" PRId64 ")", status, rounds, run->rounds);
+    else
+        text_table_cell(table, "%s", status);
+    if (severity(worst_measurement(run_case)) > 1)
+        text_table_style(table, "1;31");
+
+    double time_us = run_case_time_us(run_case);
+    add_duration(table, time_us);
+    add_number(table, isnan(time_us) ? NAN : 100 * spread_of_rounds(run_case), 1, "%");
+    add_rate(table, metric_tflops(key, time_us));
+    add_rate(table, metric_algbw_gbs(key, time_us));
+    add_rate(table, metric_busbw_gbs(key, time_us));
+
+    Overlap overlap = overlap_of(run, key, time_us);
+    bool is_lone_serial = impl_role(key->impl) == ROLE_SERIAL && overlap.speedup == 1;
+    add_duration(table, overlap.exposed_us);
+    add_number(table, 100 * overlap.efficiency, 0, "%");
+    add_number(table, is_lone_serial && isnan(overlap.exposed_us) ? NAN : overlap.speedup, 2, "x");
+    text_table_cell(table, "%s", key->impl);
+}
+
+/* The schedules of one shape belong together. */
+static int compare_by_work(gconstpointer first, gconstpointer second)
+{
+    CaseKey a = (*(const RunCase *const *)first)->key;
+    CaseKey b = (*(const RunCase *const *)second)->key;
+    int by_impl = text_compare(a.impl, b.impl);
+    a.impl = b.impl = NULL;
+    int by_work = case_key_compare(&a, &b);
+    return by_work != 0 ? by_work : by_impl;
+}
+
+/* Whether the speed-ups in the table may have different references. */
+static bool compares_on_several_backends(const Run *run)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < run->cases->len; i++) {
+        const RunCase *run_case = run->cases->pdata[i];
+        if (!isnan(overlap_of(run, &run_case->key, run_case_time_us(run_case)).speedup))
+            g_hash_table_add(seen, impl_option(run_case->key.impl, "backend"));
+    }
+    return g_hash_table_size(seen) > 1;
+}
+
+void print_case_table(const Run *run)
+{
+    g_autoptr(GPtrArray) measured = g_ptr_array_new();
+    for (guint i = 0; i < run->cases->len; i++)
+        if (worst_measurement(run->cases->pdata[i]))
+            g_ptr_array_add(measured, run->cases->pdata[i]);
+    g_ptr_array_sort(measured, compare_by_work);
+
+    /* An impl can be a hundred characters long, so it follows the figures. */
+    g_autoptr(TextTable) table =
+        TABLE("primitive", "dtype", "size", "method", "status", ">time", ">spread", ">TFLOP/s",
+              ">algbw GB/s", ">busbw GB/s", ">exposed", ">overlap", ">speed-up", "impl");
+    const CaseKey common = common_key(run);
+    for (guint i = 0; i < measured->len; i++)
+        add_case_row(table, run, measured->pdata[i], &common);
+    text_table_print(table, stdout, 0);
+    if (compares_on_several_backends(run))
+        puts("\nSpeed-up and overlap are against serial on the same back end, or else on the "
+             "default one.\nCompare back ends by time.");
+}
+
+static void add_best_times(TextTable *table, double best_us, double serial_us)
+{
+    text_table_take(table, duration_format(best_us));
+    add_duration(table, serial_us);
+    add_number(table, serial_us / best_us, 2, "x");
+}
+
+void print_winner_table(const Run *run)
+{
+    g_autoptr(GArray) winners = overlap_winners(run);
+    g_autoptr(TextTable) table = TABLE("primitive", "dtype", "size", "method", "order",
+                                       ">schedules", ">time", ">serial", ">speed-up", "best");
+    const CaseKey common = common_key(run);
+    bool any = false;
+    for (guint i = 0; i < winners->len; i++) {
+        const Winner *winner = &g_array_index(winners, Winner, i);
+        const CaseKey *key = &winner->run_case->key;
+        if (winner->contenders < 2)
+            continue;
+        any = true;
+        add_work(table, key, &common);
+        text_table_cell(table, "%s", winner->order ? winner->order : "");
+        text_table_cell(table, "%zu", winner->contenders);
+        add_best_times(table, winner->time_us,
+                       winner->serial ? run_case_time_us(winner->serial) : NAN);
+        text_table_cell(table, "%s", key->impl);
+    }
+    if (any && !run->shared_gpu && !layer_model(run)) {
+        puts("\nBest schedules, against the fastest serial");
+        text_table_print(table, stdout, 0);
+    }
+}
+
+static void print_layer(const Layer *layer)
+{
+    g_autoptr(TextTable) table =
+        TABLE("GEMM", "primitive", "size", ">schedules", ">time", ">serial", ">speed-up", "best");
+    for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++) {
+        const LayerPart *part = &layer->parts[gemm];
+        text_table_cell(table, "%s", layer_gemm_names[gemm]);
+        text_table_cell(table, "%s", part->best ? part->best->key.primitive : "");
+        text_table_take(table, part->best ? case_key_size_text(&part->best->key) : NULL);
+        text_table_cell(table, "%zu", part->contenders);
+        add_best_times(table, part->best_us, part->serial_us);
+        text_table_cell(table, "%s", part->best ? part->best->key.impl : "no schedule has a time");
+    }
+    text_table_cell(table, "layer total");
+    for (int blank = 0; blank < 3; blank++)
+        text_table_take(table, NULL);
+    add_best_times(table, layer->best_us, layer->serial_us);
+    text_table_take(table, NULL);
+    text_table_print(table, stdout, 0);
+}
+
+void print_layer_tables(const Run *run)
+{
+    if (!layer_model(run))
+        return;
+    g_autofree char *model = harmless_text(layer_model(run));
+    g_autoptr(GArray) layers = layer_totals(run);
+    bool with_method = !common_key(run).method;
+    bool compared = false;
+    for (guint i = 0; i < layers->len; i++) {
+        const Layer *layer = &g_array_index(layers, Layer, i);
+        printf("\nOne layer of %s: %" PRId64 " token%s, %s%s%s\n", model, layer->tokens,
+               text_plural(layer->tokens), layer->dtype, with_method ? ", " : "",
+               with_method ? layer->method : "");
+        print_layer(layer);
+        compared |= layer->parts[LAYER_QKV].contenders != 1;
+    }
+    if (!compared)
+        puts("\nEach GEMM had one schedule; --impl all compares them all.");
+}

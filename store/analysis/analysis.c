@@ -1,0 +1,233 @@
+#include "store/analysis/analysis.h"
+
+#include "store/analysis/comparison/sides.h"
+#include "store/analysis/fleet/outliers.h"
+#include "store/analysis/subsets.h"
+#include "store/workload/copies.h"
+
+#include <math.h>
+
+static bool check_key(const GPtrArray *datasets, const char *option, const char *key,
+                      GError **error)
+{
+    if (!key || query_check_key((const Dataset *const *)datasets->pdata, datasets->len, key, error))
+        return true;
+    g_prefix_error(error, "--%s: ", option);
+    return false;
+}
+
+static bool check_keys(const GPtrArray *datasets, const char *option, const GPtrArray *keys,
+                       GError **error)
+{
+    for (guint i = 0; i < keys->len; i++)
+        if (!check_key(datasets, option, keys->pdata[i], error))
+            return false;
+    return true;
+}
+
+static bool read_inputs(Analysis *analysis, const Inquiry *inquiry, GError **error)
+{
+    const Rules *rules = &inquiry->rules;
+    const char *const *paths = inquiry->paths;
+    bool merged = inquiry->question != QUESTION_COMPARISON || rules->by;
+    g_autoptr(GPtrArray) datasets = g_ptr_array_new();
+    for (guint i = 0; paths[i] && !(merged && i); i++) {
+        Selection *selection =
+            selection_load(merged ? paths : NAMES(paths[i]), inquiry->hints, error);
+        if (!selection)
+            return false;
+        g_ptr_array_add(analysis->selections, selection);
+        g_ptr_array_add(datasets, selection->dataset);
+        const GPtrArray *warnings = selection->dataset->warnings;
+        for (guint j = 0; j < warnings->len; j++)
+            g_ptr_array_add(analysis->warnings, g_strdup(warnings->pdata[j]));
+    }
+    bool ok = filter_check(inquiry->filter, (const Dataset *const *)datasets->pdata, datasets->len,
+                           error);
+    for (guint i = 0; ok && i < datasets->len; i++)
+        ok = selection_filter(analysis->selections->pdata[i], inquiry->filter, error);
+    return ok && check_key(datasets, "by", rules->by, error) &&
+           check_key(datasets, "outliers", inquiry->outliers, error) &&
+           check_keys(datasets, "within", rules->within, error) &&
+           check_keys(datasets, "ignore", rules->ignored, error) &&
+           check_keys(datasets, "changed", rules->changed, error);
+}
+
+static GPtrArray *runs_without(const GPtrArray *runs, GHashTable *unwanted)
+{
+    GPtrArray *kept = selected_runs_new();
+    for (guint i = 0; i < runs->len; i++) {
+        const SelectedRun *selected = runs->pdata[i];
+        if (!g_hash_table_contains(unwanted, selected->run))
+            selected_runs_add(kept, selected->run, selected->cases);
+    }
+    return kept;
+}
+
+/* The Runs of either side whose launch the other has too. */
+static GHashTable *find_shared_runs(const Selection *baseline, const Selection *candidate)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    const GPtrArray *const sides[] = {baseline->runs, candidate->runs};
+    for (size_t side = 0; side < G_N_ELEMENTS(sides); side++)
+        for (guint i = 0; i < sides[side]->len; i++)
+            g_ptr_array_add(runs, (gpointer)((const SelectedRun *)sides[side]->pdata[i])->run);
+    g_autoptr(GHashTable) originals = copies_find(runs);
+    GHashTable *shared = g_hash_table_new(NULL, NULL);
+    GHashTableIter copies;
+    g_hash_table_iter_init(&copies, originals);
+    for (gpointer copy = NULL, original = NULL;
+         g_hash_table_iter_next(&copies, &copy, &original);) {
+        g_hash_table_add(shared, copy);
+        g_hash_table_add(shared, original);
+    }
+    return shared;
+}
+
+/* A launch that both have is the baseline's, unless the candidate has no other. */
+static bool compare_input(Analysis *analysis, guint index, const Rules *rules, GError **error)
+{
+    const Selection *old = analysis->selections->pdata[0];
+    const Selection *new = analysis->selections->pdata[index];
+    NamedRuns baseline = {analysis->paths[0], old->runs, old->dataset->skipped};
+    NamedRuns candidate = {analysis->paths[index], new->runs, new->dataset->skipped};
+    if (rules->latest != NO_VALUE && !selected_runs_check_dated(new->runs, "--latest", error))
+        return false;
+    g_autoptr(GHashTable) shared = find_shared_runs(old, new);
+    g_autoptr(GPtrArray) only_old = runs_without(old->runs, shared);
+    g_autoptr(GPtrArray) only_new = runs_without(new->runs, shared);
+    if (only_old->len == 0 && only_new->len == 0)
+        return error_false(error, ERROR_INPUT,
+                           "'%s' and '%s' hold the same launches, so there is nothing to compare; "
+                           "check the paths, or measure the candidate",
+                           baseline.name, candidate.name);
+    *(only_new->len ? &candidate.runs : &baseline.runs) = only_new->len ? only_new : only_old;
+    guint first = analysis->comparisons->len;
+    if (!compare_sides(baseline, candidate, rules, analysis->comparisons, error))
+        return false;
+    for (guint i = first; i < analysis->comparisons->len; i++) {
+        Comparison *comparison = analysis->comparisons->pdata[i];
+        (only_new->len ? &comparison->baseline : &comparison->candidate)->shared_runs =
+            new->runs->len - only_new->len;
+    }
+    return true;
+}
+
+static bool summarise(Analysis *analysis, const Rules *rules, GError **error)
+{
+    const Selection *selection = analysis->selections->pdata[0];
+    bool is_history = analysis->question == QUESTION_HISTORY;
+    if ((is_history || rules->latest != NO_VALUE) &&
+        !selected_runs_check_dated(selection->runs, is_history ? "--history" : "--latest", error))
+        return false;
+    analysis->views = views_of_runs(selection->runs, rules->latest, analysis->question);
+    for (guint i = 0; is_history && i < analysis->views->len; i++)
+        g_ptr_array_add(analysis->histories,
+                        history_new(analysis->views->pdata[i], rules->threshold));
+    return true;
+}
+
+static bool analyse(Analysis *analysis, const Inquiry *inquiry, GError **error)
+{
+    const Selection *first = analysis->selections->pdata[0];
+    const Rules *rules = &inquiry->rules;
+    if (inquiry->question == QUESTION_FLEET)
+        return outliers_find(first, inquiry->outliers, rules, analysis->fleets, error);
+    if (inquiry->question != QUESTION_COMPARISON)
+        return summarise(analysis, rules, error);
+    if (rules->by)
+        return compare_by_key(first, rules->by, inquiry->baseline, rules, analysis, error);
+    for (guint i = 1; i < analysis->selections->len; i++)
+        if (!compare_input(analysis, i, rules, error))
+            return false;
+    return true;
+}
+
+Analysis *analysis_new(const Inquiry *inquiry, GError **error)
+{
+    g_autoptr(Analysis) analysis = g_new(Analysis, 1);
+    *analysis = (Analysis){
+        .question = inquiry->question,
+        .paths = inquiry->paths,
+        .threshold = inquiry->rules.threshold,
+        .gate = inquiry->gate,
+        .selections = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
+        .comparisons = g_ptr_array_new_with_free_func((GDestroyNotify)comparison_free),
+        .fleets = g_ptr_array_new_with_free_func((GDestroyNotify)fleet_free),
+        .histories = g_ptr_array_new_with_free_func((GDestroyNotify)history_free),
+    };
+    bool ok = read_inputs(analysis, inquiry, error) && analyse(analysis, inquiry, error);
+    return ok ? g_steal_pointer(&analysis) : NULL;
+}
+
+const GPtrArray *analysis_views(Analysis *analysis)
+{
+    const Selection *first = analysis->selections->pdata[0];
+    if (!analysis->views)
+        analysis->views = analysis->comparisons->len
+                              ? views_of_comparisons(analysis->comparisons)
+                              : views_of_runs(first->runs, NO_VALUE, analysis->question);
+    return analysis->views;
+}
+
+void analysis_free(Analysis *analysis)
+{
+    if (!analysis)
+        return;
+    g_ptr_array_unref(analysis->histories);
+    g_clear_pointer(&analysis->views, g_ptr_array_unref);
+    g_ptr_array_unref(analysis->fleets);
+    g_ptr_array_unref(analysis->comparisons);
+    g_ptr_array_unref(analysis->warnings);
+    g_ptr_array_unref(analysis->selections);
+    g_free(analysis);
+}
+
+bool gate_stops(Gate gate, const CaseResult *result)
+{
+    return gate & 1U << result->verdict || (result->unstable && gate & GATE_UNSTABLE);
+}
+
+const char *const outcome_words[] = {"PASS", "UNCLEAR", "WARN", "RERUN", "FAIL"};
+
+Outcome comparison_outcome(const Comparison *comparison, Gate gate)
+{
+    for (guint i = 0; i < comparison->cases->len; i++)
+        if (gate_stops(gate, comparison_case(comparison, i)))
+            return OUTCOME_FAIL;
+    if (comparison_needs_rerun(comparison))
+        return gate & GATE_RERUN ? OUTCOME_RERUN : OUTCOME_WARN;
+    Verdict worst = comparison_verdict(comparison);
+    if (worst <= VERDICT_MISSING || comparison->unstable_count)
+        return OUTCOME_WARN;
+    return worst == VERDICT_IMPROVED || worst == VERDICT_NOT_SLOWER ? OUTCOME_PASS
+                                                                    : OUTCOME_UNCLEAR;
+}
+
+Outcome fleet_outcome(const Fleet *fleet)
+{
+    if (fleet_fails(fleet))
+        return OUTCOME_FAIL;
+    if (skipped_find_lost(fleet->skipped))
+        return OUTCOME_RERUN;
+    if (isnan(fleet->detectable))
+        return OUTCOME_UNCLEAR;
+    const Finding *first = fleet->findings->pdata[0];
+    return first->kind == FINDING_WARNING ? OUTCOME_WARN : OUTCOME_PASS;
+}
+
+Outcome analysis_outcome(const Analysis *analysis)
+{
+    Outcome worst = OUTCOME_PASS;
+    for (guint i = 0; i < analysis->comparisons->len; i++)
+        worst = MAX(worst, comparison_outcome(analysis->comparisons->pdata[i], analysis->gate));
+    for (guint i = 0; i < analysis->fleets->len; i++)
+        worst = MAX(worst, fleet_outcome(analysis->fleets->pdata[i]));
+    return worst;
+}
+
+int outcome_exit_status(Outcome outcome)
+{
+    return outcome == OUTCOME_FAIL ? 1 : outcome == OUTCOME_RERUN ? 3 : 0;
+}

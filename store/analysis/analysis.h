@@ -1,0 +1,51 @@
+/* From an Inquiry to numbers, of which the terminal, JSON and the PDF are three views. An Analysis
+ * owns everything that it holds, the Datasets included, but borrows the paths. */
+#pragma once
+
+#include "store/analysis/fleet/fleet.h"
+#include "store/analysis/history/history.h"
+#include "store/analysis/selection.h"
+
+#define GATE_UNSTABLE (1U << VERDICT_COUNT)
+#define GATE_RERUN (GATE_UNSTABLE << 1)
+
+typedef struct {
+    Question question;
+    const char *const *paths;
+    GPtrArray *selections; /* Selection: one for each side that is an INPUT, or one in all */
+    GPtrArray *warnings;   /* char *: from reading, for the program to print */
+    double threshold;      /* 0.03 for 3% */
+    Gate gate;             /* --fail-on */
+
+    /* Only the question's own has members: one for each candidate, cluster and --within value. */
+    GPtrArray *comparisons; /* Comparison */
+    GPtrArray *fleets;      /* Fleet */
+    GPtrArray *histories;   /* History, one for each view */
+    GPtrArray *views;
+} Analysis;
+
+/* Reads the INPUTs. Bad input is an error, and so is having no case in common. */
+Analysis *analysis_new(const Inquiry *inquiry, GError **error);
+void analysis_free(Analysis *analysis);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
+
+/* View: at least one. They are made when first asked for. */
+const GPtrArray *analysis_views(Analysis *analysis);
+
+bool gate_stops(Gate gate, const CaseResult *result);
+
+/* The best first. */
+typedef enum {
+    OUTCOME_PASS,
+    OUTCOME_UNCLEAR, /* nothing stops the gate, but some case is open */
+    OUTCOME_WARN,    /* something is wrong that --fail-on lets through */
+    OUTCOME_RERUN,   /* something looks seriously slower, or the evidence is unfit */
+    OUTCOME_FAIL,
+} Outcome;
+
+extern const char *const outcome_words[];
+
+Outcome comparison_outcome(const Comparison *comparison, Gate gate);
+Outcome fleet_outcome(const Fleet *fleet);
+Outcome analysis_outcome(const Analysis *analysis);
+int outcome_exit_status(Outcome outcome);

@@ -1,0 +1,128 @@
+#include "store/analysis/comparison.h"
+
+#include "store/analysis/findings.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+const char *const verdict_names[VERDICT_COUNT + 1] = {
+    [VERDICT_FAILED] = "failed",
+    [VERDICT_REGRESSED] = "regressed",
+    [VERDICT_MISSING] = "missing",
+    [VERDICT_SUSPECT] = "suspect",
+    [VERDICT_INCONCLUSIVE] = "inconclusive",
+    [VERDICT_IMPROVED] = "improved",
+    [VERDICT_NOT_SLOWER] = "not_slower",
+    [VERDICT_NEW] = "new",
+    [VERDICT_SKIPPED] = "skipped",
+};
+
+static int compare_to_case(const void *key, const void *result)
+{
+    return case_key_compare(key, &((const CaseResult *)result)->key);
+}
+
+const CaseResult *comparison_find(const Comparison *comparison, const CaseKey *key)
+{
+    const GArray *cases = comparison->cases;
+    return cases->len ? bsearch(key, cases->data, cases->len, sizeof(CaseResult), compare_to_case)
+                      : NULL;
+}
+
+bool case_was_tested(const CaseResult *result)
+{
+    return !isnan(result->log_error);
+}
+
+bool comparison_needs_rerun(const Comparison *comparison)
+{
+    return comparison->reruns[RERUN_NONE] < comparison->cases->len ||
+           skipped_find_lost(comparison->baseline.skipped) ||
+           skipped_find_lost(comparison->candidate.skipped);
+}
+
+Verdict comparison_verdict(const Comparison *comparison)
+{
+    Verdict verdict = 0;
+    while (verdict < VERDICT_SKIPPED && comparison->counts[verdict] == 0)
+        verdict++;
+    return verdict;
+}
+
+static double severity(const CaseResult *result)
+{
+    if (isnan(result->ratio))
+        return 0;
+    return result->verdict == VERDICT_IMPROVED ? 1 / result->ratio : result->ratio;
+}
+
+static int compare_severity(gconstpointer a, gconstpointer b)
+{
+    const CaseResult *first = *(const CaseResult *const *)a;
+    const CaseResult *second = *(const CaseResult *const *)b;
+    if (first->verdict != second->verdict)
+        return first->verdict < second->verdict ? -1 : 1;
+    if (!first->rerun != !second->rerun)
+        return first->rerun ? -1 : 1;
+    return (severity(first) < severity(second)) - (severity(first) > severity(second));
+}
+
+GPtrArray *comparison_worst_first(const Comparison *comparison)
+{
+    GPtrArray *results = g_ptr_array_sized_new(comparison->cases->len);
+    for (guint i = 0; i < comparison->cases->len; i++)
+        g_ptr_array_add(results, comparison_case(comparison, i));
+    g_ptr_array_sort(results, compare_severity);
+    return results;
+}
+
+static void case_result_clear(gpointer data)
+{
+    CaseResult *result = data;
+    g_free(result->baseline.launches);
+    g_free(result->candidate.launches);
+    g_clear_pointer(&result->slow_ranks, g_array_unref);
+}
+
+Comparison *comparison_new(GArray *cases, double threshold)
+{
+    g_array_set_clear_func(cases, case_result_clear);
+    Comparison *comparison = g_new(Comparison, 1);
+    *comparison = (Comparison){
+        .baseline.runs = g_ptr_array_new(),
+        .candidate.runs = g_ptr_array_new(),
+        .threshold = threshold,
+        .cases = cases,
+        .detectable = NAN,
+        .slow_ranks = g_array_new(FALSE, TRUE, sizeof(SlowRank)),
+        .findings = findings_new(),
+    };
+    return comparison;
+}
+
+static void side_clear(Side *side)
+{
+    g_free(side->name);
+    g_ptr_array_unref(side->runs);
+}
+
+void comparison_free(Comparison *comparison)
+{
+    if (!comparison)
+        return;
+    side_clear(&comparison->baseline);
+    side_clear(&comparison->candidate);
+    g_free(comparison->within);
+    g_array_unref(comparison->cases);
+    g_array_unref(comparison->slow_ranks);
+    g_free(comparison->headline);
+    g_ptr_array_unref(comparison->findings);
+    g_clear_pointer(&comparison->environment_changes, g_ptr_array_unref);
+    g_free(comparison);
+}
+
+char *comparison_title(const Comparison *comparison)
+{
+    return g_strconcat(comparison->candidate.name, comparison->within ? ", " : NULL,
+                       comparison->within, NULL);
+}

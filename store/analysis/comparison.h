@@ -1,0 +1,177 @@
+/* One candidate against one baseline: a verdict for each case, and what explains them. It points
+ * into the Datasets that it came from. Ratios are candidate time over baseline time, and an unknown
+ * real number is NAN. docs/decision-rule.md has the rule. */
+#pragma once
+
+#include "store/analysis/environment.h"
+#include "store/model/dataset.h"
+
+/* The worst first. */
+typedef enum {
+    VERDICT_FAILED,
+    VERDICT_REGRESSED,
+    VERDICT_MISSING,
+    VERDICT_SUSPECT,
+    VERDICT_INCONCLUSIVE,
+    VERDICT_IMPROVED,
+    VERDICT_NOT_SLOWER,
+    VERDICT_NEW,
+    VERDICT_SKIPPED,
+    VERDICT_COUNT,
+} Verdict;
+
+/* "not_slower" and so on, ended by NULL. */
+extern const char *const verdict_names[VERDICT_COUNT + 1];
+
+/* Why a verdict ignores a launch that has a time. */
+typedef enum { NOT_LEFT_OUT, LEFT_OUT_SLOW, LEFT_OUT_DISTURBED } LeftOut;
+
+/* One run's attempt at a case. */
+typedef struct {
+    const Run *run;
+    const RunCase *run_case;
+    double time_us; /* the median over its ok rounds; NAN if it has no usable time */
+    bool disturbed; /* by other processes, in half of those rounds or more */
+    LeftOut left_out;
+} Launch;
+
+typedef struct {
+    Launch *launches; /* every run that planned the case, oldest first */
+    size_t count;
+    size_t used;    /* those that have a time and were not left out */
+    double time_us; /* their geometric mean; NAN for the candidate of a failed case */
+    bool is_split;  /* half of the launches or more ran far slower, as a whole, than the fastest */
+} CaseSide;
+
+/* Why a case without a proof must be measured again. */
+typedef enum {
+    RERUN_NONE,
+    RERUN_SLOWER,    /* it looks seriously slower */
+    RERUN_SPLIT,     /* it would, by some of the launches of a side that disagree */
+    RERUN_DISTURBED, /* a side has no launch that other processes left alone */
+    RERUN_COUNT,
+} Rerun;
+
+typedef struct {
+    enum { UNSTABLE_STALLS, UNSTABLE_ITERATIONS, UNSTABLE_LAUNCHES } kind;
+    double ratio;           /* of the worst stall to the median, or between the two speeds */
+    size_t stalled, rounds; /* of stalls */
+} Instability;
+
+typedef struct {
+    CaseKey key; /* parts named by --ignore are unknown */
+    Verdict verdict;
+    const char *reason; /* why it is failed, missing, new, skipped or inconclusive; else NULL */
+    CaseSide baseline;
+    CaseSide candidate;
+    bool uses_means; /* a side has only means, so both sides' times are means and not medians */
+
+    double ratio;
+    double ratio_low; /* one-sided 95% bounds */
+    double ratio_high;
+    double log_error;      /* the standard error of log(ratio) */
+    double freedom;        /* its degrees of freedom */
+    bool error_is_assumed; /* there are too few launches and cases to measure it */
+    double p_slower;       /* of "no slower than the threshold allows", before any correction */
+    double p_faster;       /* the same in the other direction */
+    double detectable;     /* about the smallest ratio that would be `regressed` */
+
+    bool provisional; /* a side has one launch */
+    bool disturbed;   /* a launch of either side is */
+    Rerun rerun;
+    bool unstable; /* the candidate has stalls or two speeds that the baseline lacks */
+    Instability instability;
+    GArray *slow_ranks; /* int64_t, ascending; NULL for none */
+} CaseResult;
+
+/* In the order that a reader wants them. */
+typedef enum {
+    FINDING_WARNING,      /* unlike methods, unmatched cases, a launch that was left out */
+    FINDING_PATTERN,      /* what the regressed, failed or missing cases share */
+    FINDING_COMPONENT,    /* whether the GEMM or the communication slowed */
+    FINDING_SLOW_RANK,    /* a slow rank and its host */
+    FINDING_UNSTABLE,     /* new stalls or two speeds */
+    FINDING_ENVIRONMENT,  /* what differs between the environments */
+    FINDING_NOT_OBSERVED, /* a setting that was asked for but not observed */
+    FINDING_TRUST,        /* launches, provisional or not, the smallest detectable slowdown */
+    FINDING_NEXT_STEP,    /* what to run to settle the open cases */
+    FINDING_KIND_COUNT,
+} FindingKind;
+
+/* "not_observed" and so on, ended by NULL. */
+extern const char *const finding_kind_names[FINDING_KIND_COUNT + 1];
+
+/* A word or two to put before a finding: "Not observed". */
+extern const char *const finding_kind_titles[FINDING_KIND_COUNT];
+
+/* Whole sentences, which may quote users' text as it is. A kind may occur any number of times. */
+typedef struct {
+    FindingKind kind;
+    char *text;
+} Finding;
+
+typedef struct {
+    char *name;            /* the input's path, or "KEY=VALUE" with --by */
+    GPtrArray *runs;       /* Run: those that gave a launch, oldest first; not owned */
+    const GArray *skipped; /* SkippedInput; or NULL */
+    guint shared_runs;     /* that the other input holds too, and that count only here */
+} Side;
+
+/* A rank that lagged in most of the GEMMs that slowed. */
+typedef struct {
+    int64_t rank;
+    const Run *run;
+    size_t cases;
+    double lag; /* behind the others, as a logarithm */
+} SlowRank;
+
+typedef struct {
+    Side baseline;
+    Side candidate;
+    char *within;     /* "KEY=VALUE, ..." when this is one of a --within series; else NULL */
+    double threshold; /* 0.03 for 3% */
+
+    GArray *cases; /* CaseResult, in case_key_compare's order */
+    size_t counts[VERDICT_COUNT];
+    size_t unstable_count;
+    size_t reruns[RERUN_COUNT]; /* cases */
+    bool provisional;           /* some verdict is */
+    double detectable;          /* the median over the cases */
+    GArray *slow_ranks;         /* SlowRank */
+
+    /* Set by explain_comparison. */
+    char *headline;                 /* the verdict in one sentence */
+    GPtrArray *findings;            /* Finding, by kind */
+    GPtrArray *environment_changes; /* EnvironmentChange */
+} Comparison;
+
+#define comparison_case(comparison, index) (&g_array_index((comparison)->cases, CaseResult, index))
+
+/* The case with that interned key, or NULL. */
+const CaseResult *comparison_find(const Comparison *comparison, const CaseKey *key);
+
+/* Whether the case was timed on both sides and put to the test. */
+bool case_was_tested(const CaseResult *result);
+
+/* Whether a case must be measured again, or a launch may have died before it wrote a word. */
+bool comparison_needs_rerun(const Comparison *comparison);
+
+/* The worst verdict that any case has: what the headline is about. */
+Verdict comparison_verdict(const Comparison *comparison);
+
+/* All CaseResults by verdict, the largest change first within each. The array does not own them. */
+GPtrArray *comparison_worst_first(const Comparison *comparison);
+
+/* Takes over `cases`, which have no verdicts yet. */
+Comparison *comparison_new(GArray *cases, double threshold);
+void comparison_free(Comparison *comparison);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
+
+/* "b.h5" or "b.h5, cluster=east". The caller frees it. */
+char *comparison_title(const Comparison *comparison);
+
+/* Whether the verdict says that the case is, or looks, slower. */
+static inline bool case_slowed(const CaseResult *result)
+{
+    return result->verdict == VERDICT_REGRESSED || result->verdict == VERDICT_SUSPECT;
+}

@@ -1,0 +1,55 @@
+/* What an analysis is asked, as plain data. */
+#pragma once
+
+#include "store/formats/import/input.h"
+#include "store/workload/query.h"
+
+/* What is compared with what. */
+typedef struct {
+    double threshold;   /* 0.03 for 3% */
+    int64_t latest;     /* or NO_VALUE */
+    GPtrArray *ignored; /* interned KEYs */
+    GPtrArray *within;  /* interned KEYs */
+    GPtrArray *changed; /* interned KEYs */
+    const char *by;     /* interned; or NULL */
+} Rules;
+
+typedef enum {
+    QUESTION_COMPARISON = 1 << 0,
+    QUESTION_SUMMARY = 1 << 1,
+    QUESTION_HISTORY = 1 << 2,
+    QUESTION_FLEET = 1 << 3,
+    QUESTION_ANY = (1 << 4) - 1,
+} Question;
+
+/* A set of verdicts, as bits, with two more for `unstable` and `rerun`. */
+typedef unsigned Gate;
+
+/* It borrows its texts. */
+typedef struct {
+    Question question;
+    const char *const *paths;
+    InputHints hints;
+    Filter *filter;
+    Rules rules;
+    const char *baseline; /* the value of `rules.by`; or NULL */
+    const char *outliers; /* the KEY of a fleet */
+    Gate gate;
+} Inquiry;
+
+static inline bool rules_ignore(const Rules *rules, const char *key)
+{
+    return g_ptr_array_find(rules->ignored, intern(key), NULL);
+}
+
+/* The key without the parts that are ignored. */
+static inline CaseKey rules_mask(const Rules *rules, const CaseKey *key)
+{
+    CaseKey masked = *key;
+    for (guint i = 0; i < rules->ignored->len; i++) {
+        const KeyPart *part = key_part_find(rules->ignored->pdata[i]);
+        if (part)
+            key_part_clear(part, &masked);
+    }
+    return masked;
+}

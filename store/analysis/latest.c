@@ -1,0 +1,63 @@
+#include "store/analysis/latest.h"
+
+#include "store/analysis/launches.h"
+#include "store/analysis/selection.h"
+
+/* The jobs of one night may wait in a queue for most of a day. */
+#define STALE_AFTER (36 * G_TIME_SPAN_HOUR)
+
+/* A log that ends before its first row becomes one failed case of no size. No other run plans that
+ * case, so it is superseded by any that repeat its job. */
+static int64_t count_repeats(const GPtrArray *runs, guint crashed, const CaseKey *job,
+                             int64_t enough)
+{
+    int64_t repeats = 0;
+    for (guint i = crashed + 1; i < runs->len && repeats < enough; i++)
+        repeats += cases_repeat_job(((const SelectedRun *)runs->pdata[i])->cases, job);
+    return repeats;
+}
+
+typedef struct {
+    CaseKey key;
+    const Run *oldest; /* that was kept */
+    int64_t room;      /* for more */
+} Quota;
+
+static bool take_place(GHashTable *quotas, CaseKey key, const Run *run, int64_t room)
+{
+    Quota *quota = g_hash_table_lookup(quotas, &key);
+    if (!quota) {
+        quota = g_memdup2(&(Quota){key, NULL, room}, sizeof(Quota));
+        g_hash_table_add(quotas, quota);
+    }
+    if (quota->oldest != run && quota->room > 0) {
+        quota->oldest = run;
+        quota->room--;
+    }
+    return quota->oldest == run;
+}
+
+GPtrArray *latest_runs(const GPtrArray *runs, const Rules *rules, int64_t newest)
+{
+    g_autoptr(GHashTable) quotas =
+        g_hash_table_new_full(case_key_hash, case_key_equal, g_free, NULL);
+    GPtrArray *kept = selected_runs_new();
+    for (guint i = runs->len; i-- > 0;) {
+        const SelectedRun *selected = runs->pdata[i];
+        bool is_stale = newest - selected->run->started > STALE_AFTER;
+        g_autoptr(GPtrArray) cases = g_ptr_array_new();
+        for (guint j = 0; j < selected->cases->len; j++) {
+            RunCase *run_case = selected->cases->pdata[j];
+            bool is_crash = case_is_whole_job(&run_case->key) && !launch_succeeded(run_case);
+            if (is_crash ? !is_stale &&
+                               count_repeats(runs, i, &run_case->key, rules->latest) < rules->latest
+                         : take_place(quotas, rules_mask(rules, &run_case->key), selected->run,
+                                      is_stale ? 0 : rules->latest))
+                g_ptr_array_add(cases, run_case);
+        }
+        if (cases->len)
+            selected_runs_add(kept, selected->run, cases);
+    }
+    selected_runs_sort(kept);
+    return kept;
+}

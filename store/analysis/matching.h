@@ -1,0 +1,10 @@
+/* Finds the launches of each case on both sides. */
+#pragma once
+
+#include "store/analysis/comparison.h"
+#include "store/analysis/inquiry.h"
+
+/* A Comparison with its runs, cases and launches, but no times, verdicts or names. Each side is an
+ * array of SelectedRun, by start time. It fails if --ignore leaves it unclear what to match. */
+Comparison *match_cases(const GPtrArray *baseline, const GPtrArray *candidate, const Rules *rules,
+                        GError **error);

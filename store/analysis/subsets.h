@@ -1,0 +1,37 @@
+/* Divides runs by the values of a KEY, for --by, --within and clusters. Every `runs` here is an
+ * array of SelectedRun, by start time. */
+#pragma once
+
+#include "store/analysis/inquiry.h"
+#include "store/analysis/selection.h"
+
+typedef struct {
+    const char *value; /* interned; NULL for what does not have the key */
+    GPtrArray *runs;
+} Subset;
+
+/* Subset, in the order of their values. What holds several values is in each of their subsets.
+ * The array frees its members. */
+GPtrArray *subsets_by(const GPtrArray *runs, const char *key);
+
+/* The same, for a table from each Run to its value. */
+GPtrArray *subsets_by_run(const GPtrArray *runs, GHashTable *values);
+
+/* Fails, naming them, if a run has several values of the key for one case. */
+bool subsets_check_exclusive(const GPtrArray *runs, const char *key, GError **error);
+
+/* The part of both sides that has the same value of each --within key. A side may be empty. */
+typedef struct {
+    char *within; /* "KEY=VALUE, ...", or NULL if nothing was divided */
+    GPtrArray *baseline;
+    GPtrArray *candidate;
+} Pairing;
+
+/* An array that frees its Pairings. Adding takes over `within`; NULL is a side with no runs. */
+GPtrArray *pairing_array_new(void);
+void pairings_add(GPtrArray *pairings, char *within, GPtrArray *baseline, GPtrArray *candidate);
+
+/* Pairing: divides by each --within key, and then by cluster wherever a side holds several. It
+ * fails if such sides share no cluster. The array frees its members. */
+GPtrArray *pairings_new(GPtrArray *baseline, GPtrArray *candidate, const Rules *rules,
+                        GError **error);

@@ -1,0 +1,46 @@
+/* The cases of one comparison, or of one cluster's runs with no baseline.
+ * Without a baseline the runs are the candidate, and a case is `new` if it ran, `failed` if any of
+ * its launches did, `skipped` if it is unsupported and `missing` if it was never measured.
+ * A View points into its Comparison or Dataset. */
+#pragma once
+
+#include "store/analysis/launches.h"
+#include "store/analysis/selection.h"
+
+typedef struct {
+    char *label;
+    const Comparison *comparison; /* or NULL */
+    GPtrArray *cases;             /* CaseResult, in key order */
+    GPtrArray *worst_first;       /* the same, by verdict */
+    const GPtrArray *runs;        /* Run: the candidate's, oldest first */
+    const size_t *counts;         /* by verdict */
+
+    Comparison *source;
+    GHashTable *run_cases;
+} View;
+
+/* Both arrays free their Views. The second has one for each cluster of the SelectedRuns, in which
+ * each case keeps its `latest` launches. A summary's times are those that a comparison has. */
+GPtrArray *views_of_comparisons(const GPtrArray *comparisons);
+GPtrArray *views_of_runs(const GPtrArray *runs, int64_t latest, Question question);
+
+/* The case with that interned key, or NULL. */
+const CaseResult *view_find(const View *view, const CaseKey *key);
+
+/* Whether it is one of the candidate's launches, and so was not left out by --where. */
+bool view_holds(const View *view, const RunCase *run_case);
+
+/* The CaseResults of all the Views, in key order. The array does not own them. */
+GPtrArray *views_cases(const GPtrArray *views);
+
+/* Those of the CaseResults whose candidate has a time. The array does not own them. */
+GPtrArray *cases_with_times(const GPtrArray *cases);
+
+/* Whether the launch has a time that says something about speed. */
+bool launch_is_timed(const Launch *launch);
+
+/* The newest timed launch, or NULL. */
+const Launch *side_newest(const CaseSide *side);
+
+/* The fastest and slowest of the launches that count; NAN if there are none. */
+void side_range(const CaseSide *side, double *fastest_us, double *slowest_us);

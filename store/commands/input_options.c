@@ -1,0 +1,65 @@
+#include "store/commands/input_options.h"
+
+#include "store/formats/import/importer.h"
+#include "store/workload/primitives.h"
+
+const OptionSpec input_options[] = {
+    {"primitive", 0, "NAME", "The primitive, for an input that does not say, such as all_gather"},
+    {"ranks", 0, "N", "The number of ranks, for an input that does not say"},
+    {0},
+};
+
+bool input_hints_parse(const Options *options, InputHints *hints, GError **error)
+{
+    *hints = (InputHints){NULL, NO_VALUE};
+    const char *primitive = options_value(options, "primitive");
+    hints->primitive = primitive ? known_primitive(primitive) : NULL;
+    if (primitive && !hints->primitive) {
+        g_autoptr(GPtrArray) names = g_ptr_array_new();
+        for (const PrimitiveSpec *spec = primitive_specs; spec->name; spec++)
+            g_ptr_array_add(names, (gpointer)spec->name);
+        g_ptr_array_add(names, NULL);
+        return error_unknown(error, "--primitive", primitive, (const char *const *)names->pdata);
+    }
+    return options_integer(options, "ranks", 1, MAX_RANKS, &hints->ranks, error);
+}
+
+const OptionSpec relabelling_options[] = {
+    {"cluster", 0, "NAME", "The cluster that the runs were made on"},
+    {"label", 0, "KEY=VALUE", "Set a label, or remove it with an empty VALUE; may be repeated"},
+    {"started", 0, "TIME", "When the runs started, as 2026-03-31 or 2026-03-31T14:05:00Z"},
+    {0},
+};
+
+static bool add_label(Relabelling *relabelling, const char *assignment, GError **error)
+{
+    const char *equals = strchr(assignment, '=');
+    bool removes = equals && equals > assignment && !equals[1];
+    g_autofree char *whole = g_strconcat(assignment, removes ? "nothing" : "", NULL);
+    Label label;
+    if (!label_parse(whole, &label, error))
+        return false;
+    if (removes)
+        label.value = NULL;
+    g_array_append_val(relabelling->labels, label);
+    return true;
+}
+
+Relabelling *relabelling_parse(const Options *options, GError **error)
+{
+    g_autoptr(Relabelling) relabelling = g_new(Relabelling, 1);
+    *relabelling = (Relabelling){NULL, NO_VALUE, g_array_new(FALSE, FALSE, sizeof(Label))};
+    const char *cluster = options_value(options, "cluster");
+    relabelling->cluster = cluster ? name_parse("--cluster", cluster, error) : NULL;
+    if (cluster && !relabelling->cluster)
+        return NULL;
+    const char *started = options_value(options, "started");
+    if (started && !instant_parse(started, &relabelling->started, error)) {
+        g_prefix_error(error, "--started: ");
+        return NULL;
+    }
+    for (const char *const *label = options_values(options, "label"); *label; label++)
+        if (!add_label(relabelling, *label, error))
+            return NULL;
+    return g_steal_pointer(&relabelling);
+}

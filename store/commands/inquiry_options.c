@@ -1,0 +1,149 @@
+#include "store/commands/inquiry_options.h"
+
+#include "store/base/program.h"
+#include "store/present/explain/explain.h"
+
+#define DEFAULT_THRESHOLD_PERCENT 3
+#define MAX_THRESHOLD_PERCENT 10000
+#define DEFAULT_GATE                                                                               \
+    (1U << VERDICT_REGRESSED | 1U << VERDICT_FAILED | 1U << VERDICT_MISSING | GATE_RERUN)
+
+const OptionSpec inquiry_options[] = {
+    {"threshold", 0, "PERCENT", "The slowdown that is acceptable (3)"},
+    {"where", 0, "KEY=VALUE", "Keep only the matching cases and runs; may repeat"},
+    {"by", 0, "KEY", "Merge the INPUTs, and make a side of each value of KEY"},
+    {"baseline", 0, "VALUE", "The value of --by's KEY that the others are compared with"},
+    {"within", 0, "KEY", "Make one comparison for each value of KEY; may repeat"},
+    {"ignore", 0, "KEY", "Match cases that differ in KEY, or pool runs that do; may repeat"},
+    {"changed", 0, "KEY",
+     "Refuse unless each side has one value of KEY, and they differ; may repeat"},
+    {"latest", 0, "N", "Keep only the candidate's N newest runs of each case"},
+    {"outliers", 0, "KEY", "Find the slow or failing values of KEY, such as host"},
+    {"fail-on", 0, "VERDICTS",
+     "What stops the gate (regressed,failed,missing,rerun); also takes the other verdicts, "
+     "'unstable' and 'none'"},
+    {0},
+};
+
+/* The distinct interned words of an option that may repeat and may hold commas. */
+static GPtrArray *option_words(const Options *options, const char *name)
+{
+    GPtrArray *all = g_ptr_array_new();
+    for (const char *const *value = options_values(options, name); *value; value++) {
+        g_auto(GStrv) words = **value ? g_strsplit(*value, ",", -1) : g_strsplit(",", ",", -1);
+        for (char **word = words; *word; word++) {
+            const char *interned = intern(g_strstrip(*word));
+            if (!g_ptr_array_find(all, interned, NULL))
+                g_ptr_array_add(all, (gpointer)interned);
+        }
+    }
+    return all;
+}
+
+static bool parse_gate(const Options *options, Gate *gate, GError **error)
+{
+    const char *names[VERDICT_COUNT + 4] = {[VERDICT_COUNT] = "unstable", "rerun", "none"};
+    memcpy(names, verdict_names, VERDICT_COUNT * sizeof *names);
+
+    g_autoptr(GPtrArray) words = option_words(options, "fail-on");
+    *gate = words->len ? 0 : DEFAULT_GATE;
+    for (guint i = 0; i < words->len; i++) {
+        unsigned bit = 0;
+        while (names[bit] && !g_str_equal(names[bit], words->pdata[i]))
+            bit++;
+        if (!names[bit])
+            return error_unknown(error, "--fail-on verdict", words->pdata[i], names);
+        if (1U << bit <= GATE_RERUN)
+            *gate |= 1U << bit;
+    }
+    return true;
+}
+
+static const char *first_given(const Options *options, const char *const *names)
+{
+    while (*names && !options_given(options, *names))
+        names++;
+    return *names;
+}
+
+static bool choose_question(const Options *options, Inquiry *inquiry, GError **error)
+{
+    const char *const *paths = inquiry->paths;
+    const char *two_sided =
+        first_given(options, NAMES("by", "baseline", "latest", "changed", "fail-on"));
+    const char *comparing =
+        first_given(options, NAMES("outliers", "by", "baseline", "within", "ignore", "changed"));
+    if (inquiry->outliers && two_sided)
+        return error_false(error, ERROR_INPUT,
+                           "--%s does not apply to --outliers, which has no two sides", two_sided);
+    if (inquiry->question == QUESTION_HISTORY && comparing)
+        return error_false(error, ERROR_INPUT,
+                           "--history does not take --%s; choose runs with --where or --latest",
+                           comparing);
+    if (inquiry->baseline && !inquiry->rules.by)
+        return error_false(error, ERROR_INPUT,
+                           "--baseline names a value of --by KEY; to compare files, put the "
+                           "baseline first");
+    if (!paths[0])
+        return error_false(error, ERROR_INPUT, "no INPUT was given; see --help");
+
+    if (inquiry->question != QUESTION_HISTORY && (comparing || paths[1]))
+        inquiry->question = inquiry->outliers ? QUESTION_FLEET : QUESTION_COMPARISON;
+    return inquiry->question != QUESTION_COMPARISON || paths[1] || inquiry->rules.by ||
+           error_false(error, ERROR_INPUT,
+                       "'%s' has nothing to be compared with; add a CANDIDATE, or divide it with "
+                       "--by KEY --baseline VALUE",
+                       paths[0]);
+}
+
+static bool parse_key(const Options *options, const char *name, const char **key, GError **error)
+{
+    g_autoptr(GPtrArray) keys = option_words(options, name);
+    *key = keys->len ? keys->pdata[0] : NULL;
+    return keys->len <= 1 || error_false(error, ERROR_INPUT,
+                                         "--%s takes one KEY; divide further with --within", name);
+}
+
+bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GError **error)
+{
+    *inquiry = (Inquiry){
+        .question = plain,
+        .paths = options_arguments(options),
+        .rules = {.latest = NO_VALUE,
+                  .ignored = option_words(options, "ignore"),
+                  .within = option_words(options, "within"),
+                  .changed = option_words(options, "changed")},
+        .baseline = options_value(options, "baseline"),
+    };
+    double percent = DEFAULT_THRESHOLD_PERCENT;
+    if (!options_real(options, "threshold", 0, MAX_THRESHOLD_PERCENT, &percent, error) ||
+        !options_integer(options, "latest", 1, G_MAXINT, &inquiry->rules.latest, error) ||
+        !parse_key(options, "by", &inquiry->rules.by, error) ||
+        !parse_key(options, "outliers", &inquiry->outliers, error) ||
+        !parse_gate(options, &inquiry->gate, error) || !choose_question(options, inquiry, error) ||
+        !input_hints_parse(options, &inquiry->hints, error))
+        return false;
+    inquiry->rules.threshold = percent / 100;
+    inquiry->filter = filter_parse(options_values(options, "where"), error);
+    return inquiry->filter != NULL;
+}
+
+void inquiry_clear(Inquiry *inquiry)
+{
+    filter_free(inquiry->filter);
+    g_ptr_array_unref(inquiry->rules.ignored);
+    g_ptr_array_unref(inquiry->rules.within);
+    g_ptr_array_unref(inquiry->rules.changed);
+}
+
+Analysis *inquiry_answer(const Options *options, Question plain, GError **error)
+{
+    g_auto(Inquiry) inquiry = {0};
+    Analysis *analysis =
+        inquiry_parse(options, plain, &inquiry, error) ? analysis_new(&inquiry, error) : NULL;
+    for (guint i = 0; analysis && i < analysis->comparisons->len; i++)
+        explain_comparison(analysis->comparisons->pdata[i], &inquiry.rules);
+    for (guint i = 0; analysis && i < analysis->warnings->len; i++)
+        program_warn("%s", (const char *)analysis->warnings->pdata[i]);
+    return analysis;
+}

@@ -1,9 +1,0 @@
-/* Keeps launches on unlike stacks apart, as clusters are. */
-#pragma once
-
-#include "store/compare/portions.h"
-
-/* Applies --latest, and appends a Pairing for each stack of a side that measured one case on
- * several. Each meets its equal, or else the only stack of the other side that shares a case. It
- * fails if a stack of the candidate could meet several. */
-bool stacks_divide(const Pairing *whole, const Rules *rules, GPtrArray *pairings, GError **error);

@@ -1,0 +1,219 @@
+#include "store/formats/import/input.h"
+
+#include "store/base/output_file.h"
+#include "store/file/store_file.h"
+#include "store/formats/import/folder.h"
+#include "store/formats/import/importer.h"
+#include "store/model/merge.h"
+#include "store/workload/copies.h"
+
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+static Dataset *read_store(const char *path, const InputPlan *plan, GError **error)
+{
+    if (plan->verify)
+        return store_file_verify(path, error);
+    if (plan->lock && path_is_same_file(path, lock_store_path(plan->lock)))
+        return store_file_read_locked(plan->lock, error);
+    return store_file_read(path, error);
+}
+
+static bool copy_stream(Stream *stream, int descriptor, const char *path, GError **error)
+{
+    for (size_t size = 1; size > 0;) {
+        const char *bytes = NULL;
+        if (!stream_read_bytes(stream, &bytes, &size, error))
+            return false;
+        if (!write_all(descriptor, bytes, size))
+            return error_errno(error, "write", path);
+    }
+    return true;
+}
+
+static void rename_in_message(char **message, const char *copy, const char *name)
+{
+    GString *renamed = g_string_new(*message);
+    g_string_replace(renamed, copy, name, 0);
+    g_free(*message);
+    *message = g_string_free(renamed, FALSE);
+}
+
+static void rename_input(Dataset *dataset, const char *copy, const char *name)
+{
+    for (guint i = 0; i < dataset->warnings->len; i++)
+        rename_in_message((char **)&dataset->warnings->pdata[i], copy, name);
+    for (guint i = 0; i < dataset->runs->len; i++)
+        ((Run *)dataset->runs->pdata[i])->input = name;
+    for (Cursor at = {0}; dataset_next(dataset, &at);)
+        at.measurement->input = name;
+}
+
+/* HDF5 must seek, so a store that is gzipped or in a pipe is read from a temporary copy. */
+static Dataset *read_store_copy(Stream *stream, const char *name, const InputPlan *plan,
+                                GError **error)
+{
+    g_autofree char *copy = NULL;
+    int descriptor = g_file_open_tmp("ddlb-XXXXXX", &copy, error);
+    if (descriptor < 0)
+        return NULL;
+    bool copied = copy_stream(stream, descriptor, copy, error);
+    Dataset *dataset = copied ? read_store(copy, plan, error) : NULL;
+    close(descriptor);
+    g_unlink(copy);
+    if (dataset)
+        rename_input(dataset, copy, intern(name));
+    else if (copied && error)
+        rename_in_message(&(*error)->message, copy, name);
+    return dataset;
+}
+
+static bool is_stdin(const char *path)
+{
+    return g_str_equal(path, "-");
+}
+
+Dataset *input_read_file(const char *path, const InputPlan *plan, GError **error)
+{
+    const char *name = is_stdin(path) ? STDIN_NAME : path;
+    int descriptor = is_stdin(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) {
+        error_set_errno(error, "read", name);
+        return NULL;
+    }
+    g_autoptr(Stream) stream = stream_open(descriptor, name, error);
+    if (!stream)
+        return NULL;
+
+    size_t size = 0;
+    const char *head = stream_head(stream, &size);
+    if (!store_file_has_signature(head, size))
+        return import_stream(stream, name, &plan->hints, plan->relabelling, error);
+    bool in_place =
+        !is_stdin(path) && !stream_is_packed(stream) && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    Dataset *dataset =
+        in_place ? read_store(path, plan, error) : read_store_copy(stream, name, plan, error);
+    /* Only a file in no known format may be passed over in a folder. */
+    if (!dataset && error && error_is(*error, ERROR_UNSUPPORTED))
+        (*error)->code = ERROR_INPUT;
+    return dataset;
+}
+
+/* A job that said nothing on stderr leaves an empty file too. */
+static bool is_error_stream(const char *path)
+{
+    return g_regex_match_simple("[._-](std)?err(or)?(\\.(log|txt))?$|\\.e\\d+$", path, G_REGEX_RAW,
+                                0);
+}
+
+static void skip(GArray *skipped, const char *path, const char *why, bool is_lost)
+{
+    g_array_append_vals(skipped, &(SkippedInput){text_intern(path), why, is_lost}, 1);
+}
+
+/* The first dataset is kept as it is, since merging a large one takes time and memory. */
+static bool gather(Dataset **all, Dataset *more, GError **error)
+{
+    if (*all)
+        return dataset_merge(*all, more, error);
+    *all = more;
+    return true;
+}
+
+static Dataset *note_if_void(Dataset *dataset, const char *path)
+{
+    if (dataset->runs->len == 0)
+        skip(dataset->skipped, path, "no results", false);
+    return dataset;
+}
+
+static bool read_folder(const char *path, const InputPlan *plan, Dataset **all, GError **error)
+{
+    g_autoptr(GPtrArray) files = folder_files(path, ANY_DEPTH, error);
+    if (!files)
+        return false;
+    g_autoptr(GArray) skipped = g_array_new(FALSE, FALSE, sizeof(SkippedInput));
+    for (guint i = 0; i < files->len; i++) {
+        const char *file = files->pdata[i];
+        if (!g_file_test(file, G_FILE_TEST_EXISTS)) {
+            skip(skipped, file, "a link to nothing", true);
+            continue;
+        }
+        g_autoptr(GError) failure = NULL;
+        Dataset *dataset = input_read_file(file, plan, &failure);
+        if (error_is(failure, ERROR_EMPTY))
+            skip(skipped, file, "empty", !is_error_stream(file));
+        else if (error_is(failure, ERROR_UNSUPPORTED))
+            skip(skipped, file, "no results in a known format", false);
+        else if (!dataset || !gather(all, note_if_void(dataset, file), &failure)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
+    }
+    if (skipped->len == files->len)
+        return error_false(error, ERROR_INPUT,
+                           "no file under the folder '%s' holds results in a known format", path);
+    g_array_append_vals((*all)->skipped, skipped->data, skipped->len);
+    g_autofree char *names = skipped_describe(skipped);
+    if (names)
+        dataset_warn(*all, "skipped %s", names);
+    return true;
+}
+
+bool input_is_folder(const char *path)
+{
+    return !is_stdin(path) && g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+static bool read_input(const char *path, const InputPlan *plan, Dataset **all, GError **error)
+{
+    if (input_is_folder(path))
+        return read_folder(path, plan, all, error);
+    Dataset *dataset = input_read_file(path, plan, error);
+    if (!dataset && error && error_is(*error, ERROR_UNSUPPORTED))
+        (*error)->code = ERROR_INPUT;
+    return dataset && gather(all, note_if_void(dataset, path), error);
+}
+
+Dataset *input_read(const char *const *paths, const InputPlan *plan, GError **error)
+{
+    g_autoptr(Dataset) all = NULL;
+    for (; *paths; paths++)
+        if (!read_input(*paths, plan, &all, error))
+            return NULL;
+    if (!all)
+        return dataset_new();
+    dataset_drop_copies(all);
+    dataset_sort(all);
+    return g_steal_pointer(&all);
+}
+
+static gboolean is_same_file(gconstpointer a, gconstpointer b)
+{
+    return path_is_same_file(a, b);
+}
+
+bool input_includes(const char *const *paths, const char *file)
+{
+    for (; *paths; paths++) {
+        g_autoptr(GPtrArray) files =
+            input_is_folder(*paths) ? folder_files(*paths, ANY_DEPTH, NULL) : NULL;
+        if (files ? g_ptr_array_find_with_equal_func(files, file, is_same_file, NULL)
+                  : !is_stdin(*paths) && path_is_same_file(*paths, file))
+            return true;
+    }
+    return false;
+}
+
+bool input_is_store(const char *path)
+{
+    int descriptor =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return false;
+    char head[16];
+    ssize_t size = read(descriptor, head, sizeof head);
+    close(descriptor);
+    return size > 0 && store_file_has_signature(head, (size_t)size);
+}

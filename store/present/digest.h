@@ -1,0 +1,38 @@
+/* What the formats for people show of an analysis that may be of any size, and in which words.
+ * Texts are not yet escaped. The caller frees each `char *` and array. */
+#pragma once
+
+#include "store/analysis/analysis.h"
+
+/* The Comparisons, the worst outcome first. */
+GPtrArray *comparisons_worst_first(const Analysis *analysis);
+
+/* "2 of 5 comparisons fail.", and the worst outcome of all. */
+char *comparisons_summary(const Analysis *analysis, Outcome *outcome);
+
+/* At most `limit` CaseResults, the worst first, with room for every verdict that matters. */
+GPtrArray *cases_to_show(const Comparison *comparison, size_t limit);
+
+/* "12 regressed, 2 suspect, 22 not_slower". */
+char *counts_describe(const Comparison *comparison);
+
+/* "3 runs, 2026-03-01 02:00 to 2026-03-03 02:00 UTC". */
+char *side_describe(const Side *side);
+
+/* The key without its sizes: "all_gather comm_only;backend=nccl float16 cuda, 8 ranks". */
+char *series_describe(const CaseKey *key);
+
+/* "+8.1% to +14.0%", or empty. */
+char *interval_describe(const CaseResult *result);
+
+/* "iterations at two speeds, 1.40x apart", interned; NULL unless the case is unstable. */
+const char *instability_describe(const CaseResult *result);
+
+/* "slow ranks 2 and 5", or empty. */
+char *slow_ranks_describe(const CaseResult *result, size_t limit);
+
+/* The case's reason, instability and slow ranks, where they add something; or empty. */
+char *case_notes(const CaseResult *result);
+
+/* "failed", "slow", "ok", or "unknown" for one with no time. */
+const char *member_status(const FleetMember *member);

@@ -1,0 +1,17 @@
+#include "store/present/format.h"
+
+static const Format *const formats[] = {
+    &table_format, &json_format, &csv_format, &markdown_format, &junit_format,
+};
+
+const Format *format_find(const char *name, GError **error)
+{
+    const char *names[G_N_ELEMENTS(formats) + 1] = {NULL};
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (!name || g_str_equal(name, formats[i]->name))
+            return formats[i];
+        names[i] = formats[i]->name;
+    }
+    text_set_unknown(error, "format", name, names);
+    return NULL;
+}

@@ -1,0 +1,20 @@
+/* The outputs of ddlb-compare. Write errors stay in the stream, for its owner to check. */
+#pragma once
+
+#include "store/analysis/analysis.h"
+
+#include <stdio.h>
+
+typedef struct {
+    const char *name;
+    void (*write)(const Analysis *analysis, FILE *stream);
+} Format;
+
+extern const Format table_format;
+extern const Format json_format;
+extern const Format csv_format;
+extern const Format markdown_format;
+extern const Format junit_format;
+
+/* A NULL name gives the default. */
+const Format *format_find(const char *name, GError **error);

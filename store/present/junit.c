@@ -1,0 +1,209 @@
+/* JUnit XML: a suite for each comparison or fleet. A test fails exactly when it makes the exit
+ * status 1 or 3, and is skipped when it got no verdict on its speed. */
+#include "store/present/digest.h"
+#include "store/present/format.h"
+
+#include <math.h>
+
+typedef enum { TEST_PASSED, TEST_FAILED, TEST_SKIPPED, TEST_STATE_COUNT } TestState;
+
+/* XML 1.0 cannot hold control characters, U+FFFE or U+FFFF, not even as references. */
+static void print_escaped(FILE *stream, const char *text)
+{
+    g_autofree char *printable = text_printable(text);
+    g_autoptr(GString) legal = g_string_new(printable);
+    g_string_replace(legal, "\uFFFE", "\\ufffe", 0);
+    g_string_replace(legal, "\uFFFF", "\\uffff", 0);
+    g_autofree char *escaped = g_markup_escape_text(legal->str, -1);
+    fputs(escaped, stream);
+}
+
+static void print_attribute(FILE *stream, const char *name, const char *value)
+{
+    fprintf(stream, " %s=\"", name);
+    print_escaped(stream, value);
+    fputc('"', stream);
+}
+
+static void end_with_counts(FILE *stream, const size_t *counts)
+{
+    fprintf(stream, " tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\" time=\"0\">\n",
+            counts[TEST_PASSED] + counts[TEST_FAILED] + counts[TEST_SKIPPED], counts[TEST_FAILED],
+            counts[TEST_SKIPPED]);
+}
+
+typedef struct {
+    const char *group;
+    const char *name;
+    TestState state;
+    const char *type;
+    const char *message;
+} Test;
+
+static void print_test(FILE *stream, const Test *test)
+{
+    static const char *const elements[] = {"system-out", "failure", "skipped"};
+    fputs("    <testcase", stream);
+    print_attribute(stream, "classname", test->group);
+    print_attribute(stream, "name", test->name);
+    fprintf(stream, " time=\"0\"><%s", elements[test->state]);
+    if (test->state == TEST_FAILED)
+        print_attribute(stream, "type", test->type);
+    if (test->state != TEST_PASSED)
+        print_attribute(stream, "message", test->message);
+    fputc('>', stream);
+    print_escaped(stream, test->state == TEST_SKIPPED ? "" : test->message);
+    fprintf(stream, "</%s></testcase>\n", elements[test->state]);
+}
+
+static void open_suite(FILE *stream, const char *name, const size_t *counts)
+{
+    fputs("  <testsuite", stream);
+    print_attribute(stream, "name", name);
+    end_with_counts(stream, counts);
+}
+
+static void close_suite(FILE *stream, Outcome outcome, const char *headline,
+                        const GPtrArray *findings)
+{
+    fprintf(stream, "    <system-out>%s: ", outcome_words[outcome]);
+    print_escaped(stream, headline);
+    for (guint i = 0; i < findings->len; i++) {
+        fputc('\n', stream);
+        print_escaped(stream, ((const Finding *)findings->pdata[i])->text);
+    }
+    fputs("</system-out>\n  </testsuite>\n", stream);
+}
+
+static TestState case_state(const CaseResult *result, Gate gate)
+{
+    if (gate_stops(gate, result) || (result->rerun && gate & GATE_RERUN))
+        return TEST_FAILED;
+    bool is_cleared = result->verdict == VERDICT_NOT_SLOWER || result->verdict == VERDICT_IMPROVED;
+    return is_cleared ? TEST_PASSED : TEST_SKIPPED;
+}
+
+static TestState member_state(const FleetMember *member)
+{
+    return member->outlier ? TEST_FAILED : isnan(member->ratio) ? TEST_SKIPPED : TEST_PASSED;
+}
+
+static const SkippedInput *lost_input(const Comparison *comparison, Gate gate)
+{
+    const SkippedInput *lost = skipped_find_lost(comparison->candidate.skipped);
+    return !(gate & GATE_RERUN) ? NULL
+           : lost               ? lost
+                                : skipped_find_lost(comparison->baseline.skipped);
+}
+
+static void print_lost(FILE *stream, const char *group, const SkippedInput *lost)
+{
+    if (lost)
+        print_test(stream, &(Test){group, lost->path, TEST_FAILED, "rerun", lost->why});
+}
+
+static void count_cases(const Comparison *comparison, Gate gate, size_t *counts)
+{
+    for (guint i = 0; i < comparison->cases->len; i++)
+        counts[case_state(comparison_case(comparison, i), gate)]++;
+    counts[TEST_FAILED] += lost_input(comparison, gate) != NULL;
+}
+
+static void count_members(const Fleet *fleet, size_t *counts)
+{
+    for (guint i = 0; i < fleet->members->len; i++)
+        counts[member_state(fleet->members->pdata[i])]++;
+    counts[TEST_FAILED] += fleet->faults->len + (skipped_find_lost(fleet->skipped) != NULL);
+}
+
+static char *case_message(const CaseResult *result)
+{
+    GString *message = g_string_new(verdict_names[result->verdict]);
+    if (case_was_tested(result)) {
+        g_autofree char *baseline = duration_format(result->baseline.time_us);
+        g_autofree char *candidate = duration_format(result->candidate.time_us);
+        g_autofree char *change = ratio_format(result->ratio);
+        g_autofree char *interval = interval_describe(result);
+        g_string_append_printf(message, ": %s to %s, %s (%s)", baseline, candidate, change,
+                               interval);
+    }
+    g_autofree char *notes = case_notes(result);
+    if (*notes)
+        g_string_append_printf(message, "; %s", notes);
+    return g_string_free(message, FALSE);
+}
+
+/* CI systems tell tests apart by name, so it holds the whole key, with no size rounded. */
+static char *case_name(const CaseKey *key)
+{
+    g_autofree char *series = series_describe(key);
+    g_autofree char *size = case_key_size_text(key);
+    GString *name = g_string_new(series);
+    if (*size)
+        g_string_append_printf(name, ", %s", size);
+    if (key->bytes != NO_VALUE)
+        g_string_append_printf(name, " (%" G_GINT64_FORMAT " bytes)", key->bytes);
+    return g_string_free(name, FALSE);
+}
+
+static void print_comparison(FILE *stream, const Comparison *comparison, Gate gate)
+{
+    size_t counts[TEST_STATE_COUNT] = {0};
+    count_cases(comparison, gate, counts);
+    g_autofree char *title = comparison_title(comparison);
+    g_autofree char *suite = g_strdup_printf("%s against %s", title, comparison->baseline.name);
+    open_suite(stream, suite, counts);
+    for (guint i = 0; i < comparison->cases->len; i++) {
+        const CaseResult *result = comparison_case(comparison, i);
+        g_autofree char *name = case_name(&result->key);
+        g_autofree char *message = case_message(result);
+        const char *type = gate & 1U << result->verdict ? verdict_names[result->verdict]
+                           : gate_stops(gate, result)   ? "unstable"
+                                                        : "rerun";
+        print_test(stream, &(Test){title, name, case_state(result, gate), type, message});
+    }
+    print_lost(stream, title, lost_input(comparison, gate));
+    close_suite(stream, comparison_outcome(comparison, gate), comparison->headline,
+                comparison->findings);
+}
+
+static void print_fleet(FILE *stream, const Fleet *fleet)
+{
+    size_t counts[TEST_STATE_COUNT] = {0};
+    count_members(fleet, counts);
+    g_autofree char *suite =
+        g_strconcat("outliers by ", fleet->key, fleet->within ? ", " : NULL, fleet->within, NULL);
+    open_suite(stream, suite, counts);
+    for (guint i = 0; i < fleet->members->len; i++) {
+        const FleetMember *member = fleet->members->pdata[i];
+        g_autofree char *change = ratio_format(member->ratio);
+        print_test(stream,
+                   &(Test){suite, member->value, member_state(member), member_status(member),
+                           member->reason ? member->reason : change});
+    }
+    for (guint i = 0; i < fleet->faults->len; i++) {
+        const FleetFault *fault = &g_array_index(fleet->faults, FleetFault, i);
+        print_test(stream, &(Test){suite, fault->where, TEST_FAILED, "failed", fault->failure});
+    }
+    print_lost(stream, suite, skipped_find_lost(fleet->skipped));
+    close_suite(stream, fleet_outcome(fleet), fleet->headline, fleet->findings);
+}
+
+static void write_junit(const Analysis *analysis, FILE *stream)
+{
+    size_t counts[TEST_STATE_COUNT] = {0};
+    for (guint i = 0; i < analysis->comparisons->len; i++)
+        count_cases(analysis->comparisons->pdata[i], analysis->gate, counts);
+    for (guint i = 0; i < analysis->fleets->len; i++)
+        count_members(analysis->fleets->pdata[i], counts);
+
+    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"ddlb-compare\"", stream);
+    end_with_counts(stream, counts);
+    for (guint i = 0; i < analysis->comparisons->len; i++)
+        print_comparison(stream, analysis->comparisons->pdata[i], analysis->gate);
+    for (guint i = 0; i < analysis->fleets->len; i++)
+        print_fleet(stream, analysis->fleets->pdata[i]);
+    fputs("</testsuites>\n", stream);
+}
+
+const Format junit_format = {.name = "junit", .write = write_junit};

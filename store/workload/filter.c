@@ -1,0 +1,153 @@
+#include "store/workload/impl_name.h"
+#include "store/workload/query.h"
+
+#include <inttypes.h>
+
+#define SHORTEST_ID_PREFIX 4
+
+typedef struct {
+    const char *key;
+    GPtrArray *wanted; /* interned texts, of which any may match */
+} Condition;
+
+struct Filter {
+    GArray *conditions;
+};
+
+static Condition *condition_for(Filter *filter, const char *key)
+{
+    for (guint i = 0; i < filter->conditions->len; i++)
+        if (g_str_equal(g_array_index(filter->conditions, Condition, i).key, key))
+            return &g_array_index(filter->conditions, Condition, i);
+    Condition condition = {intern(key), g_ptr_array_new()};
+    g_array_append_val(filter->conditions, condition);
+    return &g_array_index(filter->conditions, Condition, filter->conditions->len - 1);
+}
+
+static bool add_wanted(Condition *condition, const char *list, GError **error)
+{
+    const KeyPart *part = key_part_find(condition->key);
+    /* A label or fact may itself hold commas. */
+    if (!part)
+        g_ptr_array_add(condition->wanted, (gpointer)intern(list));
+    g_auto(GStrv) items = g_strsplit(list, ",", -1);
+    for (char **item = items; *item; item++) {
+        int64_t size = NO_VALUE;
+        if (part && part->is_number && !size_parse(*item, &size, error))
+            return false;
+        g_autofree char *text =
+            size == NO_VALUE ? g_strdup(g_strstrip(*item)) : g_strdup_printf("%" PRId64, size);
+        g_ptr_array_add(condition->wanted, (gpointer)intern(text));
+    }
+    return true;
+}
+
+Filter *filter_parse(const char *const *assignments, GError **error)
+{
+    g_autoptr(Filter) filter = g_new(Filter, 1);
+    filter->conditions = g_array_new(FALSE, FALSE, sizeof(Condition));
+    for (; assignments && *assignments; assignments++) {
+        g_auto(GStrv) sides = g_strsplit(*assignments, "=", 2);
+        if (g_strv_length(sides) != 2 || !*g_strstrip(sides[0]) || !*sides[1]) {
+            error_set(error, ERROR_INPUT, "--where '%s' is not KEY=VALUE", *assignments);
+            return NULL;
+        }
+        if (!add_wanted(condition_for(filter, sides[0]), sides[1], error)) {
+            g_prefix_error(error, "--where %s: ", sides[0]);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&filter);
+}
+
+void filter_free(Filter *filter)
+{
+    if (!filter)
+        return;
+    for (guint i = 0; i < filter->conditions->len; i++)
+        g_ptr_array_unref(g_array_index(filter->conditions, Condition, i).wanted);
+    g_array_unref(filter->conditions);
+    g_free(filter);
+}
+
+static bool value_matches(const Run *run, const char *key, const char *value, const char *wanted)
+{
+    if (g_str_equal(key, "impl"))
+        return impl_includes(value, wanted);
+    if (g_str_equal(key, "run") && strlen(wanted) >= SHORTEST_ID_PREFIX &&
+        g_str_has_prefix(run->id, wanted))
+        return true;
+    return g_str_equal(value, wanted);
+}
+
+static bool any_value_matches(const Run *run, const char *key, const GPtrArray *values,
+                              const char *wanted)
+{
+    for (guint i = 0; i < values->len; i++)
+        if (value_matches(run, key, values->pdata[i], wanted))
+            return true;
+    return false;
+}
+
+static bool condition_holds(const Condition *condition, const Run *run, const RunCase *run_case)
+{
+    g_autoptr(GPtrArray) values = query_values(run, run_case, condition->key);
+    for (guint i = 0; i < condition->wanted->len; i++)
+        if (any_value_matches(run, condition->key, values, condition->wanted->pdata[i]))
+            return true;
+    return false;
+}
+
+static bool check_condition(const Condition *condition, const GPtrArray *runs, GError **error)
+{
+    g_autoptr(GPtrArray) existing = g_ptr_array_new();
+    for (guint i = 0; i < runs->len; i++) {
+        if (condition_holds(condition, runs->pdata[i], NULL))
+            return true;
+        g_ptr_array_extend_and_steal(existing, query_values(runs->pdata[i], NULL, condition->key));
+    }
+    texts_sort_unique(existing);
+    g_ptr_array_add(existing, NULL);
+    return error_unknown(error, condition->key, condition->wanted->pdata[0],
+                         (const char *const *)existing->pdata);
+}
+
+bool filter_check(const Filter *filter, const Dataset *const *datasets, size_t count,
+                  GError **error)
+{
+    g_autoptr(GPtrArray) runs = query_runs(datasets, count);
+    for (guint i = 0; i < filter->conditions->len; i++) {
+        const Condition *condition = &g_array_index(filter->conditions, Condition, i);
+        if (!query_check_key(datasets, count, condition->key, error) ||
+            !check_condition(condition, runs, error)) {
+            g_prefix_error(error, "--where: ");
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool filter_holds(const Filter *filter, const Run *run, const RunCase *run_case)
+{
+    for (guint i = 0; i < filter->conditions->len; i++)
+        if (!condition_holds(&g_array_index(filter->conditions, Condition, i), run, run_case))
+            return false;
+    return true;
+}
+
+GPtrArray *filter_cases(const Filter *filter, const Run *run)
+{
+    GPtrArray *cases = g_ptr_array_new();
+    if (!filter_holds(filter, run, NULL))
+        return cases;
+    for (guint i = 0; i < run->cases->len; i++)
+        if (filter_holds(filter, run, run->cases->pdata[i]))
+            g_ptr_array_add(cases, run->cases->pdata[i]);
+    return cases;
+}
+
+bool filter_matches_run(const Filter *filter, const Run *run)
+{
+    g_autoptr(GPtrArray) cases = filter_cases(filter, run);
+    return run->cases->len ? cases->len > 0 : filter_holds(filter, run, NULL);
+}

@@ -1,0 +1,69 @@
+#include "store/workload/known_facts.h"
+
+#include <glib.h>
+
+/* Every version is of the stack too. */
+static const struct {
+    const char *name;
+    unsigned traits;
+} known[] = {
+    {"host", FACT_IS_HEADLINE},
+    {"cpu", FACT_IS_HEADLINE},
+    {"driver_version", FACT_IS_HEADLINE},
+    {"cuda_version", FACT_IS_HEADLINE},
+    {"nccl_version", FACT_IS_HEADLINE},
+    {"mpi_version", FACT_IS_HEADLINE},
+    {"blas_version", FACT_IS_HEADLINE},
+    {"benchmark_version", FACT_IS_HEADLINE},
+    {"network", FACT_IS_HEADLINE},
+    {"gdr", FACT_IS_HEADLINE},
+    {"virtualization", FACT_IS_HEADLINE},
+    {"gpu", FACT_IS_HEADLINE | FACT_IS_STACK},
+    {"kernel", FACT_IS_STACK},
+    {"library", FACT_IS_STACK},
+    {"nccl_plugin", FACT_IS_STACK},
+    {"blas_core", FACT_IS_STACK},
+    {"blas_threads", FACT_IS_STACK},
+    {"mpi_components", FACT_IS_STACK},
+    {"cpu_affinity", FACT_IS_VOLATILE},
+    {"core_affinity", FACT_IS_VOLATILE},
+    {"numa_affinity", FACT_IS_VOLATILE},
+    {"gpu_uuid", FACT_IS_VOLATILE},
+    {"gpu_pci", FACT_IS_VOLATILE},
+    {"gpu_numa_node", FACT_IS_VOLATILE},
+    {"slurm_job", FACT_IS_VOLATILE},
+    {"slurm_step", FACT_IS_VOLATILE},
+    {"slurm_array_task", FACT_IS_VOLATILE},
+    {"slurm_restarts", FACT_IS_VOLATILE},
+    {"slurm_nodes", FACT_IS_VOLATILE},
+    {"slurm_job_name", FACT_IS_VOLATILE},
+    {"CUDA_VISIBLE_DEVICES", FACT_IS_VOLATILE},
+    {"NCCL_DEBUG_FILE", FACT_IS_VOLATILE},
+    {"NCCL_COMM_ID", FACT_IS_VOLATILE},
+    {"NCCL_HOSTID", FACT_IS_VOLATILE},
+    {"throttle_clock_mhz", FACT_IS_VOLATILE},
+    {"requested_impl", FACT_IS_VOLATILE},
+    {"test_id", FACT_IS_VOLATILE},
+    {"model_gemm", FACT_IS_VOLATILE},
+    {"model_tokens", FACT_IS_VOLATILE},
+    {"source", FACT_IS_VOLATILE},
+};
+
+bool fact_has_trait(const char *name, FactTrait trait)
+{
+    unsigned traits = fact_is_version(name) ? FACT_IS_STACK : 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
+        if (g_str_equal(known[i].name, name))
+            traits |= known[i].traits;
+    return traits & trait;
+}
+
+bool fact_is_variable(const char *name)
+{
+    return g_ascii_isupper(*name);
+}
+
+bool fact_is_version(const char *name)
+{
+    return g_str_has_suffix(name, "_version");
+}

@@ -1,0 +1,17 @@
+/* What the facts that we know by name say about a run. */
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum {
+    FACT_IS_VOLATILE = 1 << 0, /* new in each job on an unchanged cluster, or about the sweep */
+    FACT_IS_STACK = 1 << 1,    /* launches that differ in it are not launches of one thing */
+    FACT_IS_HEADLINE = 1 << 2, /* what people ask first */
+} FactTrait;
+
+bool fact_has_trait(const char *name, FactTrait trait);
+
+/* A variable that is absent was not set, while anything else that is absent is not known. */
+bool fact_is_variable(const char *name);
+
+bool fact_is_version(const char *name);
