@@ -303,7 +303,7 @@ static gpointer keep_watch(gpointer data)
     for (double seconds; wait_for_tick(watchdog, &position, &seconds);) {
         /* A launcher wakes a stopped rank only to kill it, and a pulse then would be litter. */
         if (seconds > watchdog->timeout)
-            watch.since_pulse = -watchdog->timeout / 2;
+            watch.since_pulse = -0.75 * watchdog->timeout;
         advance(&watch, &position, MIN(seconds, 2 * tick_seconds(watchdog)));
         check_signal(watchdog, &watch);
         check_stall(watchdog, &watch);
