@@ -32,6 +32,8 @@ typedef struct {
     bool tf32;         /* float32 inputs may be multiplied as TF32 */
     bool b_transposed; /* B is stored n x k, as float8 needs; otherwise k x n */
     bool accumulate;   /* C += rather than C =; only with float32 or float64 output */
+    bool concurrent;   /* other GEMMs may run beside it */
+    int sm_margin;     /* multiprocessors to leave free */
     int64_t m;
     int64_t n;
     int64_t k;
@@ -44,7 +46,8 @@ typedef struct {
 
     /* Set by prepare_gemm(), and the device's until it closes. */
     const void *prepared;
-    const char *choice; /* what tuning chose, for people; interned, or NULL */
+    const char *choice;  /* what tuning chose, for people; interned, or NULL */
+    const char *skipped; /* what it was kept from using; likewise */
 } Gemm;
 
 /* to[i] = the sum over t < terms of from[t * stride + i], in float32 or wider and rounded once.
@@ -57,6 +60,16 @@ typedef struct {
     const void *from;
     void *to;
 } Sum;
+
+/* `rows` runs of `bytes`, each a step after the last. */
+typedef struct {
+    void *to;
+    const void *from;
+    size_t bytes;
+    size_t rows;
+    size_t to_step;
+    size_t from_step;
+} Copy;
 
 /* An element is wrong unless |actual - expected| <= absolute + relative * |expected|, so a NaN
  * on either side is wrong. `expected` is float64 if `element` is, and otherwise float32. */
@@ -133,8 +146,7 @@ struct DeviceClass {
     bool (*sum)(Device *device, int queue, const Sum *sum, GError **error);
 
     /* `to` may be in a peer's memory, mapped by a transport. */
-    bool (*copy)(Device *device, int queue, void *to, const void *from, size_t bytes,
-                 GError **error);
+    bool (*copy)(Device *device, int queue, const Copy *copy, GError **error);
 
     /* A wait is for the latest record of that event before it. */
     bool (*record)(Device *device, int queue, int event, GError **error);

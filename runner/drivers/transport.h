@@ -12,12 +12,18 @@ typedef struct TransportClass TransportClass;
 /* The first member of each transport's own struct. */
 typedef struct {
     const TransportClass *class;
+    bool keeps_mappings; /* of the arena, even detached: it must be closed before that is freed */
+    const char *promise; /* an NCCL_EFFECT that it may silently not have; or NULL */
 } Transport;
 
+typedef enum { REGISTER_NONE, REGISTER_LOCAL, REGISTER_SYMMETRIC } Registration;
+
+/* All but the first are NCCL's. */
 typedef struct {
-    const char *layer;     /* the X of ucc/tl/X, or NULL */
-    int max_ctas;          /* NCCL; 0 leaves its default */
-    bool register_buffers; /* NCCL */
+    const char *layer; /* the X of ucc/tl/X, or NULL */
+    int max_ctas;      /* 0 leaves its default */
+    Registration registration;
+    bool copy_engines;
 } TransportOptions;
 
 /* See TransferKind for what each kind reads and writes. All memory is in the arena.

@@ -57,7 +57,7 @@ static bool is_disturbed(const VisitResult *outcome, const GArray *observed)
 /* Replaces the times and their conditions. What validation and tracing found still holds. */
 static void retake(const Loop *loop, Assignment assignment, VisitResult *outcome, GArray *observed)
 {
-    assignment.first_visit = false;
+    assignment.first_visit = assignment.last_round = false;
     VisitResult again = engine_measure(loop->engine, &assignment);
     g_array_prepend_vals(again.facts, outcome->facts->data, outcome->facts->len);
     again.timed_seconds += outcome->timed_seconds;
@@ -126,6 +126,7 @@ static LoopEnd visit_all(Loop *loop, const GArray *visits, GError **error)
             .warmups = entry->effort.warmups,
             .iterations = entry->effort.iterations,
             .first_visit = !loop->visited[visit->case_index],
+            .last_round = visit->round + 1 == loop->session->job->settings.rounds,
             .validate = entry->effort.validate,
         };
         loop->visited[visit->case_index] = true;

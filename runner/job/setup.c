@@ -78,6 +78,11 @@ static void on_progress(const char *stage, void *data)
     machine_enter_stage(session->machine, stage);
 }
 
+static bool confirm(const char *promise, void *session)
+{
+    return machine_confirm(((const Session *)session)->machine, promise);
+}
+
 static void explain_missing_gpu(const JobSettings *settings, GError **error)
 {
     g_autoptr(GError) lack = NULL;
@@ -98,6 +103,7 @@ Engine *setup_open_engine(const Session *session, TraceFile *trace, GError **err
         .on_trace = trace_file_add,
         .trace = trace,
         .on_progress = on_progress,
+        .confirm = confirm,
         .progress_data = (void *)session,
     };
     Engine *engine = engine_open(&settings, error);

@@ -54,13 +54,15 @@ static void check_ports(const HostFacts *host, const Fabric *fabric, GArray *war
                    active, fabric->most_active_ports);
 }
 
-static bool has_active_infiniband(const HostFacts *host)
+/* EFA's ports name no link layer. */
+static const char *active_fabric(const HostFacts *host)
 {
+    const char *name = NULL;
     Port port;
     for (guint i = 0; i < host->facts->len; i++)
-        if (port_parse(fact_at(host->facts, i), &port) && port.active && port.infiniband)
-            return true;
-    return false;
+        if (port_parse(fact_at(host->facts, i), &port) && port.active && (!name || port.infiniband))
+            name = port.infiniband ? "InfiniBand" : port.ethernet ? "RoCE" : "EFA";
+    return name;
 }
 
 static bool matches(const HostFacts *host, const char *name, const char *pattern)
@@ -77,23 +79,27 @@ static bool is_switched_on(const HostFacts *host, const char *variable)
 
 static void check_tcp(const HostFacts *host, GArray *warnings)
 {
-    if (!has_active_infiniband(host))
+    const char *fabric = active_fabric(host);
+    if (!fabric)
         return;
     if (facts_have(host->facts, "network", "Socket"))
-        facts_warn(warnings, "tcp_beside_infiniband",
-                   "NCCL uses TCP while InfiniBand is up and idle; %s",
+        facts_warn(warnings, "tcp_beside_infiniband", "NCCL uses TCP while %s is up and idle; %s",
+                   fabric,
                    is_switched_on(host, "NCCL_IB_DISABLE") ? "unset NCCL_IB_DISABLE"
-                   : matches(host, "NCCL_NET", "^Socket$")
-                       ? "unset NCCL_NET"
+                   : matches(host, "NCCL_NET", "^Socket$") ? "unset NCCL_NET"
+                   : g_str_equal(fabric, "EFA")
+                       ? "put the aws-ofi-nccl plug-in on LD_LIBRARY_PATH"
                        : "check NCCL_IB_HCA, and that the job can open /dev/infiniband");
 
     /* On GPUs, MPI carries only the job's own messages. */
     if (!facts_text(host->facts, "gpu_uuid") &&
         matches(host, "mpi_components", "pml/ob1.*btl/tcp") &&
         !matches(host, "mpi_components", "btl/(openib|uct|ofi)"))
-        facts_warn(warnings, "tcp_beside_infiniband",
-                   "MPI uses TCP while InfiniBand is up and idle; set OMPI_MCA_pml=ucx, with an "
-                   "Open MPI that was built with UCX");
+        facts_warn(warnings, "tcp_beside_infiniband", "MPI uses TCP while %s is up and idle; %s",
+                   fabric,
+                   g_str_equal(fabric, "EFA")
+                       ? "set OMPI_MCA_pml=cm, with an Open MPI that was built with libfabric"
+                       : "set OMPI_MCA_pml=ucx, with an Open MPI that was built with UCX");
 }
 
 static void check_gpudirect(const HostFacts *host, GArray *warnings)

@@ -1,6 +1,6 @@
 /* Where a host's ranks run. The texts give no rank numbers, so that equal hosts share one finding;
  * the facts of each rank have the details. */
-#include "runner/machine/cpu_set.h"
+#include "runner/drivers/cpu_set.h"
 #include "runner/machine/facts.h"
 #include "runner/machine/findings.h"
 #include "store/base/text.h"

@@ -1,7 +1,7 @@
 #include "runner/machine/cpu_usage.h"
 
 #include "runner/drivers/clock.h"
-#include "runner/machine/system_files.h"
+#include "runner/drivers/system_files.h"
 
 #include <math.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
  * says whether a measurement suffered, and a longer stretch says from whom. Times are seconds. */
 #pragma once
 
-#include "runner/machine/cpu_set.h"
+#include "runner/drivers/cpu_set.h"
 
 /* Counters since some fixed instant. */
 typedef struct {

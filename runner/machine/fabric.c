@@ -1,7 +1,7 @@
 #include "runner/machine/fabric.h"
 
+#include "runner/drivers/system_files.h"
 #include "runner/machine/facts.h"
-#include "runner/machine/system_files.h"
 
 #include <math.h>
 #include <string.h>
@@ -35,6 +35,7 @@ bool port_parse(const Fact *fact, Port *port)
     *port = (Port){
         .name = intern(words[0]),
         .infiniband = g_str_equal(words[1], "InfiniBand"),
+        .ethernet = g_str_equal(words[1], "Ethernet"),
         .active = g_str_equal(words[2], "ACTIVE"),
         .gigabits = words[3] ? g_ascii_strtod(words[3], NULL) : 0,
     };

@@ -12,7 +12,8 @@ double fabric_link_rate(const char *root, const char *adapters, int ranks);
 /* The text of an `ib_port` fact, taken apart. The strings are interned. */
 typedef struct {
     const char *name;
-    bool infiniband; /* else Ethernet */
+    bool infiniband;
+    bool ethernet;
     bool active;
     double gigabits;
 } Port;

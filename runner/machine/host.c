@@ -1,8 +1,8 @@
 #include "runner/machine/host.h"
 
-#include "runner/machine/cpu_set.h"
+#include "runner/drivers/cpu_set.h"
+#include "runner/drivers/system_files.h"
 #include "runner/machine/facts.h"
-#include "runner/machine/system_files.h"
 
 #include <linux/pci_regs.h>
 #include <string.h>
@@ -87,7 +87,7 @@ static const char *container_name(const char *root)
         const char *variable;
         const char *path;
     } marks[] = {
-        {"enroot", "ENROOT_PID", NULL},
+        {"enroot", NULL, "/.lock"}, /* its variables reach only its hooks */
         {"apptainer", "APPTAINER_CONTAINER", "/.singularity.d"},
         {"kubernetes", "KUBERNETES_SERVICE_HOST", "/var/run/secrets/kubernetes.io"},
         {"podman", NULL, "/run/.containerenv"},

@@ -34,7 +34,7 @@ static char *open_mpi_components(void)
         {"ompi", "pml", {"ob1", "ucx", "cm"}},
         {"ompi", "mtl", {"ofi", "psm2"}},
         {"opal", "btl", {"self", SHARED_MEMORY, "smcuda", "tcp", "openib", "uct", "ofi", "usnic"}},
-        {"ompi", "coll", {"hcoll"}},
+        {"ompi", "coll", {"hcoll", "ucc"}},
     };
     int (*find_group)(const char *, const char *, const char *) = NULL;
     if (!library_function(RTLD_DEFAULT, "mca_base_var_group_find", &find_group))

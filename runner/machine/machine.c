@@ -1,7 +1,8 @@
 #include "runner/machine/machine.h"
 
+#include "runner/drivers/cpu_set.h"
+#include "runner/drivers/system_files.h"
 #include "runner/drivers/world.h"
-#include "runner/machine/cpu_set.h"
 #include "runner/machine/fabric.h"
 #include "runner/machine/facts.h"
 #include "runner/machine/findings.h"
@@ -9,9 +10,9 @@
 #include "runner/machine/nccl_tap.h"
 #include "runner/machine/nvml.h"
 #include "runner/machine/settings.h"
-#include "runner/machine/system_files.h"
 #include "runner/machine/witness.h"
 #include "store/base/program.h"
+#include "store/formats/nccl_log.h"
 
 #include <math.h>
 #include <pwd.h>
@@ -160,7 +161,8 @@ void machine_enter_stage(Machine *machine, const char *stage)
     if (machine->nvml && was_timing)
         nvml_describe_throttling(machine->nvml, machine->observed);
     if (machine->tap)
-        nccl_tap_log_choices(machine->tap, g_strcmp0(stage, STAGE_VALIDATION) == 0);
+        nccl_tap_log_choices(machine->tap, g_strcmp0(stage, STAGE_VALIDATION) == 0 ||
+                                               g_strcmp0(stage, STAGE_UNTIMED_RUN) == 0);
     machine->stage = stage;
 }
 
@@ -179,6 +181,13 @@ GArray *machine_observe(Machine *machine)
     g_array_set_size(machine->observed, 0);
     host_facts_list(hosts, facts);
     return facts;
+}
+
+bool machine_confirm(Machine *machine, const char *effect)
+{
+    /* Only rank 0 logs its choices, so the others' silence proves nothing. */
+    bool may_tell = world_rank() == 0 || g_str_equal(effect, NCCL_EFFECT_REGISTERED);
+    return machine->tap && may_tell && nccl_tap_confirm(machine->tap, effect);
 }
 
 char *machine_network_state(const Machine *machine)

@@ -25,3 +25,6 @@ GArray *machine_observe(Machine *machine);
 /* This rank's NCCL interface, transports and last warning on one line, or NULL if NCCL has not
  * started. For the watchdog's thread: it waits for no other rank. The caller frees it. */
 char *machine_network_state(const Machine *machine);
+
+/* Whether NCCL's log of the measurement in progress shows that NCCL_EFFECT. */
+bool machine_confirm(Machine *machine, const char *effect);

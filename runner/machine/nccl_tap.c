@@ -234,31 +234,38 @@ void nccl_tap_describe(NcclTap *tap, GArray *facts)
  * that the work is done here and not in a timed iteration. */
 static void set_subsystems(const char *subsystems)
 {
-    void *nccl = dlopen("libnccl.so.2", RTLD_LAZY | RTLD_NOLOAD);
-    if (!nccl)
-        return;
     void (*reset)(void) = NULL;
     int (*group_start)(void) = NULL;
     int (*group_end)(void) = NULL;
     /* Replacing a variable that exists moves nothing that another thread's getenv could hold. */
-    if (library_function(nccl, "ncclResetDebugInit", &reset) &&
-        library_function(nccl, "ncclGroupStart", &group_start) &&
-        library_function(nccl, "ncclGroupEnd", &group_end) &&
+    if (library_function(RTLD_DEFAULT, "ncclResetDebugInit", &reset) &&
+        library_function(RTLD_DEFAULT, "ncclGroupStart", &group_start) &&
+        library_function(RTLD_DEFAULT, "ncclGroupEnd", &group_end) &&
         setenv("NCCL_DEBUG_SUBSYS", subsystems, 1) == 0) {
         reset();
         if (group_start() == 0)
             group_end();
     }
-    dlclose(nccl);
 }
 
 void nccl_tap_log_choices(NcclTap *tap, bool on)
 {
+    if (on && !tap->nccl_started)
+        drain(tap);
     if (on == tap->logging_choices || !tap->nccl_started || *tap->subsystems == '^')
         return;
-    g_autofree char *subsystems = g_strconcat(tap->subsystems, on ? ",TUNING" : "", NULL);
+    g_autofree char *subsystems = g_strconcat(tap->subsystems, on ? ",TUNING,REG" : "", NULL);
     set_subsystems(subsystems);
     tap->logging_choices = on;
+}
+
+bool nccl_tap_confirm(NcclTap *tap, const char *effect)
+{
+    drain(tap);
+    pthread_mutex_lock(&tap->noting);
+    bool confirmed = nccl_log_confirm(tap->log, effect);
+    pthread_mutex_unlock(&tap->noting);
+    return confirmed;
 }
 
 void nccl_tap_take_choices(NcclTap *tap, GArray *facts)

@@ -21,6 +21,7 @@ void nccl_tap_describe(NcclTap *tap, GArray *facts);
 /* While this is on, NCCL logs the algorithm of each operation: keep it off when timing. It does
  * nothing before NCCL has started, or with an NCCL older than 2.24. */
 void nccl_tap_log_choices(NcclTap *tap, bool on);
+bool nccl_tap_confirm(NcclTap *tap, const char *effect);
 void nccl_tap_take_choices(NcclTap *tap, GArray *facts);
 
 /* See machine_network_state. It is safe on any thread, even while the log's reader is stuck. */

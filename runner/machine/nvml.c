@@ -1,8 +1,8 @@
 #include "runner/machine/nvml.h"
 
+#include "runner/drivers/system_files.h"
 #include "runner/machine/facts.h"
 #include "runner/machine/libraries.h"
-#include "runner/machine/system_files.h"
 
 #include <dlfcn.h>
 #include <string.h>

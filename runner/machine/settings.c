@@ -7,13 +7,15 @@
 
 #define LIBRARY_PREFIXES                                                                           \
     "(NCCL|UCX|UCC|OMPI_MCA|PRTE_MCA|SHARP|HCOLL|CUDA|CUBLAS|CUBLASLT|FI|OFI_NCCL|OPENBLAS|GOTO|"  \
-    "OMP|NVIDIA_TF32|TORCH_ALLOW_TF32)_"
+    "OMP|NVIDIA_TF32|TORCH_ALLOW_TF32|MPICH|MPIR_CVAR|I_MPI|MV2|MVP)_"
 
 /* What mpirun and srun tell each rank: addresses, a key, and numbers that differ every time. */
 #define LAUNCHER_VARIABLES                                                                         \
     "OMPI_MCA_(orte_|ess(_base_|$)|pmix$|(plm|ras|rml|routed|grpcomm)(_|$)|initial_wdir|"          \
     "num_procs|cpu_type|mpi_oversubscribe|PREFIXES|shmem_RUNTIME_QUERY_hint|mca_base_env_list)|"   \
-    "PRTE_MCA_(ess|plm|ras|rml|routed|grpcomm|prte_|schizo)"
+    "PRTE_MCA_(ess|plm|ras|rml|routed|grpcomm|prte_|schizo)|"                                      \
+    "\\w+_INTERFACE_HOSTNAME|M(V2|VP)_(COMM_WORLD|NUM_NODES)|I_MPI_(INFO_|HYDRA_UUID|MPIRUN|PIN_(" \
+    "INFO|MAP|UNIT))"
 
 bool setting_is_stored(const char *name)
 {

@@ -70,26 +70,40 @@ void engine_describe(const Engine *engine, GArray *facts)
     engine->hardware.device->class->describe(engine->hardware.device, facts);
 }
 
-/* Libraries connect on first use, so this makes the smallest transfer that involves every rank. */
-bool engine_connect(Engine *engine, GError **error)
+static bool connect_by(Engine *engine, const char *primitive, GError **error)
 {
     const char *device = engine->hardware.device->class->name;
     g_autofree char *impl =
-        g_strconcat("comm_only;backend=", backends[backend_default(device)].name, NULL);
+        g_strconcat(IMPL_TRANSFER ";backend=", backends[backend_default(device)].name, NULL);
     CaseKey key = case_key_blank();
-    key.primitive = "all_reduce";
+    key.primitive = primitive;
     key.impl = impl;
     key.dtype = "float32";
     key.ranks = world_size();
-    key.bytes = sizeof(float);
+    key.bytes = key.ranks * (int64_t)sizeof(float);
 
     Trial trial = {.settings = &engine->settings};
     bool ok =
         trial_set_up(&trial, &engine->hardware, &key, error) &&
         trial_agree(&trial, trial_enqueue(&trial, error) && trial_finish(&trial, error), error);
     trial_clear(&trial);
-    engine->hardware.broken |= !ok && !(error && error_is(*error, ERROR_UNSUPPORTED));
     return ok;
+}
+
+/* Libraries connect on first use, so this makes a small transfer that involves every rank.
+ * NCCL_ALGO can rule out any collective, but not a send. */
+bool engine_connect(Engine *engine, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    for (const char *const *primitive = NAMES("all_reduce", "all_gather", "send_recv");
+         *primitive && (!failure || error_is(failure, ERROR_UNSUPPORTED)); primitive++) {
+        g_clear_error(&failure);
+        if (connect_by(engine, *primitive, &failure))
+            return true;
+    }
+    engine->hardware.broken |= !error_is(failure, ERROR_UNSUPPORTED);
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
 }
 
 static void add_fact(GArray *facts, const char *name, const char *text)
@@ -112,6 +126,7 @@ static void describe_gemms(const Trial *trial, GArray *facts)
             continue;
         add_fact(facts, "arithmetic", class->arithmetic_note ? class->arithmetic_note(gemm) : NULL);
         add_fact(facts, "gemm_choice", trial->method.tuned ? gemm->choice : NULL);
+        add_fact(facts, "gemm_skipped", gemm->skipped);
     }
 }
 
@@ -135,7 +150,8 @@ static bool run_trial(Engine *engine, Trial *trial, const Assignment *assignment
     if (!check_assignment(engine, key, error) ||
         !trial_set_up(trial, &engine->hardware, key, error) ||
         !timing_run(trial, assignment, outcome, error) ||
-        (unproven && assignment->validate && !validation_run(trial, finding, error)))
+        ((unproven || assignment->last_round) && assignment->validate &&
+         !validation_run(trial, finding, error)))
         return false;
     if (unproven && world_rank() == 0)
         describe_gemms(trial, outcome->facts);

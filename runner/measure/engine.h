@@ -11,7 +11,8 @@ typedef struct Engine Engine;
  * `stage` is a lasting text such as "warm-up". It must only store a few values. */
 typedef void (*ProgressCallback)(const char *stage, void *data);
 
-/* Three of the stages. The first begins before the plan's untimed run. */
+/* Some of the stages. In the first two the plan runs once, untimed. */
+#define STAGE_UNTIMED_RUN "an untimed run"
 #define STAGE_VALIDATION "validation"
 #define STAGE_WARM_UP "warm-up"
 #define STAGE_TIMING "timing"
@@ -26,7 +27,9 @@ typedef struct {
     TraceCallback on_trace;
     void *trace; /* its data; NULL for no tracing, and on all ranks but the first */
     ProgressCallback on_progress;
-    void *progress_data;
+    /* Whether the untimed run showed a Transport's promise on this rank. */
+    bool (*confirm)(const char *promise, void *data);
+    void *progress_data; /* for both */
 } EngineSettings;
 
 /* Whether this process can use a GPU; if not, ERROR_UNSUPPORTED says why. */
@@ -58,6 +61,7 @@ typedef struct {
     int64_t warmups;
     int64_t iterations;
     bool first_visit; /* in this continuation: the time to validate, tune and trace */
+    bool last_round;  /* validated again, for a fault that earlier cases left behind */
     bool validate;
 } Assignment;
 

@@ -43,6 +43,8 @@ static void detach(Link *link)
     if (link->attached && link->class->detach)
         link->class->detach(link->transport);
     link->attached = false;
+    if (link->transport && link->transport->keeps_mappings)
+        link->class->close(g_steal_pointer(&link->transport), false);
 }
 
 /* No rank may unmap memory that a peer still writes, or free memory that a peer still maps. */
@@ -126,7 +128,6 @@ static bool allocate_arena(Hardware *hardware, int64_t bytes, GError **error)
 static bool replace_arena(Hardware *hardware, const Need *need, bool registrable, GError **error)
 {
     int64_t bytes = (need->bytes + ARENA_GRAIN - 1) / ARENA_GRAIN * ARENA_GRAIN;
-    release_arena(hardware);
     world_barrier(); /* free memory is read when every sharer has let go */
     int64_t room = 0;
     if (!world_agree(check_room(hardware, bytes + need->spare, &room, error), error))
@@ -152,45 +153,49 @@ static bool attach(Hardware *hardware, Link *link, GError **error)
     return false;
 }
 
-bool hardware_provide(Hardware *hardware, const Need *need, GError **error)
+static Link *find_link(Hardware *hardware, const Need *need)
 {
-    Link *link = NULL;
-    for (guint i = 0; need->transport && i < hardware->links->len; i++)
-        if (((Link *)hardware->links->pdata[i])->transport == need->transport)
-            link = hardware->links->pdata[i];
-
-    bool registrable = link && link->options.register_buffers;
-    bool fits = need->bytes <= hardware->arena_bytes &&
-                hardware->arena_bytes + need->spare <= hardware->room &&
-                registrable == hardware->device->registrable;
-    return (fits || replace_arena(hardware, need, registrable, error)) &&
-           (!link || attach(hardware, link, error));
-}
-
-static Link *find_link(Hardware *hardware, const TransportClass *class,
-                       const TransportOptions *options)
-{
+    const TransportOptions *wanted = &need->options;
     for (guint i = 0; i < hardware->links->len; i++) {
         Link *link = hardware->links->pdata[i];
-        if (link->class == class && g_strcmp0(link->options.layer, options->layer) == 0 &&
-            link->options.max_ctas == options->max_ctas &&
-            link->options.register_buffers == options->register_buffers)
+        const TransportOptions *own = &link->options;
+        if (link->class == need->transport && g_strcmp0(own->layer, wanted->layer) == 0 &&
+            own->max_ctas == wanted->max_ctas && own->registration == wanted->registration &&
+            own->copy_engines == wanted->copy_engines)
             return link;
     }
     Link *link = g_new(Link, 1);
-    *link = (Link){.class = class, .options = *options};
+    *link = (Link){.class = need->transport, .options = *wanted};
     g_ptr_array_add(hardware->links, link);
-    link->transport = class->open(hardware->device, options, &link->refusal);
-    if (!world_agree(link->transport != NULL, &link->refusal) && link->transport)
-        class->close(g_steal_pointer(&link->transport), true);
     return link;
 }
 
-Transport *hardware_connect(Hardware *hardware, const TransportClass *class,
-                            const TransportOptions *options, GError **error)
+static bool open_link(Hardware *hardware, Link *link, GError **error)
 {
-    Link *link = find_link(hardware, class, options);
+    if (!link->transport && !link->refusal) {
+        link->transport = link->class->open(hardware->device, &link->options, &link->refusal);
+        if (!world_agree(link->transport != NULL, &link->refusal) && link->transport)
+            link->class->close(g_steal_pointer(&link->transport), true);
+    }
     if (link->refusal)
         g_propagate_error(error, g_error_copy(link->refusal));
-    return link->transport;
+    return link->transport != NULL;
+}
+
+/* A transport is opened after the old arena has gone, and before free memory is read. */
+bool hardware_provide(Hardware *hardware, const Need *need, Transport **transport, GError **error)
+{
+    Link *link = need->transport ? find_link(hardware, need) : NULL;
+    bool registrable = need->options.registration != REGISTER_NONE;
+    bool fits = need->bytes <= hardware->arena_bytes &&
+                hardware->arena_bytes + need->spare <= hardware->room &&
+                registrable == hardware->device->registrable;
+    if (!fits && hardware->arena)
+        release_arena(hardware);
+    if ((link && !open_link(hardware, link, error)) ||
+        (!fits && !replace_arena(hardware, need, registrable, error)) ||
+        (link && !attach(hardware, link, error)))
+        return false;
+    *transport = link ? link->transport : NULL;
+    return true;
 }

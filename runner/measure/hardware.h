@@ -34,16 +34,13 @@ void hardware_close(Hardware *hardware);
 const TransportClass *hardware_transport_class(const Hardware *hardware, const Backend *backend,
                                                GError **error);
 
-/* Collective. The transport, opened if it has not been. */
-Transport *hardware_connect(Hardware *hardware, const TransportClass *class,
-                            const TransportOptions *options, GError **error);
-
 typedef struct {
     int64_t bytes;
-    int64_t spare;        /* to be left free beside the arena, for libraries */
-    Transport *transport; /* to be attached to it, or NULL */
+    int64_t spare;                   /* to be left free beside the arena, for libraries */
+    const TransportClass *transport; /* to be attached to it, or NULL */
+    TransportOptions options;
 } Need;
 
-/* Collective. Makes the arena fit the need, which may move it and lose its contents.
- * ERROR_UNSUPPORTED if there is not the memory. */
-bool hardware_provide(Hardware *hardware, const Need *need, GError **error);
+/* Collective. Opens the transport if it is not open, and makes the arena fit the need, which may
+ * move it and lose its contents. ERROR_UNSUPPORTED if there is not the memory. */
+bool hardware_provide(Hardware *hardware, const Need *need, Transport **transport, GError **error);

@@ -30,8 +30,12 @@ static const OptionSpec specs[OPTION_COUNT] = {
                           .hidden_at_default = true},
     [OPTION_MAX_CTAS] = {"max_ctas", "most thread blocks for NCCL; 0 lets it choose",
                          .maximum = 1024, .hidden_at_default = true},
-    [OPTION_REGISTER] = {"register", "register the buffers with NCCL", .values = booleans,
-                         .hidden_at_default = true},
+    [OPTION_REGISTER] = {"register", "register the buffers with NCCL, or as a symmetric window",
+                         .values = NAMES("false", "true", "symmetric"), .hidden_at_default = true},
+    [OPTION_COPY_ENGINES] = {"copy_engines", "have NCCL gather with the copy engines",
+                             .values = booleans, .hidden_at_default = true},
+    [OPTION_SM_MARGIN] = {"sm_margin", "multiprocessors that a GEMM leaves free", .maximum = 1024,
+                          .hidden_at_default = true},
 };
 
 const char *option_name(OptionId option)
@@ -66,7 +70,7 @@ static int parse_number(const OptionSpec *spec, const char *text, GError **error
 
 static int parse_name(const OptionSpec *spec, const char *text, GError **error)
 {
-    if (spec->values == booleans) {
+    if (g_str_equal(spec->values[0], booleans[0])) {
         int synonym = name_find("", text, NAMES("0", "1", "no", "yes", "off", "on"), NULL);
         if (synonym >= 0)
             return synonym % 2;
@@ -125,8 +129,12 @@ bool option_has_effect(const Impl *impl, OptionId option)
         return backend == BACKEND_CUDA && impl->primitive->transfer != TRANSFER_EXCHANGE &&
                !(schedule->point_to_point && schedule->point_to_point(&impl->options));
     case OPTION_MAX_CTAS:
-    case OPTION_REGISTER:
+    case OPTION_COPY_ENGINES:
         return backend == BACKEND_NCCL;
+    case OPTION_REGISTER: /* the copy engines always use a window */
+        return backend == BACKEND_NCCL && !impl->options.of[OPTION_COPY_ENGINES];
+    case OPTION_SM_MARGIN:
+        return schedule->multiplies;
     default:
         return schedule->takes[option];
     }

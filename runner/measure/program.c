@@ -9,11 +9,7 @@ typedef struct {
         Gemm gemm;
         Sum sum;
         Transfer transfer;
-        struct {
-            void *to;
-            const void *from;
-            size_t bytes;
-        } copy;
+        Copy copy;
         uint32_t *flag;
     };
 } Operation;
@@ -86,6 +82,8 @@ static bool bind_gemm(const Plan *plan, const Binding *binding, const Step *step
 {
     *gemm = dtype_gemm(binding->dtype, step->from.length / plan->k, plan->n, plan->k);
     gemm->a = address_of(plan, binding, plan->rank, step->from);
+    gemm->concurrent = binding->concurrent;
+    gemm->sm_margin = binding->sm_margin;
     gemm->b = binding_buffer(binding, BUFFER_B);
     gemm->c = address_of(plan, binding, plan->rank, step->to);
     if (view_is_dense(step->from) && view_is_dense(step->to)) {
@@ -138,9 +136,14 @@ static bool bind_step(const Plan *plan, const Binding *binding, Operation *opera
         return true;
     case STEP_COPY:
     case STEP_PUSH:
-        operation->copy.from = address_of(plan, binding, plan->rank, step->from);
-        operation->copy.to = address_of(plan, binding, target, step->to);
-        operation->copy.bytes = (size_t)step->from.length * element_size(element);
+        operation->copy = (Copy){
+            .to = address_of(plan, binding, target, step->to),
+            .from = address_of(plan, binding, plan->rank, step->from),
+            .bytes = (size_t)step->from.length * element_size(element),
+            .rows = (size_t)step->from.blocks,
+            .to_step = (size_t)step->to.stride * element_size(element),
+            .from_step = (size_t)step->from.stride * element_size(element),
+        };
         return true;
     case STEP_SIGNAL:
     case STEP_AWAIT:
@@ -202,8 +205,7 @@ static bool enqueue(const Program *program, Operation *operation, GError **error
         return device->class->sum(device, queue, &operation->sum, error);
     case STEP_COPY:
     case STEP_PUSH:
-        return device->class->copy(device, queue, operation->copy.to, operation->copy.from,
-                                   operation->copy.bytes, error);
+        return device->class->copy(device, queue, &operation->copy, error);
     case STEP_TRANSFER:
         if (transport->class->style == TRANSPORT_BLOCKING)
             return device->class->call(device, queue, make_transfer, operation, error);

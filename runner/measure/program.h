@@ -21,6 +21,8 @@ typedef struct {
     Layout layout;
     const Dtype *dtype;
     bool tune;
+    bool concurrent;
+    int sm_margin;
 } Binding;
 
 void *binding_buffer(const Binding *binding, BufferId buffer);

@@ -70,6 +70,8 @@ static bool check_impl(const Impl *impl, const CaseKey *key, GError **error)
         return error_false(error, ERROR_UNSUPPORTED,
                            "the multicast protocols memcpy and multimem, which need NVSwitch, "
                            "are not implemented; use multicast_protocol=default");
+    if (impl->options.of[OPTION_SM_MARGIN] && g_strcmp0(key->device, "cpu") == 0)
+        return error_false(error, ERROR_UNSUPPORTED, "sm_margin needs a GPU");
     const Backend *backend = &backends[impl->options.of[OPTION_BACKEND]];
     if (backend->one_node && key->nodes > 1)
         return error_false(error, ERROR_UNSUPPORTED,
@@ -90,6 +92,9 @@ bool recipe_read(const CaseKey *key, int rank, Recipe *recipe, GError **error)
     const Primitive *primitive = primitive_find(key->primitive, error);
     const Dtype *dtype = primitive ? dtype_find(key->dtype, error) : NULL;
     Impl *impl = &recipe->impl;
+    if (dtype && impl_role(key->impl) == ROLE_FRAMEWORK)
+        return error_false(error, ERROR_UNSUPPORTED, "there is no native schedule for '%s'",
+                           impl_name(key->impl));
     if (!dtype || !check_sizes(primitive, key, error) ||
         !impl_parse(primitive, key->impl, impl, error) || !check_impl(impl, key, error))
         return false;

@@ -63,39 +63,32 @@ static int64_t library_bytes(const Plan *plan, const TransportClass *transport)
     return 2 * largest;
 }
 
-static bool find_room(Trial *trial, Hardware *hardware, const Recipe *recipe, GError **error)
+static bool find_room(Trial *trial, Hardware *hardware, const Recipe *recipe,
+                      const TransportClass *transport, GError **error)
 {
     Binding *binding = &trial->binding;
-    const TransportClass *transport = binding->transport ? binding->transport->class : NULL;
     trial->plan = recipe_plan(recipe);
     if (transport && transport->style == TRANSPORT_ONE_SIDED) {
         g_autoptr(Plan) original = trial->plan;
         trial->plan = plan_lower(original);
     }
     binding->layout = layout_of(trial->plan);
+    binding->concurrent = !plan_uses_one_queue(trial->plan);
+    const int *options = recipe->impl.options.of;
+    bool copy_engines = options[OPTION_COPY_ENGINES];
     Need need = {
         .bytes = binding->layout.end + validation_bytes(&trial->work, trial->plan),
         .spare = library_bytes(trial->plan, transport),
-        .transport = binding->transport,
+        .transport = transport,
+        .options = {transport ? recipe_backend(recipe)->layer : NULL, options[OPTION_MAX_CTAS],
+                    copy_engines ? REGISTER_SYMMETRIC : (Registration)options[OPTION_REGISTER],
+                    copy_engines},
     };
-    trial_report(trial, "finding memory");
-    if (!hardware_provide(hardware, &need, error))
+    trial_report(trial, transport ? "connecting and finding memory" : "finding memory");
+    if (!hardware_provide(hardware, &need, &binding->transport, error))
         return false;
     binding->arena = hardware->arena;
     return true;
-}
-
-static bool connect_transport(Trial *trial, Hardware *hardware, const Recipe *recipe,
-                              const TransportClass *transport, GError **error)
-{
-    trial_report(trial, "connecting");
-    TransportOptions options = {
-        .layer = recipe_backend(recipe)->layer,
-        .max_ctas = recipe->impl.options.of[OPTION_MAX_CTAS],
-        .register_buffers = recipe->impl.options.of[OPTION_REGISTER],
-    };
-    trial->binding.transport = hardware_connect(hardware, transport, &options, error);
-    return trial->binding.transport != NULL;
 }
 
 static bool load_program(Trial *trial, GError **error)
@@ -115,15 +108,29 @@ static bool load_program(Trial *trial, GError **error)
     return flag_bytes == 0 || program_run(trial->program, RUN_LOCAL, error);
 }
 
-static bool capture_graph(Trial *trial, GError **error)
+static bool run_untimed(Trial *trial, GError **error)
 {
     Device *device = trial->binding.device;
-    if (!program_run(trial->program, RUN_PLAIN, error) ||
-        !device->class->begin_capture(device, error))
+    if (!program_run(trial->program, RUN_PLAIN, error))
+        return false;
+    if (!trial->method.graph)
+        return true;
+    if (!device->class->begin_capture(device, error))
         return false;
     bool enqueued = program_enqueue(trial->program, RUN_PLAIN, error);
     trial->graph = device->class->end_capture(device, enqueued ? error : NULL);
     return enqueued && trial->graph;
+}
+
+/* Collective. Some ranks may rightly have seen nothing. */
+static bool check_promise(const Trial *trial, const char *promise, GError **error)
+{
+    const EngineSettings *settings = trial->settings;
+    return world_any(settings->confirm && settings->confirm(promise, settings->progress_data)) ||
+           error_false(error, ERROR_UNSUPPORTED,
+                       "NCCL's log does not show that it used %s for this case, so the time would "
+                       "be that of the plain one",
+                       promise);
 }
 
 bool trial_set_up(Trial *trial, Hardware *hardware, const CaseKey *key, GError **error)
@@ -137,23 +144,25 @@ bool trial_set_up(Trial *trial, Hardware *hardware, const CaseKey *key, GError *
     trial->binding.device = hardware->device;
     trial->binding.dtype = trial->work.dtype;
     trial->binding.tune = trial->method.tuned;
+    trial->binding.sm_margin = recipe.impl.options.of[OPTION_SM_MARGIN];
 
     const Backend *backend = recipe_backend(&recipe);
     const TransportClass *transport =
         backend ? hardware_transport_class(hardware, backend, error) : NULL;
     if ((backend && !transport) ||
         !trial_check_method(&trial->method, hardware->device->class, transport, error) ||
-        (backend && !connect_transport(trial, hardware, &recipe, transport, error)) ||
-        !find_room(trial, hardware, &recipe, error))
+        !find_room(trial, hardware, &recipe, transport, error))
         return false;
 
     trial_report(trial, trial->method.tuned ? "tuning" : "filling the inputs");
     if (!trial_agree(trial, load_program(trial, error), error))
         return false;
-    if (!trial->method.graph)
+    const char *promise = transport ? trial->binding.transport->promise : NULL;
+    if (!trial->method.graph && !promise)
         return true;
-    trial_report(trial, "capturing the graph");
-    return trial_agree(trial, capture_graph(trial, error), error);
+    trial_report(trial, STAGE_UNTIMED_RUN);
+    return trial_agree(trial, run_untimed(trial, error), error) &&
+           (!promise || check_promise(trial, promise, error));
 }
 
 void trial_clear(Trial *trial)

@@ -17,7 +17,7 @@
 typedef struct {
     int64_t count;
     double seconds;
-} MismatchCount;
+} Durations;
 
 struct Progress {
     Workload left;
@@ -25,8 +25,8 @@ struct Progress {
     GTimer *timer;
     double last_report;
     double last_draw;
-    MismatchCount first_visits;
-    MismatchCount repeats;
+    Durations first_visits;
+    Durations repeats;
     double repeat_guess; /* the part of the first visits' time that later rounds spend again */
 };
 
@@ -124,7 +124,7 @@ void progress_report(Progress *progress, const Assignment *assignment, const Vis
 {
     bool is_new = assignment->first_visit;
     double now = g_timer_elapsed(progress->timer, NULL);
-    MismatchCount *tally = is_new ? &progress->first_visits : &progress->repeats;
+    Durations *tally = is_new ? &progress->first_visits : &progress->repeats;
     tally->count++;
     tally->seconds += now - progress->last_report;
     progress->last_report = now;

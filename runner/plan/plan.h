@@ -60,7 +60,7 @@ typedef enum {
 
 typedef enum {
     STEP_GEMM,     /* to = from x BUFFER_B, for each block */
-    STEP_COPY,     /* to = from */
+    STEP_COPY,     /* to = from, block by block */
     STEP_SUM,      /* to = the sum of from's blocks */
     STEP_TRANSFER, /* complete, for this rank, when the queue moves on */
     STEP_RECORD,   /* `event` happens; a plan records each event once */

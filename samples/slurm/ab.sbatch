@@ -10,6 +10,8 @@
 #SBATCH --job-name=ddlb-ab
 #SBATCH --no-requeue
 set -euo pipefail
+# Since Slurm 22.05, srun may not inherit --cpus-per-task.
+[[ -z ${SLURM_CPUS_PER_TASK:-} ]] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 
 if (($# < 3)); then
     echo "usage: sbatch ab.sbatch 'NAME=VALUE...' 'NAME=VALUE...' DDLB_RUN_ARGUMENT..." >&2

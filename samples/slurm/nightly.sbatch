@@ -12,6 +12,8 @@
 #SBATCH --no-requeue
 #SBATCH --mail-type=FAIL
 set -euo pipefail
+# Since Slurm 22.05, srun may not inherit --cpus-per-task.
+[[ -z ${SLURM_CPUS_PER_TASK:-} ]] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 
 baseline=${1:?usage: sbatch nightly.sbatch BASELINE.h5 DDLB_RUN_ARGUMENT...}
 shift

@@ -3,7 +3,7 @@
 # job that names the outliers. Every node is in two pairs, which tells it from its partners.
 # Writes pairs-JOB/{TASK.h5,outliers.txt} and prints the last job's id.
 #
-#   node-pairs.sh 'node[01-16]' --ntasks-per-node=8 --gpus-per-node=8 -- sweep.toml
+#   node-pairs.sh 'node[01-16]' --ntasks-per-node=8 --gpus-per-node=8 --cpus-per-task=8 -- sweep.toml
 #
 # What precedes `--` goes to sbatch, and what follows it to ddlb-run. SBATCH_ACCOUNT and
 # SBATCH_PARTITION in the environment reach both jobs.

@@ -20,6 +20,7 @@ struct NcclLog {
     bool collnet_failed;
     bool nvls;
     bool nvls_failed;
+    bool copy_engines_started;
     char *last_warning;
 };
 
@@ -50,29 +51,31 @@ static const char *after(const char *text, const char *marker)
     return found ? found + strlen(marker) : NULL;
 }
 
-/* " [0]mlx5_0:1/IB [1]mlx5_1:1/RoCE [RO]; OOB ib0:..." or " [0]eth0:10.0.0.1<0>". */
+/* " [0]mlx5_0:1/IB [1]mlx5_1:1/RoCE [RO]; OOB ib0:..." or " [0]eth0:10.0.0.1<0>". From 2.20 to 2.23
+ * merged ones are " [0]={[0] mlx5_0:1/RoCE, [1] mlx5_1:1/RoCE}". */
 static void note_adapters(GArray *facts, const char *list, const char *name_ends)
 {
     g_autoptr(GString) names = g_string_new(NULL);
-    g_auto(GStrv) words = g_strsplit(list, " ", -1);
-    for (char **word = words; *word; word++) {
-        const char *name = after(*word, "]");
-        if ((*word)[0] != '[' || !g_ascii_isdigit((*word)[1]) || !name)
+    for (const char *at = list; (at = after(at, "["));) {
+        size_t digits = strspn(at, G_CSET_DIGITS);
+        if (digits == 0 || at[digits] != ']' || at[digits + 1] == '=')
             continue;
-        g_string_append_len(names, name, (gssize)strcspn(name, name_ends));
-        g_string_append_c(names, ' ');
+        at += digits + 1 + (at[digits + 1] == ' ');
+        size_t length = strcspn(at, name_ends);
+        g_string_append_c(g_string_append_len(names, at, (gssize)length), ' ');
+        at += length;
     }
     note(facts, "network_adapters", g_strchomp(names->str));
 }
 
 static void read_rdma_adapters(NcclLog *log, const char *list)
 {
-    note_adapters(log->rdma, list, "/;");
+    note_adapters(log->rdma, list, "/; ");
 }
 
 static void read_socket_adapters(NcclLog *log, const char *list)
 {
-    note_adapters(log->sockets, list, ":");
+    note_adapters(log->sockets, list, ": ");
 }
 
 static void read_network(NcclLog *log, const char *name)
@@ -100,7 +103,10 @@ static void read_connection(NcclLog *log, const char *text)
     if (!route)
         return;
     note_until(log->stated, "nccl_transport",
-               g_str_has_prefix(route, "direct shared memory") ? "SHM" : route, "/");
+               g_str_has_prefix(route, "direct shared memory") ? "SHM"
+               : g_str_has_prefix(route, "P2P/MNNVL")          ? "MNNVL"
+                                                               : route,
+               "/");
     if (g_str_has_prefix(route, "COLLNET/"))
         log->collnet = true;
     else if (!g_str_has_prefix(route, "NET/"))
@@ -155,6 +161,32 @@ static void read_algorithm(NcclLog *log, const char *text)
 static void read_symmetric_kernel(NcclLog *log, const char *text)
 {
     note_until(log->choices, "nccl_algorithm", text, " ");
+    note(log->choices, "nccl_used", NCCL_EFFECT_SYMMETRIC);
+}
+
+static void read_copy_engine(NcclLog *log, const char *text G_GNUC_UNUSED)
+{
+    note(log->choices, "nccl_used", NCCL_EFFECT_COPY_ENGINES);
+}
+
+static void read_copy_engine_start(NcclLog *log, const char *text G_GNUC_UNUSED)
+{
+    log->copy_engines_started = true;
+}
+
+static void read_registration(NcclLog *log, const char *text G_GNUC_UNUSED)
+{
+    note(log->choices, "nccl_used", NCCL_EFFECT_REGISTERED);
+}
+
+/* "2 localRanks 8 localRank 0 MNNVL 1". Hosts that NVLink joins are one node to NCCL. */
+static void read_nodes(NcclLog *log, const char *text)
+{
+    const char *joined = after(text, " MNNVL ");
+    if (!joined)
+        return;
+    note_until(log->stated, "nccl_nodes", text, " ");
+    note(log->stated, "mnnvl", *joined == '1' ? "on" : "off");
 }
 
 /* The first row whose marker is in an INFO message reads what follows the marker. */
@@ -177,10 +209,25 @@ static const struct {
     {"TUNER/Plugin: Using ", read_tuner},
     {" Bytes -> Algo ", read_algorithm},
     {" Bytes -> Kernel ", read_symmetric_kernel},
+    {" [Copy Engine]: ", read_copy_engine},
+    {"Init CE, ", read_copy_engine_start},
+    {" nNodes ", read_nodes},
+    {" - IPC register buffer ", read_registration},
+    {" - IPC reuse buffer ", read_registration},
+    {" - NET register userbuff ", read_registration},
+    {" - NET reuse buffer ", read_registration},
+    {" - COLLNET register userbuff ", read_registration},
+    {" - COLLNET reuse register ", read_registration},
+    {" registered NVLS sendbuff ", read_registration},
 };
 
 static void read_info(NcclLog *log, const char *message)
 {
+    const char *sends = after(message, " nvls channels, ");
+    if (sends) {
+        note_until(log->choices, "nccl_channels", message, " ");
+        note_until(log->choices, "nccl_p2p_channels", sends, " ");
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(readers); i++) {
         const char *rest = after(message, readers[i].marker);
         if (rest) {
@@ -237,6 +284,25 @@ void nccl_log_describe(const NcclLog *log, GArray *facts)
         append_state(facts, "collnet", log->collnet, log->collnet_failed);
         append_state(facts, "nvls", log->nvls, log->nvls_failed);
     }
+}
+
+static bool has_choice(const NcclLog *log, const char *name, const char *text)
+{
+    for (guint i = 0; i < log->choices->len; i++) {
+        const Fact *fact = &g_array_index(log->choices, Fact, i);
+        if (g_str_equal(fact->name, name) && (!text || g_str_equal(fact->text, text)))
+            return true;
+    }
+    return false;
+}
+
+bool nccl_log_confirm(NcclLog *log, const char *effect)
+{
+    /* 2.28 logs only their start, but rank 0 logs every collective that runs as a kernel. */
+    if (g_str_equal(effect, NCCL_EFFECT_COPY_ENGINES) && log->copy_engines_started &&
+        !has_choice(log, "nccl_algorithm", NULL))
+        note(log->choices, "nccl_used", effect);
+    return has_choice(log, "nccl_used", effect);
 }
 
 void nccl_log_take_choices(NcclLog *log, GArray *facts)

@@ -11,6 +11,11 @@ typedef enum {
     NCCL_LINE_INFO, /* and TRACE */
 } NcclLine;
 
+/* What an option asks of NCCL, which falls back in silence. */
+#define NCCL_EFFECT_REGISTERED "registered buffers"
+#define NCCL_EFFECT_SYMMETRIC "symmetric kernels"
+#define NCCL_EFFECT_COPY_ENGINES "copy engines"
+
 typedef struct NcclLog NcclLog;
 
 NcclLog *nccl_log_new(void);
@@ -20,12 +25,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(NcclLog, nccl_log_free)
 /* Takes note of one line of valid UTF-8, without its line end. */
 NcclLine nccl_log_read(NcclLog *log, const char *line);
 
-/* Appends the Facts that the lines so far prove, with no scope set: `nccl_version`, `network`,
- * `network_adapters`, `nccl_interface`, `nccl_transport`, `nccl_plugin`, `gdr`, `collnet`, `nvls`.
- */
+/* Appends the Facts about the set-up that the lines so far prove, with no scope set. */
 void nccl_log_describe(const NcclLog *log, GArray *facts);
 
-/* Appends `nccl_algorithm` and `nccl_protocol` for the operations logged since the last call. */
+/* Whether the operations whose choices have not been taken had that NCCL_EFFECT. */
+bool nccl_log_confirm(NcclLog *log, const char *effect);
+
+/* Appends the Facts about the operations and communicators logged since the last call. */
 void nccl_log_take_choices(NcclLog *log, GArray *facts);
 
 /* The text of the last NCCL WARN line, or NULL. Valid until the next line is read. */

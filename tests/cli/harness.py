@@ -45,6 +45,10 @@ def run(*command, status=0, env=None, timeout=300, **options):
 
 def mpirun(ranks):
     """The words that start a job of that many ranks on this host."""
+    if os.environ.get("DDLB_TEST_MPICH"):
+        if ranks > max(os.cpu_count(), 2):
+            pytest.skip("MPICH's ranks spin, so each needs a core")
+        return [os.environ["DDLB_TEST_MPICH"], "-iface", "lo", "-np", str(ranks)]
     return ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", str(ranks)]
 
 

@@ -23,7 +23,14 @@ METHODS = (
 )
 
 # What a sound host may lack. Any other `unsupported` is a failure, or it could hide one.
-EXCUSES = ("compute capability", "cannot be a graph", "needs NCCL", "too coarse to be summed")
+EXCUSES = (
+    "compute capability",
+    "cannot be a graph",
+    "needs NCCL",
+    "too coarse to be summed",
+    "does not show that it used",
+    "copy engines make",
+)
 OPTIONAL_BACK_ENDS = ("backend=mpi", "backend=ucc")
 
 
@@ -43,7 +50,7 @@ def tally(*sweeps):
     for each in measurements:
         if each["status"] == "unsupported" and not is_excused(each):
             raise Failure(f"{each['impl']} {each['dtype']} is unsupported: {each['reason']}")
-    counts = Counter(each["status"] for each in measurements)
+    counts = Counter(each["status"] for each in measurements if each["round"] == 0)
     lacking = f", {counts['unsupported']} unsupported" if counts["unsupported"] else ""
     return f"{counts['ok']} cases valid{lacking}"
 
@@ -84,9 +91,26 @@ def methods(ranks, host):
 def nccl_options(host):
     """With the cuda back end in between, which needs the other kind of memory."""
     impls = ("serial;max_ctas=2", "ring;register=true,false", "coll_pipeline;backend=cuda")
+    impls += ("serial;register=symmetric", "serial;copy_engines", "coll_pipeline;sm_margin=8")
     options = [word for impl in impls for word in ("--impl", impl)]
     primitives = ("--primitive", "tp_columnwise,tp_rowwise")
-    return tally(host.sweep(2, *primitives, *options, *shape(host), *BRIEFLY))
+    return tally(host.sweep(2, *primitives, *options, *shape(host), *BRIEFLY, "--rounds", 2))
+
+
+def captured_registrations(host):
+    """The arena is replaced between cases, under communicators that graphs have registered it with."""
+    sizes = "1K,64K" if host.quick else "1K,64M"
+    options = ("--primitive", "all_gather,all_reduce", "--impl", "comm_only;register=true,false")
+    return tally(host.sweep(2, *options, "--bytes", sizes, "--graph", *BRIEFLY, "--rounds", 3))
+
+
+def as_users_launch(host):
+    ranks = min(host.gpus, 8)
+    options = ("--primitive", PRODUCTS, "--impl", "coll_pipeline", *shape(host), "--rounds", 2)
+    result = host.sweep(ranks, *BRIEFLY, *options, bound=True)
+    if result.fact("far_gpu") != "unknown":
+        raise Failure(result.fact("far_gpu"))
+    return tally(result)
 
 
 def trace(host):
@@ -100,13 +124,13 @@ def trace(host):
     return f"{len(spans)} spans"
 
 
-def large_buffers(host):
+def large_buffers(ranks, host):
     if host.quick:
         raise Skipped("--quick")
     gather = ("--primitive", "all_gather", "--dtype", "float8_e4m3", "--bytes", "5G")
     product = ("--primitive", "tp_rowwise", "-m", "66K", "-n", "32K", "-k", 64)
     try:
-        return tally(host.sweep(1, *gather, *BRIEFLY), host.sweep(1, *product, *BRIEFLY))
+        return tally(*(host.sweep(ranks, *each, *BRIEFLY) for each in (gather, product)))
     except Failure as failure:
         if "does not fit in memory" in str(failure):
             raise Skipped("this GPU has too little free memory") from failure
@@ -129,6 +153,9 @@ def all_checks(host):
         yield f"Every schedule, back end and type, {where}", partial(products, ranks)
         yield f"Every collective, back end and type, {where}", partial(collectives, ranks)
     yield f"Timers, --flush-cache, --tune, --graph, {ranks_text(2, host)}", partial(methods, 2)
-    yield f"max_ctas and register, {ranks_text(2, host)}", nccl_options
+    yield f"NCCL's options and sm_margin, {ranks_text(2, host)}", nccl_options
+    yield f"--graph with register, three rounds, {ranks_text(2, host)}", captured_registrations
+    yield "mpirun's own binding", as_users_launch
     yield f"--trace, {ranks_text(2, host)}", trace
-    yield "More than 2^31 elements, 1 rank", large_buffers
+    for ranks in (1, 2):
+        yield f"More than 2^31 elements, {ranks_text(ranks, host)}", partial(large_buffers, ranks)

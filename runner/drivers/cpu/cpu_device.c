@@ -148,38 +148,40 @@ static const char *arithmetic_note(const Gemm *gemm)
 
 static bool run_gemm(const Task *task, GError **error G_GNUC_UNUSED)
 {
-    multiplier_run(task->context, task->from);
+    multiplier_run(task->context, task->work);
     return true;
 }
 
 static bool enqueue_gemm(Device *device, int queue, const Gemm *gemm, GError **error)
 {
-    Task task = {run_gemm, .context = ((Cpu *)device)->multiplier, .from = gemm};
+    Task task = {run_gemm, .context = ((Cpu *)device)->multiplier, .work = gemm};
     return lanes_submit(lanes_of(device), LANE_COMPUTE, queue, &task, error);
 }
 
 static bool run_sum(const Task *task, GError **error G_GNUC_UNUSED)
 {
-    elements_sum(task->from);
+    elements_sum(task->work);
     return true;
 }
 
 static bool enqueue_sum(Device *device, int queue, const Sum *sum, GError **error)
 {
-    return lanes_submit(lanes_of(device), LANE_COMPUTE, queue, &(Task){run_sum, .from = sum},
+    return lanes_submit(lanes_of(device), LANE_COMPUTE, queue, &(Task){run_sum, .work = sum},
                         error);
 }
 
 static bool run_copy(const Task *task, GError **error G_GNUC_UNUSED)
 {
-    memcpy(task->to, task->from, task->bytes);
+    const Copy *copy = task->work;
+    for (size_t row = 0; row < copy->rows; row++)
+        memcpy((char *)copy->to + row * copy->to_step,
+               (const char *)copy->from + row * copy->from_step, copy->bytes);
     return true;
 }
 
-static bool enqueue_copy(Device *device, int queue, void *to, const void *from, size_t bytes,
-                         GError **error)
+static bool enqueue_copy(Device *device, int queue, const Copy *copy, GError **error)
 {
-    Task task = {run_copy, .from = from, .to = to, .bytes = bytes};
+    Task task = {run_copy, .work = copy};
     return lanes_submit(lanes_of(device), LANE_COMMUNICATE, queue, &task, error);
 }
 

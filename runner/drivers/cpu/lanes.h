@@ -16,9 +16,7 @@ struct Task {
     /* For `run` to use as it likes. */
     HostCall function;
     void *context;
-    const void *from;
-    void *to;
-    size_t bytes;
+    const void *work;
 };
 
 typedef struct Lanes Lanes;

@@ -134,6 +134,7 @@ const DeviceClass cuda_device = {
     .compare = cuda_compare,
     .reserve = cuda_reserve,
     .prepare_gemm = cuda_prepare_gemm,
+    .arithmetic_note = cuda_arithmetic_note,
     .gemm = cuda_gemm,
     .sum = cuda_sum,
     .copy = cuda_copy,

@@ -28,6 +28,10 @@ typedef struct {
     ncclResult_t (*release_arena)(void *memory); /* if NCCL allocated it */
     bool arena_abandoned; /* peers of a failed job may still have it mapped */
 
+    bool capturing;
+    bool nccl_probed;
+    unsigned nccl_lacks; /* the TransferKinds that NCCL_ALGO and NCCL_PROTO rule out, as bits */
+
     CublasLt lt;
     cublasLtHandle_t lt_handle;
     GHashTable *matmuls;
@@ -74,13 +78,14 @@ bool cuda_read(Device *device, void *host, const void *from, size_t bytes, GErro
 bool cuda_compare(Device *device, const ElementCheck *comparison, Mismatches *mismatches,
                   GError **error);
 bool cuda_sum(Device *device, int queue, const Sum *sum, GError **error);
-bool cuda_copy(Device *device, int queue, void *to, const void *from, size_t bytes, GError **error);
+bool cuda_copy(Device *device, int queue, const Copy *copy, GError **error);
 bool cuda_flush_cache(Device *device, GError **error);
 
 /* gemm.c */
 bool cuda_open_gemms(CudaDevice *cuda, GError **error);
 void cuda_close_gemms(CudaDevice *cuda);
 bool cuda_prepare_gemm(Device *device, Gemm *gemm, bool tune, GError **error);
+const char *cuda_arithmetic_note(const Gemm *gemm);
 bool cuda_gemm(Device *device, int queue, const Gemm *gemm, GError **error);
 
 /* rest.c */

@@ -1,5 +1,6 @@
 /* Which GEMMs this GPU can run, and the Matmul that each has for the rest of the job. */
 #include "runner/drivers/cuda/matmul.h"
+#include "store/base/intern.h"
 
 bool cuda_open_gemms(CudaDevice *cuda, GError **error)
 {
@@ -54,6 +55,10 @@ static bool check_gemm(const CudaDevice *cuda, const Gemm *gemm, GError **error)
     if (MAX(gemm->m, gemm->n) > INT32_MAX || MAX(gemm->k, gemm->batch) > INT32_MAX)
         return error_false(error, ERROR_UNSUPPORTED, "cuBLASLt takes no dimension above %d",
                            INT32_MAX);
+    if (gemm->sm_margin >= cuda->properties.multiProcessorCount)
+        return error_false(error, ERROR_UNSUPPORTED,
+                           "sm_margin=%d leaves the GEMM none of the %d multiprocessors",
+                           gemm->sm_margin, cuda->properties.multiProcessorCount);
     switch (gemm->input) {
     case ELEMENT_FLOAT8:
         return check_float8(cuda, gemm, error);
@@ -69,9 +74,9 @@ static GBytes *matmul_key(const Gemm *gemm, bool tune)
 {
     Alignments aligned = gemm_alignments(gemm);
     const int64_t key[] = {
-        gemm->input, gemm->output, gemm->tf32,     gemm->b_transposed, gemm->m,   gemm->n,
-        gemm->k,     gemm->batch,  gemm->a_stride, gemm->c_stride,     aligned.a, aligned.b,
-        aligned.c,   tune,
+        gemm->input, gemm->output, gemm->tf32,       gemm->b_transposed, gemm->m,   gemm->n,
+        gemm->k,     gemm->batch,  gemm->a_stride,   gemm->c_stride,     aligned.a, aligned.b,
+        aligned.c,   tune,         gemm->concurrent, gemm->sm_margin,
     };
     return g_bytes_new(key, sizeof key);
 }
@@ -99,6 +104,8 @@ bool cuda_prepare_gemm(Device *device, Gemm *gemm, bool tune, GError **error)
     }
     gemm->prepared = matmul;
     gemm->choice = matmul->choice;
+    gemm->skipped =
+        matmul->skipped_faulty ? intern("algorithm " G_STRINGIFY(FAULTY_ALGORITHM)) : NULL;
     return true;
 }
 
@@ -110,4 +117,22 @@ bool cuda_gemm(Device *device, int queue, const Gemm *gemm, GError **error)
     if (error && *error)
         (*error)->code = ERROR_SYSTEM;
     return false;
+}
+
+static bool is_set(const char *variable)
+{
+    return g_strcmp0(g_getenv(variable), "1") == 0;
+}
+
+const char *cuda_arithmetic_note(const Gemm *gemm)
+{
+    if (gemm->input == ELEMENT_FLOAT64 && is_set("CUBLAS_EMULATE_DOUBLE_PRECISION"))
+        return "may be emulated in fixed point, by CUBLAS_EMULATE_DOUBLE_PRECISION";
+    if (gemm->input != ELEMENT_FLOAT32 || gemm->tf32)
+        return NULL;
+    if (is_set("NVIDIA_TF32_OVERRIDE"))
+        return "may be multiplied as TF32, by NVIDIA_TF32_OVERRIDE";
+    return is_set("CUBLAS_EMULATE_SINGLE_PRECISION")
+               ? "may be emulated in bfloat16, by CUBLAS_EMULATE_SINGLE_PRECISION"
+               : NULL;
 }

@@ -1,6 +1,8 @@
 #include "runner/drivers/cuda/gpu_choice.h"
 
+#include "runner/drivers/cpu_set.h"
 #include "runner/drivers/cuda/status.h"
+#include "runner/drivers/system_files.h"
 #include "store/base/text.h"
 
 #include <mpi.h>
@@ -10,6 +12,7 @@ enum { MAX_VISIBLE = 64 };
 typedef struct {
     int count;
     cudaUUID_t uuids[MAX_VISIBLE];
+    bool is_far[MAX_VISIBLE];
 } VisibleGpus;
 
 static bool explain_absence(cudaError_t status, GError **error)
@@ -38,6 +41,19 @@ bool gpu_count(int *count, GError **error)
     return (status == cudaSuccess && *count > 0) || explain_absence(status, error);
 }
 
+/* Whether this rank can run on none of the processors beside the GPU. */
+static bool is_far(const struct cudaDeviceProp *gpu)
+{
+    g_autofree char *list = system_read("/sys/bus/pci/devices/%04x:%02x:%02x.0/local_cpulist",
+                                        (unsigned)gpu->pciDomainID, (unsigned)gpu->pciBusID,
+                                        (unsigned)gpu->pciDeviceID);
+    CpuSet beside = cpu_set_parse(list);
+    CpuSet own = affinity_read("");
+    int apart = cpu_set_count(&beside) + cpu_set_count(&own);
+    cpu_set_unite(&own, &beside);
+    return list && cpu_set_count(&own) == apart;
+}
+
 static bool list_visible(VisibleGpus *visible, GError **error)
 {
     int count = 0;
@@ -48,6 +64,7 @@ static bool list_visible(VisibleGpus *visible, GError **error)
         if (!cuda_check(cudaGetDeviceProperties(&properties, visible->count),
                         "read a GPU's properties", error))
             return false;
+        visible->is_far[visible->count] = is_far(&properties);
         visible->uuids[visible->count++] = properties.uuid;
     }
     return true;
@@ -78,7 +95,8 @@ static GpuChoice take_least_used(const VisibleGpus *visible, const GpuChoice *ea
     for (int ordinal = 0; ordinal < visible->count; ordinal++) {
         const char *uuid = uuid_text(&visible->uuids[ordinal]);
         int takers = count_takers(earlier, ranks, uuid);
-        if (takers < best.sharers)
+        if (takers < best.sharers ||
+            (takers == best.sharers && visible->is_far[best.ordinal] && !visible->is_far[ordinal]))
             best = (GpuChoice){.ordinal = ordinal, .uuid = uuid, .sharers = takers};
     }
     return best;

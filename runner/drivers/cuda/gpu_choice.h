@@ -14,5 +14,6 @@ typedef struct {
 bool gpu_count(int *count, GError **error);
 
 /* Collective. In the order of their local ranks, each takes the first of the least used GPUs that
- * it sees. A GPU that several took is refused without `share_gpu`. */
+ * it sees, one on its own NUMA node if it can. A GPU that several took is refused without
+ * `share_gpu`. */
 bool gpu_choose(const Placement *placement, bool share_gpu, GpuChoice *choice, GError **error);

@@ -23,7 +23,7 @@ Alignments gemm_alignments(const Gemm *gemm)
     };
 }
 
-static cublasStatus_t create_operation(Matmul *matmul, const Gemm *gemm)
+static cublasStatus_t create_operation(Matmul *matmul, const Gemm *gemm, int32_t multiprocessors)
 {
     bool wide = gemm->input == ELEMENT_FLOAT64;
     bool tf32 = gemm->input == ELEMENT_FLOAT32 && gemm->tf32;
@@ -32,6 +32,9 @@ static cublasStatus_t create_operation(Matmul *matmul, const Gemm *gemm)
                                          : CUBLAS_COMPUTE_32F;
     cublasStatus_t status =
         matmul->lt->operation_create(&matmul->operation, compute, wide ? CUDA_R_64F : CUDA_R_32F);
+    if (status == CUBLAS_STATUS_SUCCESS && gemm->sm_margin > 0)
+        status = matmul->lt->operation_set(matmul->operation, CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET,
+                                           &multiprocessors, sizeof multiprocessors);
     if (status != CUBLAS_STATUS_SUCCESS)
         return status;
     int32_t first_operand = gemm->b_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
@@ -55,14 +58,15 @@ static cublasStatus_t create_layout(const CublasLt *lt, cublasLtMatrixLayout_t *
                           sizeof stride);
 }
 
-static cublasStatus_t create_descriptors(Matmul *matmul, const Gemm *gemm)
+static cublasStatus_t create_descriptors(const CudaDevice *cuda, Matmul *matmul, const Gemm *gemm)
 {
     const CublasLt *lt = matmul->lt;
     int32_t batch = (int32_t)gemm->batch;
     int64_t b_rows = gemm->b_transposed ? gemm->n : gemm->k;
     int64_t b_columns = gemm->b_transposed ? gemm->k : gemm->n;
 
-    cublasStatus_t status = create_operation(matmul, gemm);
+    cublasStatus_t status =
+        create_operation(matmul, gemm, cuda->properties.multiProcessorCount - gemm->sm_margin);
     if (status == CUBLAS_STATUS_SUCCESS)
         status =
             create_layout(lt, &matmul->a, gemm->input, gemm->m, gemm->k, batch, gemm->a_stride);
@@ -101,6 +105,23 @@ static cublasStatus_t state_preferences(const CublasLt *lt, cublasLtMatmulPrefer
     return status;
 }
 
+/* In these releases it can give wrong results beside another kernel that uses Tensor Memory. */
+static bool has_faulty_algorithm(const CudaDevice *cuda)
+{
+    size_t version = cuda->lt.version();
+    int major = cuda->properties.major;
+    return version >= 120800 && version < 130101 && (major == 10 || major == 11);
+}
+
+static bool may_be_faulty(const CublasLt *lt, const cublasLtMatmulAlgo_t *algorithm)
+{
+    int32_t id = 0;
+    size_t written = 0;
+    return lt->algorithm_get(algorithm, CUBLASLT_ALGO_CONFIG_ID, &id, sizeof id, &written) !=
+               CUBLAS_STATUS_SUCCESS ||
+           id == FAULTY_ALGORITHM;
+}
+
 static cublasStatus_t find_candidates(CudaDevice *cuda, Matmul *matmul, const Gemm *gemm, int most)
 {
     const CublasLt *lt = matmul->lt;
@@ -111,17 +132,24 @@ static cublasStatus_t find_candidates(CudaDevice *cuda, Matmul *matmul, const Ge
 
     cublasLtMatmulHeuristicResult_t found[MAX_CANDIDATES] = {0};
     int count = 0;
+    bool is_wary = gemm->concurrent && has_faulty_algorithm(cuda);
     status = state_preferences(lt, preference, gemm);
     if (status == CUBLAS_STATUS_SUCCESS)
-        status = lt->heuristic(cuda->lt_handle, matmul->operation, matmul->b, matmul->a, matmul->c,
-                               matmul->c, preference, most, found, &count);
+        status =
+            lt->heuristic(cuda->lt_handle, matmul->operation, matmul->b, matmul->a, matmul->c,
+                          matmul->c, preference, is_wary ? MAX_CANDIDATES : most, found, &count);
     lt->preference_destroy(preference);
     if (status != CUBLAS_STATUS_SUCCESS)
         return status;
 
-    for (int i = 0; i < count; i++)
-        if (found[i].state == CUBLAS_STATUS_SUCCESS)
+    for (int i = 0; i < count && matmul->candidate_count < most; i++) {
+        if (found[i].state != CUBLAS_STATUS_SUCCESS)
+            continue;
+        if (is_wary && may_be_faulty(lt, &found[i].algo))
+            matmul->skipped_faulty = true;
+        else
             matmul->candidates[matmul->candidate_count++] = found[i];
+    }
     return matmul->candidate_count > 0 ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
@@ -129,7 +157,7 @@ Matmul *matmul_new(CudaDevice *cuda, const Gemm *gemm, int max_candidates, GErro
 {
     g_autoptr(Matmul) matmul = g_new0(Matmul, 1);
     matmul->lt = &cuda->lt;
-    cublasStatus_t status = create_descriptors(matmul, gemm);
+    cublasStatus_t status = create_descriptors(cuda, matmul, gemm);
     if (status == CUBLAS_STATUS_SUCCESS)
         status = find_candidates(cuda, matmul, gemm, max_candidates);
 

@@ -8,6 +8,8 @@
 
 enum { MAX_CANDIDATES = 8 };
 
+#define FAULTY_ALGORITHM 66
+
 /* In bytes, up to the 256 that heuristics would otherwise assume. */
 typedef struct {
     uint32_t a;
@@ -26,6 +28,7 @@ typedef struct {
     cublasLtMatmulHeuristicResult_t candidates[MAX_CANDIDATES];
     int candidate_count;
     int chosen;
+    bool skipped_faulty;
     const char *choice; /* for people, once tuned; interned */
 } Matmul;
 

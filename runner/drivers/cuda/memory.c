@@ -119,11 +119,21 @@ bool cuda_sum(Device *device, int queue, const Sum *sum, GError **error)
                       "sum on the GPU", error);
 }
 
-bool cuda_copy(Device *device, int queue, void *to, const void *from, size_t bytes, GError **error)
+bool cuda_copy(Device *device, int queue, const Copy *copy, GError **error)
 {
-    return cuda_check(
-        cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, cuda_of(device)->streams[queue]),
-        "copy GPU memory", error);
+    const CudaDevice *cuda = cuda_of(device);
+    cudaStream_t stream = cuda->streams[queue];
+    if (copy->rows > 1 && MAX(copy->to_step, copy->from_step) <= cuda->properties.memPitch)
+        return cuda_check(cudaMemcpy2DAsync(copy->to, copy->to_step, copy->from, copy->from_step,
+                                            copy->bytes, copy->rows, cudaMemcpyDeviceToDevice,
+                                            stream),
+                          "copy GPU memory", error);
+    cudaError_t status = cudaSuccess;
+    for (size_t row = 0; status == cudaSuccess && row < copy->rows; row++)
+        status = cudaMemcpyAsync((char *)copy->to + row * copy->to_step,
+                                 (const char *)copy->from + row * copy->from_step, copy->bytes,
+                                 cudaMemcpyDeviceToDevice, stream);
+    return cuda_check(status, "copy GPU memory", error);
 }
 
 /* Twice the cache's size, because it does not evict strictly by age. */

@@ -34,3 +34,11 @@ bool nccl_find_registration(NcclRegistration *functions)
            find("ncclCommRegister", &functions->enrol) &&
            find("ncclCommDeregister", &functions->withdraw);
 }
+
+bool nccl_find_windows(NcclWindows *functions)
+{
+    find("ncclAlltoAll", &functions->all_to_all);
+    return nccl_loaded_version() >= NCCL_VERSION(2, 27, 0) &&
+           find("ncclCommWindowRegister", &functions->enrol) &&
+           find("ncclCommWindowDeregister", &functions->withdraw);
+}

@@ -23,3 +23,17 @@ typedef struct {
 
 /* The functions for registered buffers. False before NCCL 2.19. */
 bool nccl_find_registration(NcclRegistration *functions);
+
+typedef struct {
+    ncclResult_t (*enrol)(ncclComm_t communicator, void *memory, size_t bytes, void **window,
+                          int flags);
+    ncclResult_t (*withdraw)(ncclComm_t communicator, void *window);
+    ncclResult_t (*all_to_all)(const void *from, void *to, size_t count, ncclDataType_t type,
+                               ncclComm_t communicator, cudaStream_t stream); /* from 2.28 */
+} NcclWindows;
+
+/* NCCL_WIN_COLL_SYMMETRIC, which older headers lack. */
+#define SYMMETRIC_WINDOW 1
+
+/* False before NCCL 2.27. */
+bool nccl_find_windows(NcclWindows *functions);

@@ -151,6 +151,7 @@ void *cuda_native_queue(Device *device, int queue)
 /* Local to this thread, because NCCL's and MPI's own threads may call CUDA meanwhile. */
 bool cuda_begin_capture(Device *device, GError **error)
 {
+    cuda_of(device)->capturing = true;
     return cuda_check(cudaStreamBeginCapture(cuda_of(device)->streams[QUEUE_MAIN],
                                              cudaStreamCaptureModeThreadLocal),
                       "start capturing a CUDA graph", error);
@@ -159,6 +160,7 @@ bool cuda_begin_capture(Device *device, GError **error)
 Graph *cuda_end_capture(Device *device, GError **error)
 {
     cudaGraph_t captured = NULL;
+    cuda_of(device)->capturing = false;
     if (!cuda_check(cudaStreamEndCapture(cuda_of(device)->streams[QUEUE_MAIN], &captured),
                     "capture a CUDA graph", error))
         return NULL;

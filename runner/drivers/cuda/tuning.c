@@ -5,6 +5,7 @@
 
 #include "runner/drivers/clock.h"
 #include "store/base/intern.h"
+#include "store/base/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,11 +15,6 @@ enum { MIN_RUNS = 3, MAX_RUNS = 41 };
 
 /* A later candidate must win by this much, or noise would change the choice between launches. */
 #define MARGIN 0.995
-
-static int compare_doubles(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 static bool run_once(CudaDevice *cuda, const Matmul *matmul, const Gemm *gemm, double *seconds,
                      GError **error)
@@ -48,8 +44,7 @@ static bool time_chosen(CudaDevice *cuda, const Matmul *matmul, const Gemm *gemm
             return false;
         spent += times[runs++];
     }
-    qsort(times, runs, sizeof *times, compare_doubles);
-    *median = times[runs / 2];
+    *median = median_of(times, runs);
 
     double flops = 2.0 * (double)gemm->batch * (double)gemm->m * (double)gemm->n * (double)gemm->k;
     cuda_note_work(&cuda->base, flops * (double)(runs + 1), clock_seconds_since(start));

@@ -32,6 +32,17 @@ typedef struct {
 #if defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
 #define BUILT_WITH_CUDA true
 #define RUNS_WITH_CUDA MPIX_Query_cuda_support()
+#elif defined(MPIX_GPU_SUPPORT_CUDA)
+/* MPICH and its kin tell only once they have started. */
+static bool mpich_has_cuda(void)
+{
+    int started = 0;
+    int supported = 0;
+    return MPI_Initialized(&started) == MPI_SUCCESS && started &&
+           MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported) == MPI_SUCCESS && supported;
+}
+#define BUILT_WITH_CUDA mpich_has_cuda()
+#define RUNS_WITH_CUDA mpich_has_cuda()
 #else
 #define BUILT_WITH_CUDA false
 #define RUNS_WITH_CUDA false

@@ -48,7 +48,7 @@ static Transport *open_ucc(Device *device, const TransportOptions *options, GErr
     uint64_t *arrays = g_new0(uint64_t, 4 * ranks);
     Ucc *ucc = g_new(Ucc, 1);
     *ucc = (Ucc){
-        .base = {&ucc_transport},
+        .base = {&ucc_transport, .keeps_mappings = !on_host},
         .rank = world_rank(),
         .ranks = world_size(),
         .memory = on_host ? UCC_MEMORY_TYPE_HOST : UCC_MEMORY_TYPE_CUDA,

@@ -1,8 +1,24 @@
 /* Slice i is the i-th part of every rank's rows. Those parts are not adjacent in the whole matrix,
- * so the GEMM or the gather strides over them, and no row has to be moved afterwards. */
+ * so the GEMM or the gather strides over them, and only thin parts are ever moved. */
 #include "runner/plan/schedules/schedule.h"
 
 #include <inttypes.h>
+
+/* Each part is a GEMM of its own that reads all of B, so below this many rows one dense GEMM and a
+ * copy are quicker. */
+#define LEAST_STRIDED_ROWS 128
+
+static bool has_thin_parts(const Plan *plan, BufferView rows)
+{
+    return rows.blocks > 1 && rows.length / plan->k < LEAST_STRIDED_ROWS;
+}
+
+/* Slice i's own stretch of a buffer that is as large as `like`, as a block for each rank. */
+static BufferView dense_slice(Plan *plan, BufferId buffer, BufferId like, int i, int slices)
+{
+    plan->buffers[buffer] = plan->buffers[like];
+    return view_split(view_part(plan_whole(plan, buffer), i, slices), plan->ranks);
+}
 
 static bool check(const Work *work, const ImplOptions *options, GError **error)
 {
@@ -21,8 +37,14 @@ static void gather_then_multiply(Plan *plan, int slices)
         BufferView rows = view_split(view_part(gathered, i, slices), plan->ranks);
         plan_collective(plan, step_queue(i), TRANSFER_ALL_GATHER,
                         view_part(plan_whole(plan, BUFFER_A), i, slices), rows);
-        plan_gemm(plan, step_queue(i), rows,
-                  view_part(rank_blocks(plan, BUFFER_RESULT), i, slices));
+        BufferView result = view_part(rank_blocks(plan, BUFFER_RESULT), i, slices);
+        if (slices > 1 && has_thin_parts(plan, rows)) {
+            BufferView product = dense_slice(plan, BUFFER_PARTIAL, BUFFER_RESULT, i, slices);
+            plan_gemm(plan, step_queue(i), rows, product);
+            plan_copy(plan, step_queue(i), product, result);
+        } else {
+            plan_gemm(plan, step_queue(i), rows, result);
+        }
     }
 }
 
@@ -55,6 +77,11 @@ static void multiply_then_transfer(Plan *plan, TransferKind transfer, int slices
     for (int i = 0; i <= slices; i++) {
         if (i < slices) {
             Slice next = slice_of(plan, transfer, i, slices);
+            if (slices > 1 && has_thin_parts(plan, next.rows)) {
+                BufferView rows = dense_slice(plan, BUFFER_GATHERED, BUFFER_A, i, slices);
+                plan_copy(plan, step_queue(i), next.rows, rows);
+                next.rows = rows;
+            }
             plan_gemm(plan, step_queue(i), next.rows, next.product);
         }
         if (i > 0) {

@@ -13,7 +13,7 @@ from harness import BUILD, SOURCE, exported, mpirun, run
 STAND_IN = BUILD / "tests/gpu/stand-in"
 pytestmark = pytest.mark.skipif(not STAND_IN.exists(), reason="this build has no CUDA")
 
-BRIEFLY = ("--rounds", 1, "--num-warmups", 1, "--num-iterations", 2)
+BRIEFLY = ("--rounds", 1, "--num-warmups", 1, "--num-iterations", 2, "--retakes", 0)
 ROWWISE = ("--primitive", "tp_rowwise", "-m", 32, "-n", 16, "-k", 64)
 PRODUCTS = ("--primitive", "tp_columnwise,tp_rowwise,tp_allreduce")
 SCHEDULES = {"serial", "coll_pipeline", "p2p_pipeline", "ring", "comm_only"}
@@ -71,11 +71,31 @@ def table(result):
 
 
 @pytest.mark.exhaustive
-def test_every_check_for_a_gpu_host_passes_with_one_shared_gpu():
-    rows = table(rehearse("checks", STAND_IN_GPUS="1"))
-    unpassed = {title for title, (result, _) in rows.items() if result != "passed"}
-    assert unpassed <= {"Kernels under compute-sanitizer", "More than 2^31 elements, 1 rank"}
-    assert "Every schedule, back end and type, 4 ranks sharing GPUs" in rows
+def test_the_pack_does_everything_on_one_gpu_without_the_source_or_mpi():
+    if run("unshare", "--mount", "true", status=None).returncode or "conda" in sys.prefix:
+        pytest.skip("needs mount namespaces and Debian's Open MPI")
+    run(SOURCE / "tests/gpu/pack.sh", "pack.tar.gz", env={"DDLB_BUILD": str(STAND_IN)})
+    run("tar", "-xf", "pack.tar.gz")
+    hidden = [SOURCE, *Path("/usr/lib").glob("*/openmpi"), *Path("/usr/lib").glob("*/pmix2")]
+    hide = "".join(f"mount -t tmpfs none {folder} && " for folder in hidden)
+    command = ("unshare", "--mount", "sh", "-c", hide + "ddlb-gpu/run --quick -o results")
+    rows = table(run(*command, env={"STAND_IN_GPUS": "1"}, timeout=1500))
+    assert rows["Every schedule, back end and type, 4 ranks sharing GPUs"][0] == "passed"
+    assert rows["Launch 10 of 10"] == ["passed", "36 cases valid"]
+    assert len(exported("results/repeats.h5")) == 10 * 36 * 3
+    assert "| Launch 10 of 10" in Path("results/log.txt").read_text()
+
+
+def test_a_hung_step_fails_and_the_next_part_goes_on():
+    Path("build/bin").mkdir(parents=True)
+    for name in ("ddlb-run", "gpu_bare_loop"):
+        Path("build/bin", name).symlink_to(STAND_IN / "bin" / name)
+    Path("build/bin/gpu_device_test").write_text("#!/bin/sh\nsleep 1000\n")
+    Path("build/bin/gpu_device_test").chmod(0o755)
+    arguments = ("checks", "--only", "Kernels", "--one-part", "--minutes", 0.15, "-o", "results")
+    assert "out of time" in rehearse(*arguments, status=75, DDLB_BUILD="build").stderr
+    rows = table(rehearse(*arguments, status=1, DDLB_BUILD="build"))
+    assert [result for result, _ in rows.values()] == ["FAILED", "skipped"]
 
 
 @pytest.mark.parametrize(
@@ -182,12 +202,14 @@ def test_tuning_takes_the_fastest_candidate_that_works_and_only_once():
 
 
 def test_only_heavy_work_is_followed_by_a_rest():
-    """The stand-in has one multiprocessor, for which this GEMM is heavy. Candidates follow each
+    """For one multiprocessor this GEMM is heavy. Candidates follow each
     other at once, so however slow the host, the second must wait."""
     options = ("--dtype", "float64", "--no-validate", "--tune")
     launch(1, "--primitive", "all_reduce", "--bytes", "1M", "--rounds", 3, *options)
     assert float(facts("rest_seconds")[0]["text"]) == 0
-    launch(1, "--primitive", "tp_rowwise", "-m", 512, "-n", 512, "-k", 512, *options)
+    launch(
+        1, "--primitive", "tp_rowwise", "-m", 512, "-n", 512, "-k", 512, *options, STAND_IN_SMS=1
+    )
     assert float(facts("rest_seconds")[0]["text"]) > 0
 
 
@@ -308,3 +330,129 @@ def test_the_real_program_links_no_driver_and_runs_without_a_gpu():
     assert not any(name in libraries for name in ("libcuda.so", "libnvidia-ml", "libcublas"))
     run("ddlb-run", *ROWWISE, *BRIEFLY, "-o", "a.h5", env={"CUDA_VISIBLE_DEVICES": ""})
     assert [(row["device"], row["status"]) for row in exported("a.h5")] == [("cpu", "ok")]
+
+
+def texts(name):
+    return {fact["text"] for fact in facts(name)}
+
+
+def statuses(key="primitive"):
+    return {(row[key], row["status"]) for row in exported("a.h5")}
+
+
+def test_a_communicator_that_captured_is_closed_before_its_arena_is_freed():
+    sweep = ("--primitive", "all_gather", "--bytes", "1K,4M", "--graph", "--rounds", 2)
+    launch(2, *sweep, "--impl", "comm_only;register=true,false")
+    assert statuses() == {("all_gather", "ok")} and texts("nccl_algorithm") == {"RING"}
+    launch(2, *sweep, "--no-validate")
+    assert texts("nccl_algorithm") == {"RING"}
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "possible"),
+    [
+        ("Tree", {"all_reduce"}),
+        ("PAT", {"all_gather"}),
+        ("allreduce:tree", {"all_reduce", "all_gather"}),
+    ],
+)
+def test_an_algorithm_that_a_collective_lacks_is_unsupported(algorithm, possible):
+    launch(2, "--primitive", "all_reduce,all_gather,send_recv", "--bytes", 64, NCCL_ALGO=algorithm)
+    expected = {
+        name: "ok" if name in possible else "unsupported" for name in ("all_reduce", "all_gather")
+    }
+    assert statuses() == {*expected.items(), ("send_recv", "ok")}
+
+
+@pytest.mark.parametrize(
+    ("option", "effect", "possible"),
+    [
+        ("register=true", "registered buffers", {"all_gather", "all_reduce", "all_to_all"}),
+        ("register=symmetric", "symmetric kernels", {"all_gather", "all_reduce", "reduce_scatter"}),
+        ("copy_engines", "copy engines", {"all_gather", "all_to_all"}),
+    ],
+)
+def test_only_what_nccl_was_seen_to_use_keeps_its_time(option, effect, possible):
+    names = {"all_gather", "all_reduce", "reduce_scatter", "all_to_all"}
+    sweep = ("--primitive", ",".join(names), "--bytes", 64, "--rounds", 3)
+    launch(2, *sweep, "--impl", f"comm_only;{option}")
+    assert statuses() == {(name, "ok" if name in possible else "unsupported") for name in names}
+    assert texts("nccl_used") == {effect}
+
+
+@pytest.mark.parametrize(
+    ("option", "variables", "reason"),
+    [
+        ("register=symmetric", {"STAND_IN_NVLINK": 0}, "does not show that it used symmetric"),
+        ("copy_engines", {"STAND_IN_NVLINK": 0}, "does not show that it used copy engines"),
+        ("register=symmetric", {"STAND_IN_NCCL": 22605}, "needs NCCL 2.27"),
+        ("copy_engines", {"STAND_IN_NCCL": 22707}, "needs NCCL 2.28"),
+        ("max_ctas=2", {"NCCL_MIN_NCHANNELS": 4}, "NCCL_MIN_NCHANNELS=4 overrides"),
+        ("max_ctas=2", {"NCCL_MIN_P2P_NCHANNELS": 4}, "NCCL_MIN_P2P_NCHANNELS=4 overrides"),
+        ("sm_margin=16", {}, "none of the 16 multiprocessors"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_unsupported(option, variables, reason):
+    sweep = ("--primitive", "tp_columnwise", "-m", 32, "-n", 16, "-k", 64, "--impl", "serial")
+    launch(2, *sweep, "--impl", f"serial;{option}", **variables)
+    plain, other = sorted(outcomes().values())
+    assert plain[0] == "ok" and other[0] == "unsupported" and reason in other[1]
+
+
+def test_limits_reach_the_libraries():
+    launch(2, *ROWWISE, "--impl", "serial;sm_margin=4;max_ctas=3", "--impl", "ring;max_ctas=3")
+    assert calls()["SMs=12"] == 1 and texts("nccl_p2p_channels") == {"4"}
+    assert [status for status, _ in outcomes().values()] == ["unsupported", "ok"]
+
+
+@pytest.mark.parametrize(("version", "skipped"), [(120803, {"algorithm 66"}), (130101, set())])
+def test_blackwells_faulty_algorithm_is_kept_from_concurrent_gemms(version, skipped):
+    impls = ("--impl", "ring", "--impl", "serial")
+    launch(2, *ROWWISE, *impls, STAND_IN_CAPABILITY=100, STAND_IN_CUBLAS=version)
+    assert texts("gemm_skipped") == skipped and len(facts("gemm_skipped")) == len(skipped)
+
+
+def test_emulated_arithmetic_is_a_fact():
+    launch(1, *ROWWISE, "--dtype", "float32,float16", CUBLAS_EMULATE_SINGLE_PRECISION=1)
+    assert ["bfloat16" in fact["text"] for fact in facts("arithmetic")] == [True]
+
+
+def test_a_fault_of_the_last_round_is_invalid():
+    sweep = ("--primitive", "all_gather", "--bytes", 64, "--rounds", 3)
+    launch(1, *sweep)
+    last = calls()["ncclAllGather"]
+    launch(1, *sweep, status=1, STAND_IN_DROP=f"ncclAllGather:{last - 3}")
+    assert [row["status"] for row in exported("a.h5")] == ["ok", "ok", "invalid"]
+
+
+# Where each launcher puts rank r on two sockets of 32 processors.
+BINDINGS = {
+    "mpirun -np 8": lambda rank: f"{rank % 2 * 32}-{rank % 2 * 32 + 31}",
+    "srun --cpus-per-task=8": lambda rank: "{}-{}".format(
+        *(rank % 2 * 32 + rank // 2 * 8 + end for end in (0, 7))
+    ),
+}
+
+
+@pytest.mark.parametrize("line", BINDINGS)
+def test_the_manuals_launch_lines_pass_the_check_on_two_sockets(line):
+    files = {"sys/devices/system/cpu/online": "0-63", "sys/devices/system/node/online": "0-1"}
+    for cpu in range(64):
+        for name in ("core_cpus_list", "thread_siblings_list"):
+            files[f"sys/devices/system/cpu/cpu{cpu}/topology/{name}"] = cpu
+    for gpu in range(8):
+        node, folder = gpu // 4, f"sys/bus/pci/devices/0000:{0x1B + gpu:02x}:00.0"
+        cpus = files[f"sys/devices/system/node/node{node}/cpulist"] = (
+            f"{32 * node}-{32 * node + 31}"
+        )
+        files |= {f"{folder}/numa_node": node, f"{folder}/local_cpulist": cpus}
+    for rank in range(8):
+        own = files | {"proc/self/status": f"Cpus_allowed_list:\t{BINDINGS[line](rank)}"}
+        for name, text in own.items():
+            Path(f"root{rank}", name).parent.mkdir(parents=True, exist_ok=True)
+            Path(f"root{rank}", name).write_text(f"{text}\n")
+    wrapper = ("sh", "-c", 'STAND_IN_ROOT=root$OMPI_COMM_WORLD_RANK exec "$@"', "sh")
+    nvml = {"LD_LIBRARY_PATH": f"{BUILD}/tests/support/machine/nvml", "NVML_COUNT": 8}
+    assert "No problems found" in launch(8, *ROWWISE, "--check", wrapper=wrapper, **nvml).stdout
+    launch(8, *ROWWISE, wrapper=wrapper, **nvml)
+    assert [fact["text"] for fact in facts("gpu_numa_node") if fact["rank"] == 1] == ["1"]

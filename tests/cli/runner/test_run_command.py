@@ -314,6 +314,8 @@ def on_terminal(command):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_a_terminal_gets_a_bar_and_a_log_gets_lines(ranks):
+    if ranks > 1 and os.environ.get("DDLB_TEST_MPICH"):
+        pytest.skip("MPICH's launcher gives its ranks no terminal")
     command = launch(ranks, fault("crawl", 8))
     command += [*TINY, "-k", "8", "--num-iterations", "1", "--num-warmups", "0"]
     shown = on_terminal(command)

@@ -103,7 +103,7 @@ def test_requeue_and_scancel_lose_nothing(slurm):
         slurm.run("scontrol", "requeue", job)
 
     def warn_of_the_time_limit():
-        slurm.run("scancel", "--signal=USR1", job)
+        slurm.run("scancel", "--batch", "--signal=USR1", job)
 
     def lose_the_node():
         node = slurm.show(job)["NodeList"]
@@ -130,6 +130,20 @@ def test_requeue_and_scancel_lose_nothing(slurm):
     slurm.run("scancel", again)
     slurm.reach(again, "CANCELLED")
     run("ddlb-store", "verify", "a.h5")
+
+
+def test_the_warning_reaches_ranks_that_mpirun_started(slurm):
+    script = (SAMPLES / "sweep.sbatch").read_text()
+    Path("own.sbatch").write_text(
+        re.sub(r"(?m)^srun .*? \\", "mpirun --oversubscribe -np 2 \\\\", script)
+    )
+    job = slurm.submit(Path("own.sbatch").resolve(), "a", *ENDLESS, options=["--ntasks=1"])
+    rows = grown("a.h5", [])
+    slurm.run("scancel", "--batch", "--signal=USR1", job)
+    slurm.reach(job, "PENDING")
+    slurm.run("scancel", job)
+    assert not Path("a.h5.journal").exists()
+    kept("a.h5", rows)
 
 
 def test_plain_srun_measures_nothing(slurm):

@@ -27,10 +27,10 @@ def hosts():
         yield cluster
 
 
-def write_port(host, device, state):
+def write_port(host, device, state, layer="InfiniBand"):
     port = Path(host, "infiniband", device, "ports/1")
     port.mkdir(parents=True)
-    for name, text in {"link_layer": "InfiniBand", "state": state, "rate": "400 Gb/sec"}.items():
+    for name, text in {"link_layer": layer, "state": state, "rate": "400 Gb/sec"}.items():
         (port / name).write_text(text + "\n")
 
 
@@ -64,6 +64,14 @@ def test_the_check_and_a_run_give_the_same_findings(hosts):
         [(_, stored)] = host_facts("a.h5", name)
         assert stored.startswith(start)
         assert stored in checked and stored in printed
+
+
+@pytest.mark.parametrize(("layer", "fabric"), [("Ethernet", "RoCE"), ("Unknown", "EFA")])
+def test_tcp_beside_another_idle_fabric_is_a_finding(hosts, layer, fabric):
+    for host in ("east", "west"):
+        write_port(host, "rdma0", "4: ACTIVE", layer)
+    checked = hosts.run(*MPIRUN, *WITH_FAKE_SYS, *SWEEP, "--check", status=1).stdout
+    assert f"MPI uses TCP while {fabric} is up and idle" in checked
 
 
 def test_the_link_rate_is_that_of_the_adapters_that_nccl_chose(hosts):

@@ -90,7 +90,7 @@ cublasStatus_t cublasLtDestroy(cublasLtHandle_t lightHandle)
 
 size_t cublasLtGetVersion(void)
 {
-    return CUBLAS_VER_MAJOR * 10000 + 102;
+    return (size_t)setting("STAND_IN_CUBLAS", CUBLAS_VER_MAJOR * 10000 + 102);
 }
 
 const char *cublasLtGetStatusString(cublasStatus_t status)
@@ -110,6 +110,12 @@ cublasStatus_t cublasLtMatmulDescSetAttribute(cublasLtMatmulDesc_t matmulDesc,
                                               size_t sizeInBytes)
 {
     Operation *operation = live(matmulDesc);
+    if (attr == CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET) {
+        require(sizeInBytes == sizeof(int32_t) && *(const int32_t *)buf > 0, "bad target");
+        g_autofree char *name = g_strdup_printf("SMs=%d", *(const int32_t *)buf);
+        call_fails(name);
+        return CUBLAS_STATUS_SUCCESS;
+    }
     require(attr == CUBLASLT_MATMUL_DESC_TRANSA || attr == CUBLASLT_MATMUL_DESC_TRANSB,
             "the stand-in does not know this attribute");
     return set(operation->transposed[attr == CUBLASLT_MATMUL_DESC_TRANSB], buf, sizeInBytes);
@@ -268,6 +274,9 @@ cublasStatus_t cublasLtMatmulAlgoConfigGetAttribute(const cublasLtMatmulAlgo_t *
     require(attr <= CUBLASLT_ALGO_CONFIG_STAGES_ID && sizeInBytes == 4,
             "the attribute has another size");
     memcpy(buf, (const char *)algo + offsetof(Algorithm, kind), sizeInBytes);
+    if (attr == CUBLASLT_ALGO_CONFIG_ID && setting("STAND_IN_CAPABILITY", 90) >= 100 &&
+        *(int32_t *)buf == SLOW)
+        *(int32_t *)buf = 66;
     *sizeWritten = sizeInBytes;
     return CUBLAS_STATUS_SUCCESS;
 }

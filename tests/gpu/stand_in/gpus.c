@@ -60,7 +60,9 @@ cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device)
         .name = "Stand-in (no GPU)",
         .major = capability / 10,
         .minor = capability % 10,
-        .multiProcessorCount = 1,
+        .multiProcessorCount = setting("STAND_IN_SMS", 16),
+        .memPitch = INT32_MAX,
+        .pciBusID = 0x1b + host_number(device),
         .l2CacheSize = 1 << 18,
     };
     prop->uuid.bytes[0] = (char)0xab;

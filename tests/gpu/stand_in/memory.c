@@ -147,6 +147,12 @@ void count_registration(const void *address, size_t bytes, int change)
     find(address)->registrations += change;
 }
 
+const void *count_capture(const void *address, int change)
+{
+    find(address)->registrations += change;
+    return find(address)->address;
+}
+
 cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *devPtr)
 {
     FAIL_IF_ASKED(cudaErrorNotSupported);
@@ -216,6 +222,18 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
     if (count > 0)
         enqueue(stream, (Mark){0}, run_copy, &copy, sizeof copy);
     return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch,
+                              size_t width, size_t height, enum cudaMemcpyKind kind,
+                              cudaStream_t stream)
+{
+    require(width <= MIN(dpitch, spitch) && MAX(dpitch, spitch) <= INT32_MAX, "bad pitch");
+    cudaError_t status = cudaSuccess;
+    for (size_t row = 0; status == cudaSuccess && row < height; row++)
+        status = cudaMemcpyAsync((char *)dst + row * dpitch, (const char *)src + row * spitch,
+                                 width, kind, stream);
+    return status;
 }
 
 static bool run_set(const void *arguments)

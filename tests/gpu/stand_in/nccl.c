@@ -4,6 +4,7 @@
 #include "tests/gpu/stand_in/stand_in.h"
 
 #include "runner/drivers/cuda/nccl_library.h"
+#include "tests/gpu/stand_in/nccl_choices.h"
 
 #include <mpi.h>
 #include <string.h>
@@ -50,6 +51,11 @@ struct ncclComm {
     Mark last; /* a communicator runs its operations in order, whatever their streams */
     int last_capture;
     void *registered; /* the stand-in has room for one buffer */
+    bool is_window;
+    bool wants_copy_engines;
+    bool copy_engines_started;
+    bool spoiled;
+    const void *captured; /* the allocation that a graph has registered, until it closes */
 };
 
 static Group open_group;
@@ -105,6 +111,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId,
     last_warning = "";
     *comm = resource_new(sizeof **comm);
     **comm = (struct ncclComm){.mpi = mpi, .rank = rank, .ranks = nranks};
+    log_info("INIT", "2 coll channels, 2 collnet channels, 0 nvls channels, 4 p2p channels");
     return ncclSuccess;
 }
 
@@ -116,7 +123,12 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId c
     g_autofree char *name = g_strdup_printf("maxCTAs=%d", config->maxCTAs);
     call_fails(name);
 #endif
-    return ncclCommInitRank(comm, nranks, commId, rank);
+    ncclResult_t status = ncclCommInitRank(comm, nranks, commId, rank);
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
+    if (status == ncclSuccess)
+        (*comm)->wants_copy_engines = config->CTAPolicy == NCCL_CTA_POLICY_ZERO;
+#endif
+    return status;
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm)
@@ -124,6 +136,8 @@ ncclResult_t ncclCommAbort(ncclComm_t comm)
     FAIL_IF_ASKED(ncclInternalError);
     if (comm->registered)
         count_registration(comm->registered, 0, -1);
+    if (comm->captured)
+        count_capture(comm->captured, -1);
     resource_free(comm);
     return ncclSuccess;
 }
@@ -135,6 +149,8 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm)
     require(!graph_is_live(comm->last_capture), "it would wait for ever on a graph that uses it");
     synchronise_device();
     MPI_Comm_free(&comm->mpi);
+    if (comm->captured)
+        count_capture(comm->captured, -1);
     resource_free(comm);
     return ncclSuccess;
 }
@@ -174,6 +190,39 @@ ncclResult_t ncclCommDeregister(ncclComm_t comm, void *handle)
     require(resource_is_live(comm) && handle == comm->registered, "no such registration");
     count_registration(g_steal_pointer(&comm->registered), 0, -1);
     return ncclSuccess;
+}
+#endif
+
+#if NCCL_VERSION_CODE >= NCCL_VERSION(2, 28, 0)
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void *buff, size_t size, ncclWindow_t *win,
+                                    int winFlags)
+{
+    require(winFlags == NCCL_WIN_COLL_SYMMETRIC, "the window is not symmetric");
+    require((uintptr_t)buff % NCCL_WIN_REQUIRED_ALIGNMENT == 0, "the window is misaligned");
+    MPI_Barrier(comm->mpi);
+    comm->is_window = true;
+    return ncclCommRegister(comm, buff, size, (void **)win);
+}
+
+ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t win)
+{
+    comm->is_window = false;
+    return ncclCommDeregister(comm, win);
+}
+
+ncclResult_t ncclAlltoAll(const void *sendbuff, void *recvbuff, size_t count,
+                          ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream)
+{
+    require(datatype == ncclUint8, "the stand-in exchanges only bytes");
+    choose_and_log(&(Circumstances){"AlltoAll", comm->rank, false, false, comm->is_window,
+                                    comm->wants_copy_engines, &comm->copy_engines_started});
+    ncclGroupStart();
+    for (int peer = 0; peer < comm->ranks; peer++) {
+        ncclSend((const char *)sendbuff + (size_t)peer * count, count, datatype, peer, comm,
+                 stream);
+        ncclRecv((char *)recvbuff + (size_t)peer * count, count, datatype, peer, comm, stream);
+    }
+    return ncclGroupEnd();
 }
 #endif
 
@@ -328,6 +377,8 @@ static ncclResult_t add_call(const char *name, Call call, ncclComm_t comm, cudaS
 {
     if (call_fails(name))
         return ncclUnhandledCudaError;
+    if (call_is_dropped(name))
+        return ncclSuccess;
     require(resource_is_live(comm), "no such communicator");
     require(call.peer >= 0 && call.peer < comm->ranks, "no such rank");
     require(open_group.count < MAX_GROUP, "the stand-in's group is full");
@@ -335,6 +386,16 @@ static ncclResult_t add_call(const char *name, Call call, ncclComm_t comm, cudaS
                 (open_group.communicator == comm && open_group.stream == stream),
             "a group mixes communicators or streams");
     check_buffers(comm, &call);
+    require(!comm->spoiled, "an earlier error has spoiled the communicator");
+    comm->spoiled =
+        comm->ranks > 1 &&
+        !choose_and_log(&(Circumstances){name + strlen("nccl"), comm->rank, call.from == call.to,
+                                         comm->registered && !comm->is_window, comm->is_window,
+                                         comm->wants_copy_engines, &comm->copy_engines_started});
+    if (comm->spoiled)
+        return ncclInvalidUsage;
+    if (capture_of(stream) && !comm->captured)
+        comm->captured = count_capture(call.from ? call.from : call.to, 1);
 
     ncclGroupStart();
     open_group.communicator = comm;

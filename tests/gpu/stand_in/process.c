@@ -46,7 +46,13 @@ bool call_fails(const char *name)
 
 bool call_is_dropped(const char *name)
 {
-    return g_strcmp0(g_getenv("STAND_IN_DROP"), name) == 0;
+    const char *planted = g_getenv("STAND_IN_DROP");
+    if (!planted)
+        return false;
+    g_auto(GStrv) parts = g_strsplit(planted, ":", 2);
+    const int *count = g_hash_table_lookup(calls, g_intern_string(name));
+    return g_strcmp0(parts[0], name) == 0 &&
+           (!parts[1] || (count && *count >= g_ascii_strtoll(parts[1], NULL, 10)));
 }
 
 void *resource_new(size_t size)
@@ -78,6 +84,15 @@ void *runner_dlopen(const char *name, int flags) __asm__("__wrap_dlopen");
 void *runner_dlopen(const char *name, int flags)
 {
     return dlopen(name && g_str_has_prefix(name, "libcublasLt.") ? NULL : name, flags);
+}
+
+gboolean runner_read(const char *path, char **text, gsize *size,
+                     GError **error) __asm__("__wrap_g_file_get_contents");
+gboolean runner_read(const char *path, char **text, gsize *size, GError **error)
+{
+    g_autofree char *own = g_strconcat(g_getenv("STAND_IN_ROOT"), path, NULL);
+    return g_file_get_contents(own && g_file_test(own, G_FILE_TEST_EXISTS) ? own : path, text, size,
+                               error);
 }
 
 __attribute__((constructor)) static void open_accounts(void)

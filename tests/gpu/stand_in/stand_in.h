@@ -9,9 +9,13 @@
  *   STAND_IN_CAPABILITY=N       their compute capability (90)
  *   STAND_IN_DRIVER=N           the newest CUDA that the driver supports, such as 11080
  *   STAND_IN_NCCL=N             NCCL's version, such as 21602
+ *   STAND_IN_SMS=N              multiprocessors (16)
+ *   STAND_IN_CUBLAS=N           cuBLASLt's, such as 120803
+ *   STAND_IN_NVLINK=0           no peer access, so NCCL uses no window
+ *   STAND_IN_ROOT=FOLDER        files there hide those of /sys and /proc
  *   STAND_IN_AWARE_MPI=1        MPI claims to take device addresses, and the host can use them
  *   STAND_IN_FAIL=NAME:RANK:N   on that rank, that function fails from its Nth call on
- *   STAND_IN_DROP=NAME          that function reports success and does nothing
+ *   STAND_IN_DROP=NAME[:N]      that function reports success and does nothing, from call N on
  *   STAND_IN_CALLS=FILE         each rank appends "RANK NAME COUNT" lines as it exits
  *   CUDA_DEVICE_MAX_CONNECTIONS=1   all streams share one queue, as they may on a GPU */
 #pragma once
@@ -54,6 +58,9 @@ bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes);
 cudaError_t allocate_virtual(void **address, size_t bytes);
 void release_virtual(void *address);
 void count_registration(const void *address, size_t bytes, int change);
+
+/* The same for a graph's reference, which any allocation can have. Gives its base. */
+const void *count_capture(const void *address, int change);
 
 /* streams.c. A piece of work returns false if it is blocked, and is tried again later. */
 typedef bool (*Work)(const void *arguments);

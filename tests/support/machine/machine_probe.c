@@ -49,7 +49,7 @@ static void write_log(const char *path)
 /* Without a GPU, the real NCCL can still be made to warn: this call lacks its communicator. */
 static void provoke_warning(const char *path)
 {
-    void *nccl = dlopen(path, RTLD_NOW);
+    void *nccl = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
     int (*count_ranks)(void *, int *) = NULL;
     if (!nccl || !library_function(nccl, "ncclCommCount", &count_ranks))
         g_error("%s", dlerror());

@@ -53,6 +53,11 @@ int nvmlDeviceGetCount_v2(unsigned *count)
 int nvmlDeviceGetHandleByUUID(const char *uuid, int **gpu)
 {
     static const char *const uuids[] = {"GPU-0", "GPU-1", "GPU-2", "GPU-3", "MIG-slice"};
+    static int cuda_devices[] = {0, 1, 2, 3, 4, 5, 6, 7};
+    if (strncmp(uuid, "GPU-ab", strlen("GPU-ab")) == 0) { /* those of the stand-in for CUDA */
+        *gpu = &cuda_devices[uuid[strlen(uuid) - 1] % 8];
+        return SUCCESS;
+    }
     for (int i = 0; i <= INSTANCE; i++) {
         if (strcmp(uuid, uuids[i]) == 0) {
             *gpu = &devices[i];

@@ -203,24 +203,19 @@ static bool enqueue_sum(Device *device, int queue, const Sum *sum, GError **erro
     return true;
 }
 
-typedef struct {
-    void *to;
-    const void *from;
-    size_t bytes;
-} Copy;
-
 static bool run_copy(void *data, GError **error G_GNUC_UNUSED)
 {
     const Copy *copy = data;
-    memcpy(copy->to, copy->from, copy->bytes);
+    for (size_t row = 0; row < copy->rows; row++)
+        memcpy((char *)copy->to + row * copy->to_step,
+               (const char *)copy->from + row * copy->from_step, copy->bytes);
     return true;
 }
 
-static bool enqueue_copy(Device *device, int queue, void *to, const void *from, size_t bytes,
-                         GError **error G_GNUC_UNUSED)
+static bool enqueue_copy(Device *device, int queue, const Copy *copy, GError **error G_GNUC_UNUSED)
 {
-    Copy copy = {to, from, bytes};
-    stream_enqueue(device, queue, false, run_copy, &copy, sizeof copy);
+    Copy own = *copy;
+    stream_enqueue(device, queue, false, run_copy, &own, sizeof own);
     return true;
 }
 

@@ -17,7 +17,8 @@ static Transport *open_as(const TransportClass *class, Device *device,
                           const TransportOptions *options, GError **error)
 {
     StandIn *stand_in = g_new(StandIn, 1);
-    *stand_in = (StandIn){{class}, device, .mpi = mpi_transport.open(device, options, error)};
+    *stand_in =
+        (StandIn){{.class = class}, device, .mpi = mpi_transport.open(device, options, error)};
     return &stand_in->base;
 }
 

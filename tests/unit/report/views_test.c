@@ -131,6 +131,10 @@ static void test_the_slowest_links_set_the_limit(void **state)
     assert_false(links_can_be_exceeded(sketch->run, &key));
     sketch_fact(sketch, FACT_OBSERVED, "collnet", "on");
     assert_true(links_can_be_exceeded(sketch->run, &key));
+
+    sketch_fact(sketch, FACT_OBSERVED, "mnnvl", "on");
+    sketch_fact(sketch, FACT_OBSERVED, "nccl_nodes", "1");
+    assert_near(limit(sketch, "all_gather", 16), 478.116, 1e-9);
 }
 
 static void test_a_slow_rank_is_placed_on_its_host(void **state)

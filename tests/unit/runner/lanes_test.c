@@ -13,7 +13,7 @@ static Lanes *several_queues(void)
 /* Signals to the other task, and waits for its signal. */
 static bool meet(const Task *task, GError **error)
 {
-    g_async_queue_push(task->to, task->to);
+    g_async_queue_push((GAsyncQueue *)task->work, task->context);
     return g_async_queue_timeout_pop(task->context, PATIENCE) ||
            error_false(error, ERROR_SYSTEM, "the other task never ran");
 }
@@ -23,8 +23,8 @@ static void a_transfer_runs_while_a_gemm_does(void **state G_GNUC_UNUSED)
     g_autoptr(GAsyncQueue) one = g_async_queue_new();
     g_autoptr(GAsyncQueue) other = g_async_queue_new();
     Lanes *lanes = several_queues();
-    lanes_submit(lanes, LANE_COMPUTE, 0, &(Task){meet, .context = one, .to = other}, NULL);
-    lanes_submit(lanes, LANE_COMMUNICATE, 1, &(Task){meet, .context = other, .to = one}, NULL);
+    lanes_submit(lanes, LANE_COMPUTE, 0, &(Task){meet, .context = one, .work = other}, NULL);
+    lanes_submit(lanes, LANE_COMMUNICATE, 1, &(Task){meet, .context = other, .work = one}, NULL);
     assert_true(lanes_finish(lanes, NULL));
     lanes_free(lanes);
 }
@@ -32,16 +32,17 @@ static void a_transfer_runs_while_a_gemm_does(void **state G_GNUC_UNUSED)
 /* Earlier letters dawdle longer, so that a missing wait would reverse them. */
 static bool append_letter(const Task *task, GError **error)
 {
-    if (task->bytes == '!')
+    int letter = GPOINTER_TO_INT(task->work);
+    if (letter == '!')
         return error_false(error, ERROR_SYSTEM, "planted");
-    g_usleep(('e' - task->bytes) * 2000);
-    g_string_append_c(task->context, (char)task->bytes);
+    g_usleep((gulong)('e' - letter) * 2000);
+    g_string_append_c(task->context, (char)letter);
     return true;
 }
 
 static void submit_letter(Lanes *lanes, LaneId lane, int queue, GString *text, char letter)
 {
-    Task task = {append_letter, .context = text, .bytes = (size_t)letter};
+    Task task = {append_letter, .context = text, .work = GINT_TO_POINTER(letter)};
     assert_true(lanes_submit(lanes, lane, queue, &task, NULL));
 }
 

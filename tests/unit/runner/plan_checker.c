@@ -104,12 +104,23 @@ static void multiply(Simulation *simulation, Actor actor, const Step *step)
     }
 }
 
-/* A copy or a push is a sum of one block. */
+static void copy_blocks(Simulation *simulation, Actor actor, const Step *step, int target)
+{
+    if (step->to.blocks != step->from.blocks || step->to.length != step->from.length)
+        memory_fault(simulation->memory, "malformed: the shapes of a %s differ", step_name(step));
+    for (int64_t i = 0; i < step->to.blocks * step->to.length; i++)
+        memory_write(simulation->memory, actor, target, step->to, i,
+                     memory_read(simulation->memory, actor, step->from, i));
+}
+
 static void add_blocks(Simulation *simulation, Actor actor, const Step *step, int target)
 {
-    if (step->to.blocks != 1 || step->to.length != step->from.length ||
-        (step->kind != STEP_SUM && step->from.blocks != 1))
-        memory_fault(simulation->memory, "malformed: the shapes of a %s differ", step_name(step));
+    if (step->kind != STEP_SUM) {
+        copy_blocks(simulation, actor, step, target);
+        return;
+    }
+    if (step->to.blocks != 1 || step->to.length != step->from.length)
+        memory_fault(simulation->memory, "malformed: the shapes of a sum differ");
     for (int64_t i = 0; i < step->to.length; i++) {
         uint32_t sum = 0;
         for (int64_t block = 0; block < step->from.blocks; block++)

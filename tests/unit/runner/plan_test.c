@@ -23,6 +23,8 @@ static void plan_set_free(PlanSet *set)
 }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PlanSet, plan_set_free)
 
+static int64_t rows_in_a_part = 1;
+
 /* Small sizes that divide. A lowered all-reduce gets uneven shares, the last of them empty. */
 static CaseKey small_case(const Primitive *primitive, const char *impl, int64_t ranks)
 {
@@ -31,6 +33,7 @@ static CaseKey small_case(const Primitive *primitive, const char *impl, int64_t 
     int64_t uneven = ranks <= 16 ? 19 * ranks + 5 : 3 * ranks + 5;
     CaseKey key = {primitive->name, impl, "float32", "cpu", .ranks = ranks, .nodes = 1};
     key.m = (slices ? strtol(slices, NULL, 10) : 2) * (all_reduces ? 1 : ranks);
+    key.m *= rows_in_a_part;
     key.n = all_reduces ? uneven : (ranks <= 16 ? 2 : 1);
     key.k = (ranks <= 16 ? 3 : 1) * (primitive_has_orders(primitive->name) ? 1 : ranks);
     key.bytes = (int64_t)sizeof(float) * (all_reduces ? uneven : 3 * ranks);
@@ -99,6 +102,27 @@ static void every_plan_is_sound_on_many_ranks(void **state G_GNUC_UNUSED)
     const int counts[] = {64, 72, 128};
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         visit_plans(EVERY_OPTION, counts[i], assert_sound);
+}
+
+static void assert_copies_only_if_thin(const PlanSet *set, const char *title)
+{
+    assert_sound(set, title);
+    const Work *work = &set->works[0];
+    bool strides = strstr(title, "coll_pipeline") &&
+                   (work->transfer_first || work->transfer == TRANSFER_REDUCE_SCATTER);
+    bool copies = false;
+    for (guint i = 0; i < set->plans[0]->steps->len; i++) {
+        const Step *step = plan_step(set->plans[0], i);
+        copies |= step->kind == STEP_COPY && step->from.blocks > 1;
+    }
+    assert_int_equal(copies, strides && rows_in_a_part < 128);
+}
+
+static void thin_parts_of_a_slice_are_multiplied_together(void **state G_GNUC_UNUSED)
+{
+    for (rows_in_a_part = 127; rows_in_a_part <= 128; rows_in_a_part++)
+        visit_plans("all;backend=mpi;s=2", 3, assert_copies_only_if_thin);
+    rows_in_a_part = 1;
 }
 
 static int waits_found_needed;
@@ -283,6 +307,7 @@ int main(void)
         cmocka_unit_test(every_plan_is_sound_up_to_16_ranks),
         cmocka_unit_test(every_plan_is_sound_on_many_ranks),
         cmocka_unit_test(reported_flops_and_bytes_are_those_of_the_plan),
+        cmocka_unit_test(thin_parts_of_a_slice_are_multiplied_together),
         cmocka_unit_test(removing_a_wait_is_caught),
         cmocka_unit_test(a_send_that_does_not_wait_for_its_gemm_races),
         cmocka_unit_test(plans_grow_no_faster_than_the_ranks),

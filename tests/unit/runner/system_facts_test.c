@@ -1,5 +1,5 @@
 /* Facts read from small /sys, /proc and /etc trees. */
-#include "runner/machine/cpu_set.h"
+#include "runner/drivers/cpu_set.h"
 #include "runner/machine/fabric.h"
 #include "runner/machine/facts.h"
 #include "runner/machine/host.h"
@@ -94,14 +94,13 @@ static void virtualization(void **state)
 static void containers(void **state)
 {
     const char *root = *state;
-    const char *marks[] = {"ENROOT_PID", "APPTAINER_CONTAINER", "KUBERNETES_SERVICE_HOST",
-                           "container"};
+    const char *marks[] = {"APPTAINER_CONTAINER", "KUBERNETES_SERVICE_HOST", "container"};
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++)
         g_unsetenv(marks[i]);
     assert_host(root, GPU_ACCESS_NONE, "container", "none");
     put(root, ".dockerenv", "");
     assert_host(root, GPU_ACCESS_NONE, "container", "docker");
-    g_setenv("ENROOT_PID", "7", TRUE);
+    put(root, ".lock", "");
     assert_host(root, GPU_ACCESS_NONE, "container", "enroot");
 }
 

@@ -102,7 +102,8 @@ static void choices_are_taken_once(void **state)
     nccl_log_take_choices(log, facts);
     nccl_log_take_choices(log, facts);
     assert_listed(facts, "nccl_algorithm=RING; nccl_protocol=LL; nccl_protocol=LL128; "
-                         "nccl_algorithm=AllGather_LL");
+                         "nccl_algorithm=AllGather_LL; "
+                         "nccl_used=symmetric kernels");
 }
 
 static void lines_are_told_apart(void **state)
@@ -135,10 +136,50 @@ static void a_line_cut_anywhere_is_read_safely(void **state)
     }
 }
 
+static void multi_node_nvlink_and_merged_adapters(void **state G_GNUC_UNUSED)
+{
+    assert_facts(LINES(INFO("NCCL version 2.20.5+cuda12.4"),
+                       INFO("NET/IB : Using [0]={[0] mlx5_0:1/RoCE, [1] mlx5_1:1/RoCE} "
+                            "[2]mlx5_2:1/RoCE [RO]; OOB eth0:10.0.0.1<0>"),
+                       INFO("Using network IB"),
+                       INFO("comm 0x1 rank 0 nRanks 16 nNodes 2 localRanks 8 localRank 0 MNNVL 0")),
+                 "nccl_version=2.20.5; network=IB; nccl_nodes=2; mnnvl=off; "
+                 "network_adapters=mlx5_0:1 mlx5_1:1 mlx5_2:1");
+    assert_facts(LINES(INFO("NCCL version 2.24.3+cuda12.8"),
+                       INFO("MNNVL 1 cliqueId 7ffe cliqueSize 72 cliqueRank 0 "),
+                       INFO("comm 0x1 rank 0 nRanks 72 nNodes 1 localRanks 72 localRank 0 MNNVL 1"),
+                       INFO("Channel 00/0 : 3[3] -> 4[0] via P2P/MNNVL")),
+                 "nccl_version=2.24.3; nccl_nodes=1; mnnvl=on; nccl_transport=MNNVL");
+}
+
+static void only_a_success_confirms_an_effect(void **state G_GNUC_UNUSED)
+{
+    static const char *const rows[][3] = {
+        {NCCL_EFFECT_REGISTERED, INFO("rank 0 - IPC register buffer 0x1 size 8 (baseAddr 0x1"),
+         INFO("rank 0 failed to IPC register userbuff 0x1 buffSize 8 nPeers 1")},
+        {NCCL_EFFECT_REGISTERED, INFO("rank 0 successfully registered NVLS sendbuff 0x1, recv"),
+         INFO("rank 0 failed to NVLS register sendbuff 0x1 sendbuffSize 8")},
+        {NCCL_EFFECT_REGISTERED, INFO("rank 0 - NET register userbuff 0x1 (handle 0x2)"),
+         INFO("rank 0 failed to NET register userbuff 0x1 buffSize 8 GDR flag 0")},
+        {NCCL_EFFECT_SYMMETRIC, INFO("AllGather [Symmetric]: 8 Bytes -> Kernel AllGather_STMC n"),
+         INFO("AllGather: 8 Bytes -> Algo RING proto LL channel{Lo..Hi}={0..0}")},
+        {NCCL_EFFECT_COPY_ENGINES, INFO("AllGather [Copy Engine]: 8 Bytes -> cudaMemcpyAsync"),
+         INFO("AllGather [Symmetric]: 8 Bytes -> Kernel AllGather_LL nchannels 1")},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(NcclLog) used = read_all(LINES(rows[i][1]));
+        g_autoptr(NcclLog) unused = read_all(LINES(INFO("Init CE, rank 0"), rows[i][2]));
+        assert_true(nccl_log_confirm(used, rows[i][0]));
+        assert_false(nccl_log_confirm(unused, rows[i][0]));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(infiniband_with_sharp),
+        cmocka_unit_test(multi_node_nvlink_and_merged_adapters),
+        cmocka_unit_test(only_a_success_confirms_an_effect),
         cmocka_unit_test(sockets_beside_an_unused_adapter),
         cmocka_unit_test(counts_and_flags_that_prove_nothing),
         cmocka_unit_test(features_that_failed_to_start),

@@ -1,7 +1,7 @@
-#include "runner/machine/cpu_set.h"
+#include "runner/drivers/cpu_set.h"
 
+#include "runner/drivers/system_files.h"
 #include "runner/machine/facts.h"
-#include "runner/machine/system_files.h"
 
 static void add(CpuSet *set, uint64_t member)
 {

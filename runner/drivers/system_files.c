@@ -1,4 +1,4 @@
-#include "runner/machine/system_files.h"
+#include "runner/drivers/system_files.h"
 
 #include "store/base/text.h"
 
