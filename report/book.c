@@ -23,13 +23,13 @@ static const Budget budgets[] = {
     {3, 3, 3, false},  {3, 2, 2, false}, {2, 2, 2, false}, {1, 1, 1, false},
 };
 
-static bool draw_front(const PageContext *context, Budget budget)
+static void draw_front(const PageContext *context, Budget budget)
 {
     size_t i = 0;
     while (fronts[i]->kind != context->report->kind)
         i++;
     front_masthead(context->document, context->report);
-    return fronts[i]->draw(context, budget);
+    fronts[i]->draw(context, budget);
 }
 
 static Budget choose_budget(const Report *report, Canvas *canvas)
@@ -38,7 +38,8 @@ static Budget choose_budget(const Report *report, Canvas *canvas)
     size_t i = 0;
     for (; i + 1 < G_N_ELEMENTS(budgets); i++) {
         g_autoptr(Document) trial = document_new(&blank.canvas, report->paper);
-        draw_front(&(PageContext){.document = trial, .report = report}, budgets[i]);
+        draw_front(&(PageContext){.document = trial, .report = report, .front = &(Shown){0}},
+                   budgets[i]);
         if (trial->page_count == 1)
             break;
     }
@@ -63,9 +64,10 @@ bool report_draw(const Report *report, Canvas *canvas, GError **error)
 {
     g_autoptr(Document) document = document_new(canvas, report->paper);
     GError *failure = NULL;
-    PageContext context = {.document = document, .report = report, .error = &failure};
+    PageContext context = {
+        .document = document, .report = report, .front = &(Shown){0}, .error = &failure};
     canvas->bookmark(canvas, "Verdict", false, (Place){0});
-    context.front_is_partial = !draw_front(&context, choose_budget(report, canvas));
+    draw_front(&context, choose_budget(report, canvas));
     document_end_page(document);
 
     for (size_t i = 0; i < G_N_ELEMENTS(pages) && !failure; i++)

@@ -11,7 +11,6 @@ static const OptionSpec output_options[] = {
 };
 
 static const OptionSpec report_options[] = {
-    {"history", 0, NULL, "Plot each case over the runs, and find steps and drift"},
     {"title", 0, "TEXT", "The title on the first page"},
     {"paper", 0, "a4|letter", "The size of the pages (default: a4)"},
     {0},
@@ -71,7 +70,12 @@ static void name_cases(Report *report)
     g_autoptr(GPtrArray) cases = views_cases(report->views);
     report->names = names_new(cases);
     report->largest_change = 1;
+    report->pen_numbers = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < cases->len; i++) {
+        gpointer impl = (gpointer)((const CaseResult *)cases->pdata[i])->key.impl;
+        if (!g_hash_table_contains(report->pen_numbers, impl))
+            g_hash_table_insert(report->pen_numbers, impl,
+                                GUINT_TO_POINTER(g_hash_table_size(report->pen_numbers)));
         double ratio = ((const CaseResult *)cases->pdata[i])->ratio;
         if (isnormal(ratio))
             report->largest_change = fmax(report->largest_change, fmax(ratio, 1 / ratio));
@@ -111,14 +115,14 @@ static void recall_command(Report *report, const Options *options)
 Report *report_new(const Options *options, GError **error)
 {
     g_autoptr(Report) report = g_new0(Report, 1);
-    bool is_history = options_given(options, "history");
-    Analysis *analysis = report->analysis =
-        inquiry_answer(options, is_history ? QUESTION_HISTORY : QUESTION_SUMMARY, error);
+    Analysis *analysis = report->analysis = inquiry_answer(options, QUESTION_SUMMARY, error);
     if (!analysis)
         return NULL;
     report->kind = analysis->question;
     report->threshold = analysis->threshold;
     report->views = analysis_views(analysis);
+    report->answers = answers_new(analysis);
+    answers_sort_worst_first(report->answers);
     if (!choose_look(report, options, error))
         return NULL;
     report->sources = sources_new(analysis->paths, analysis->selections, error);
@@ -133,6 +137,8 @@ void report_free(Report *report)
 {
     g_free(report->title);
     g_clear_pointer(&report->created, g_date_time_unref);
+    g_clear_pointer(&report->answers, g_ptr_array_unref);
+    g_clear_pointer(&report->pen_numbers, g_hash_table_unref);
     g_clear_pointer(&report->names, names_free);
     g_clear_pointer(&report->analysis, analysis_free);
     g_clear_pointer(&report->sources, g_ptr_array_unref);

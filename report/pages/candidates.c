@@ -1,7 +1,7 @@
 #include "report/pages/parts/change_tiles.h"
 #include "report/pages/parts/curves.h"
 
-#define MAX_CURVES 8
+#define MAX_CURVES 18
 
 /* One CaseResult for each key that at least two views have. */
 static GPtrArray *shared_cases(const GPtrArray *views)
@@ -34,17 +34,16 @@ static void draw_map(const PageContext *context, const Group *family, bool dense
     g_array_unref(map.tiles);
 }
 
-/* With --within each candidate has a baseline of its own, so none is drawn. */
 static void draw_curve(const PageContext *context, const Group *curve)
 {
     const GPtrArray *views = context->report->views;
     g_autoptr(CurveCharts) charts = curve_charts_new(curve);
-    for (guint i = 0; i < MIN(views->len, PEN_COUNT); i++) {
+    for (guint i = 0; i < views->len; i++) {
         const View *view = views->pdata[i];
         for (guint j = 0; j < curve->cases->len; j++) {
             const CaseKey *key = &group_case(curve, j)->key;
             const CaseResult *result = view_find(view, key);
-            if (result && i == 0 && !view->comparison->within)
+            if (result && i == 0 && view->comparison)
                 curve_charts_add(charts, "baseline", PEN_BASELINE, key, &result->baseline);
             if (result)
                 curve_charts_add(charts, view->label, pens[i], key, &result->candidate);
@@ -60,26 +59,28 @@ static void draw(const PageContext *context)
         return;
     g_autoptr(GPtrArray) cases = shared_cases(views);
     g_autoptr(GPtrArray) families = groups_new(cases, PARTS_SIZE);
-    for (guint i = 0; i < families->len; i++) {
+    bool compares = context->report->kind == QUESTION_COMPARISON;
+    if (compares && families->len)
+        document_paragraph(context->document, STYLE_NOTE, "%s", CHANGE_TILES_KEY);
+    for (guint i = 0; compares && i < families->len; i++) {
         page_heading(context, &((const Group *)families->pdata[i])->key, NULL);
         draw_map(context, families->pdata[i], (size_t)cases->len * views->len > MAX_LABELLED_TILES);
     }
 
+    if (!page_shares_curves(context->report))
+        return;
     g_autoptr(GPtrArray) curves = groups_by_curve(cases, 0);
     guint shown = MIN(curves->len, MAX_CURVES);
     for (guint i = 0; i < shown; i++) {
         page_heading(context, &((const Group *)curves->pdata[i])->key, NULL);
         draw_curve(context, curves->pdata[i]);
     }
-    document_left_out(context->document, curves->len - shown, "curve", "in the maps only.");
-    if (shown > 0)
-        document_left_out(context->document, views->len - MIN(views->len, PEN_COUNT), "candidate",
-                          "in the maps only.");
+    document_left_out(context->document, curves->len - shown, "curve",
+                      "not drawn. Choose cases with --where.");
 }
 
 const Page candidates_page = {
     .title = "Side by side",
-    .introduction = "Each candidate against its baseline. " CHANGE_TILES_KEY,
-    .kinds = QUESTION_COMPARISON,
+    .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY,
     .draw = draw,
 };

@@ -4,7 +4,7 @@
 static void draw(const PageContext *context)
 {
     if (context->report->kind == QUESTION_HISTORY)
-        timeline_draw_cases(context, SIZE_MAX);
+        timeline_draw_cases(context);
     else
         case_table_draw(context, context->view->cases, true);
 }

@@ -7,7 +7,11 @@ static void draw(const PageContext *context)
     const Names *names = context->report->names;
     if (view->cases->len < 2)
         return;
-    g_autoptr(GPtrArray) groups = groups_new(view->cases, PARTS_SIZE | PART_IMPL);
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    for (guint i = 0; i < view->cases->len; i++)
+        if (!page_is_shared(context, &((const CaseResult *)view->cases->pdata[i])->key))
+            g_ptr_array_add(own, view->cases->pdata[i]);
+    g_autoptr(GPtrArray) groups = groups_new(own, PARTS_SIZE | PART_IMPL);
     for (guint i = 0; i < groups->len; i++) {
         const Group *group = groups->pdata[i];
         HeatMap map =

@@ -2,18 +2,16 @@
 
 static void draw(const PageContext *context)
 {
-    if (!context->front_is_partial)
+    if (context->front->subject == context->view)
         return;
-    if (context->report->views->len > 1) {
+    if (context->report->views->len > 1)
         verdict_draw_banner(context, false);
-        verdict_draw_cases(context, BUDGET_UNLIMITED);
-    }
     verdict_draw_findings(context, BUDGET_UNLIMITED);
 }
 
 const Page findings_page = {
     .title = "Findings",
-    .introduction = "In full, including what did not fit on the first page.",
+    .introduction = "What the first page had no room for.",
     .kinds = QUESTION_COMPARISON,
     .for_each_view = true,
     .draw = draw,

@@ -6,7 +6,7 @@ static void draw(const PageContext *context)
 {
     Document *document = context->document;
     const GPtrArray *fleets = context->report->analysis->fleets;
-    for (guint i = 0; context->front_is_partial && i < fleets->len; i++) {
+    for (guint i = 0; !context->front->subject && i < fleets->len; i++) {
         const Fleet *fleet = fleets->pdata[i];
         document_heading(document, LEVEL_PART, fleet->within, NULL);
         if (fleets->len > 1)

@@ -61,7 +61,7 @@ static void draw_overview(Document *document, const GPtrArray *views, size_t row
     document_left_out(document, views->len - shown, "comparison", "listed under Findings.");
 }
 
-static bool draw(const PageContext *whole, Budget budget)
+static void draw(const PageContext *whole, Budget budget)
 {
     g_autoptr(GPtrArray) views = g_ptr_array_new();
     g_ptr_array_extend(views, (GPtrArray *)whole->report->views, NULL, NULL);
@@ -84,7 +84,8 @@ static bool draw(const PageContext *whole, Budget budget)
         document_heading(context.document, LEVEL_TOPIC, title, NULL);
     }
     verdict_draw_cases(&context, budget);
-    return verdict_draw_findings(&context, budget) && is_one;
+    if (verdict_draw_findings(&context, budget))
+        context.front->subject = context.view;
 }
 
 const Front comparison_front = {.kind = QUESTION_COMPARISON, .draw = draw};

@@ -9,7 +9,7 @@ static bool is_worse(const Fleet *fleet, const Fleet *other)
                : fleet_outcome(fleet) > fleet_outcome(other);
 }
 
-static bool draw(const PageContext *context, Budget budget)
+static void draw(const PageContext *context, Budget budget)
 {
     Document *document = context->document;
     const GPtrArray *fleets = context->report->analysis->fleets;
@@ -35,7 +35,8 @@ static bool draw(const PageContext *context, Budget budget)
     members_draw_table(document, worst, budget.rows);
     document_heading(document, LEVEL_TOPIC, "How far to trust it", NULL);
     bool is_whole = front_findings(document, worst->findings, ~0U, budget);
-    return is_whole && budget.charts && fleets->len == 1 && worst->members->len <= budget.rows;
+    if (is_whole && budget.charts && worst->members->len <= budget.rows && fleets->len == 1)
+        context->front->subject = worst;
 }
 
 const Front fleet_front = {.kind = QUESTION_FLEET, .draw = draw};

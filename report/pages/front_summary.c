@@ -147,7 +147,7 @@ static char *describe_layer(const Names *names, const ModelLayer *model)
                        isnan(model->layer.serial_us) ? NULL : serial, " with serial.", NULL);
 }
 
-static void draw_highlights(const PageContext *context, Budget budget)
+static void add_highlights(const PageContext *context, GPtrArray *all)
 {
     const Report *report = context->report;
     g_autoptr(GPtrArray) scalings = scalings_new(context->view);
@@ -160,9 +160,26 @@ static void draw_highlights(const PageContext *context, Budget budget)
             g_ptr_array_insert(
                 texts, place++,
                 describe_layer(report->names, &g_array_index(layers, ModelLayer, i)));
+    g_autoptr(GArray) cliffs = cliffs_find(context->view);
+    for (guint i = 0; i < cliffs->len; i++)
+        g_ptr_array_insert(texts, i ? -1 : 0,
+                           cliff_describe(report->names, &g_array_index(cliffs, Cliff, i)));
+    for (guint i = 0; i < texts->len; i++)
+        g_ptr_array_add(all, report->views->len > 1
+                                 ? g_strconcat(context->view->label, ": ", texts->pdata[i], NULL)
+                                 : g_strdup(texts->pdata[i]));
+}
+
+static void draw_highlights(PageContext context, Budget budget)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < context.report->views->len; i++) {
+        context.view = context.report->views->pdata[i];
+        add_highlights(&context, texts);
+    }
     budget.items = MIN(budget.items, MAX_HIGHLIGHTS);
-    document_heading(context->document, LEVEL_TOPIC, "What stands out", NULL);
-    front_list(context->document, texts, budget);
+    document_heading(context.document, LEVEL_TOPIC, "What stands out", NULL);
+    front_list(context.document, texts, budget);
 }
 
 static void draw_machine(Document *document, const GPtrArray *runs, Budget budget)
@@ -229,7 +246,7 @@ static void draw_trust(const PageContext *context, const GPtrArray *runs, Budget
     front_list(context->document, texts, budget);
 }
 
-static bool draw(const PageContext *whole, Budget budget)
+static void draw(const PageContext *whole, Budget budget)
 {
     const GPtrArray *views = whole->report->views;
     PageContext context = *whole;
@@ -243,14 +260,12 @@ static bool draw(const PageContext *whole, Budget budget)
     front_inputs(&context);
     draw_banner(&context, context.view, counts);
     draw_failures(&context, budget);
-    if (views->len == 1)
-        draw_highlights(&context, budget);
+    draw_highlights(context, budget);
     draw_peaks(&context, budget.rows);
     if (budget.charts && views->len == 1)
         curve_draw_best(&context);
     draw_machine(context.document, runs, budget);
     draw_trust(&context, runs, budget);
-    return true;
 }
 
 const Front summary_front = {.kind = QUESTION_SUMMARY, .draw = draw};

@@ -14,25 +14,30 @@
 /* More iterations than this are thinned to each stretch's fastest and slowest, so spikes stay. */
 #define MAX_POINTS 900
 
+typedef struct {
+    const Run *run;
+    guint start, end;
+} LaunchSpan;
+
 /* One side's iterations, launch after launch. */
 typedef struct {
     const char *name;
     Colour colour;
-    GArray *times;  /* double */
-    GArray *starts; /* guint: where each launch begins */
+    GArray *times; /* double */
+    GArray *spans; /* LaunchSpan */
 } Samples;
 
 static void samples_clear(Samples *samples)
 {
     g_array_unref(samples->times);
-    g_array_unref(samples->starts);
+    g_array_unref(samples->spans);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Samples, samples_clear)
 
 static Samples samples_new(const char *name, Colour colour)
 {
     return (Samples){name, colour, g_array_new(false, false, sizeof(double)),
-                     g_array_new(false, false, sizeof(guint))};
+                     g_array_new(false, false, sizeof(LaunchSpan))};
 }
 
 static bool is_raw(const Measurement *measurement)
@@ -55,20 +60,19 @@ static bool read_side(Samples *samples, const CaseSide *side, GError **error)
             g_array_append_vals(samples->times, times, (guint)measurement->iterations);
         }
         if (samples->times->len > start)
-            g_array_append_val(samples->starts, start);
+            g_array_append_vals(samples->spans,
+                                &(LaunchSpan){side->launches[i].run, start, samples->times->len},
+                                1);
     }
     return true;
 }
 
-static void add_in_order(Chart *chart, const Samples *samples, guint offset, guint stride)
+static void add_launch(Series *series, const double *times, guint count, guint offset, guint stride)
 {
-    Series *series =
-        chart_series(chart, samples->name, (Pen){samples->colour, MARKER_SPECK, LINE_NONE});
-    const double *times = (const double *)samples->times->data;
-    for (guint start = 0; start < samples->times->len; start += stride) {
+    for (guint start = 0; start < count; start += stride) {
         guint low = start;
         guint high = start;
-        for (guint i = start; i < MIN(start + stride, samples->times->len); i++) {
+        for (guint i = start; i < MIN(start + stride, count); i++) {
             low = times[i] < times[low] ? i : low;
             high = times[i] > times[high] ? i : high;
         }
@@ -76,10 +80,33 @@ static void add_in_order(Chart *chart, const Samples *samples, guint offset, gui
         if (high != low)
             series_add(series, offset + high, times[high]);
     }
-    for (guint i = 0; i < samples->starts->len && samples->starts->len <= MAX_DIVIDERS; i++) {
-        double x = offset + g_array_index(samples->starts, guint, i) - 0.5;
-        if (x > 0)
-            g_array_append_val(chart->dividers, x);
+}
+
+static const LaunchSpan *span_at(const Samples *samples, guint index)
+{
+    return index < samples->spans->len ? &g_array_index(samples->spans, LaunchSpan, index) : NULL;
+}
+
+/* As the launches ran, so that a drift across both sides shows. */
+static void add_in_order(Chart *chart, const Samples *const sides[2], guint stride)
+{
+    Series *series[2];
+    for (int side = 0; side < 2; side++)
+        series[side] = chart_series(chart, sides[side]->name,
+                                    (Pen){sides[side]->colour, MARKER_SPECK, LINE_NONE});
+    bool divides = sides[0]->spans->len + sides[1]->spans->len <= 2 * MAX_DIVIDERS;
+    for (guint next[2] = {0}, offset = 0;;) {
+        const LaunchSpan *spans[] = {span_at(sides[0], next[0]), span_at(sides[1], next[1])};
+        int side = !spans[0] || (spans[1] && spans[1]->run->started < spans[0]->run->started);
+        const LaunchSpan *span = spans[side];
+        if (!span)
+            return;
+        if (offset && divides)
+            g_array_append_vals(chart->dividers, &(double){offset - 0.5}, 1);
+        add_launch(series[side], &g_array_index(sides[side]->times, double, span->start),
+                   span->end - span->start, offset, stride);
+        offset += span->end - span->start;
+        next[side]++;
     }
 }
 
@@ -93,8 +120,7 @@ static Chart *in_order(const Samples *baseline, const Samples *candidate)
     Chart *chart = chart_new(NULL, NULL);
     chart_set_x(chart, title, (Scale){.unit = UNIT_COUNT});
     chart_set_y(chart, "Time", (Scale){UNIT_MICROSECONDS, .logarithmic = true});
-    add_in_order(chart, baseline, 0, stride);
-    add_in_order(chart, candidate, baseline->times->len, stride);
+    add_in_order(chart, (const Samples *const[]){baseline, candidate}, stride);
     return chart;
 }
 

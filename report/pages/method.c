@@ -28,10 +28,10 @@ static const struct {
      "Each member is compared with the rest of the fleet on the cases that they share. The "
      "manual's page on ddlb-compare says when one is named as an outlier."},
     {QUESTION_HISTORY,
-     "Each case's times are cut into level or evenly sloping pieces. A cut or a slope must explain "
-     "more than the noise between runs would, allowing for every run and case that was searched. "
-     "A jump beyond the threshold is a step, and any other change beyond it is drift. The times "
-     "at first and now are the fitted ones."},
+     "The launches of one night are one point. What all cases share, and what is each case's own, "
+     "are cut into level or evenly sloping pieces. A cut or a slope must explain more than the "
+     "noise between nights would, allowing for all that was searched. A jump beyond the threshold "
+     "is a step, and any other change beyond it is drift. Times at first and now are fitted."},
     {QUESTION_COMPARISON | QUESTION_SUMMARY | QUESTION_FLEET,
      "TFLOP/s counts the multiplication that one device does. Bus bandwidth is as nccl-tests "
      "defines it."},
@@ -44,7 +44,7 @@ static void draw_commands(Document *document, const Report *report)
                                        report->analysis_words, NULL);
     g_autofree char *verdicts = g_strconcat("ddlb-compare", report->analysis_words, NULL);
     document_item(document, "$", COLOUR_GREY, own, ALL_LINES);
-    if (report->kind & (QUESTION_COMPARISON | QUESTION_FLEET))
+    if (report->kind != QUESTION_SUMMARY)
         document_item(document, "$", COLOUR_GREY, verdicts, ALL_LINES);
     g_autofree char *date = g_date_time_format(report->created, "%Y-%m-%d at %H:%M UTC");
     document_paragraph(document, STYLE_NOTE,

@@ -19,6 +19,10 @@ static void draw(const PageContext *context)
     size_t count = 0;
     for (guint i = 0; i < curves->len; i++) {
         const Group *curve = curves->pdata[i];
+        const CaseResult *first = group_case(curve, 0);
+        if (first == context->front->curve ||
+            (page_shares_curves(context->report) && page_is_shared(context, &first->key)))
+            continue;
         /* The tables say all that a single point can. */
         if (!has_time(curve) || (curve->cases->len == 1 && count > 0) || count++ >= limit)
             continue;

@@ -1,79 +1,66 @@
+#include "report/pages/parts/flags.h"
 #include "report/pages/parts/timeline.h"
 #include "store/base/text.h"
+#include "store/present/questions/history_words.h"
 
 #include <math.h>
 
-#define MAX_TIMELINES 240
+#define MAX_TIMELINES 60
 #define TIMELINE_HEIGHT 62.0
 #define NAMED_STEPS 2
 
-static void describe_step(GString *text, const PageContext *context, const CaseHistory *entry,
-                          const TrendStep *step)
-{
-    const Run *run = history_launch(entry, step->index)->run;
-    const GPtrArray *changes = history_event(page_history(context), run)->changes;
-    g_autofree char *ratio = ratio_format(step->ratio);
-    g_autofree char *date = run_date_format(context->view, run);
-    g_string_append_printf(text, " · %s on %s", ratio, date);
-    if (changes->len == 0)
-        return;
-    g_autofree char *change = change_format(changes->pdata[0], 60);
-    g_string_append_printf(text, " (%s%s)", change, changes->len > 1 ? ", and more" : "");
-}
-
-static char *describe(const PageContext *context, const CaseHistory *entry)
+static char *describe(const History *history, const CaseHistory *entry)
 {
     const Flag *flag = state_flag(entry->state);
-    const GArray *steps = entry->trend->steps;
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s %s", flag->symbol, flag->word);
-    if (entry->trend->drift != 1) {
-        g_autofree char *drift = ratio_format(entry->trend->drift);
-        g_string_append_printf(text, " · drift of %s", drift);
-    }
-    guint first = steps->len - MIN(steps->len, NAMED_STEPS);
+    guint first = entry->shifts->len - MIN(entry->shifts->len, NAMED_STEPS);
     if (first > 0)
-        g_string_append_printf(text, " · %u earlier step%s", first, text_plural(first));
-    for (guint i = first; i < steps->len; i++)
-        describe_step(text, context, entry, &g_array_index(steps, TrendStep, i));
+        g_string_append_printf(text, " · %u earlier change%s", first, text_plural(first));
+    for (guint i = first; i < entry->shifts->len; i++) {
+        const Shift *shift = shift_at(entry, i);
+        g_autofree char *ratio = ratio_format(shift->ratio);
+        g_autofree char *date = night_format(history, shift->night);
+        g_string_append_printf(text, " · %s %s %s", ratio,
+                               shift->kind == CHANGE_STEP ? "on" : "drift from", date);
+    }
     return g_string_free(text, false);
+}
+
+/* Only the ends of its pieces, with each step upright. */
+static void add_fit(Series *series, const CaseHistory *entry)
+{
+    for (guint i = 0, next = 0; i < entry->times->len; i++) {
+        const NightTime *now = time_at(entry, i);
+        while (next < entry->shifts->len && (shift_at(entry, next)->night < now->night ||
+                                             shift_at(entry, next)->kind != CHANGE_STEP))
+            next++;
+        if (i && next < entry->shifts->len && shift_at(entry, next)->night == now->night) {
+            series_add(series, now->night - 0.5, exp(now[-1].fitted));
+            series_add(series, now->night - 0.5, exp(now->fitted));
+        }
+        if (i == 0 || i + 1 == entry->times->len ||
+            fabs(now[1].fitted - 2 * now->fitted + now[-1].fitted) > 1e-9)
+            series_add(series, now->night, exp(now->fitted));
+    }
 }
 
 static Chart *timeline(const PageContext *context, const CaseHistory *entry)
 {
-    const CaseSide *side = &entry->result->candidate;
-    g_autoptr(GPtrArray) runs = g_ptr_array_new();
-    for (size_t i = 0; i < side->count; i++)
-        g_ptr_array_add(runs, (Run *)side->launches[i].run);
+    const History *history = page_history(context);
     g_autofree char *name = names_describe(context->report->names, &entry->result->key, PARTS_ALL);
-    g_autofree char *story = describe(context, entry);
-    Chart *chart = timeline_new(name, story, runs);
+    g_autofree char *story = describe(history, entry);
+    Chart *chart = timeline_new(name, story, history);
     chart_set_y(chart, "Time", (Scale){UNIT_MICROSECONDS, .logarithmic = true});
-
-    Series *level = chart_series(chart, "fitted", (Pen){COLOUR_GREY, MARKER_NONE, LINE_SOLID});
-    Series *times = chart_series(chart, "run", (Pen){COLOUR_BLUE, MARKER_DOT, LINE_NONE});
-    const Trend *trend = entry->trend;
-    size_t timed = 0;
-    guint steps = 0;
-    for (size_t i = 0; i < side->count; i++) {
-        const Launch *launch = &side->launches[i];
-        double x = (double)i;
-        double fitted = exp(trend->fitted[MIN(timed, entry->launches->len - 1)]);
-        if (launch_failure(launch))
-            series_add(chart_flags(chart, verdict_flag(context->view, VERDICT_FAILED)), x, fitted);
-        if (!launch_is_timed(launch))
-            continue;
-        if (steps < trend->steps->len &&
-            g_array_index(trend->steps, TrendStep, steps).index == timed) {
-            series_add(level, x - 0.5, exp(trend->fitted[timed - 1]));
-            series_add(level, x - 0.5, fitted);
-            series_add(chart_steps(chart, g_array_index(trend->steps, TrendStep, steps++).ratio), x,
-                       launch->time_us);
-        }
-        series_add(level, x, fitted);
-        series_add(times, x, launch->time_us);
-        timed++;
-    }
+    g_autoptr(GArray) data = g_array_new(FALSE, FALSE, sizeof(Datum));
+    for (guint i = 0; i < entry->times->len; i++)
+        g_array_append_vals(
+            data, &(Datum){.x = time_at(entry, i)->night, .y = exp(time_at(entry, i)->time)}, 1);
+    timeline_add(chart_series(chart, "night", (Pen){COLOUR_BLUE, MARKER_SPECK, LINE_NONE}), data);
+    add_fit(chart_series(chart, "fitted", (Pen){COLOUR_GREY, MARKER_NONE, LINE_SOLID}), entry);
+    if (entry->state == CASE_FAILING)
+        series_add(chart_flags(chart, state_flag(CASE_FAILING)), history->nights->len - 1,
+                   exp(time_at(entry, entry->times->len - 1)->fitted));
     return chart;
 }
 
@@ -84,7 +71,7 @@ static void draw(const PageContext *context)
     g_autoptr(GPtrArray) charts = chart_array_new();
     size_t timed = 0;
     for (guint i = 0; i < cases->len; i++)
-        if (((const CaseHistory *)cases->pdata[i])->trend && timed++ < limit)
+        if (((const CaseHistory *)cases->pdata[i])->times->len && timed++ < limit)
             g_ptr_array_add(charts, timeline(context, cases->pdata[i]));
     charts_draw(charts, context->document, TIMELINE_HEIGHT);
     document_left_out(context->document, timed - charts->len, "case",
@@ -95,7 +82,7 @@ static void draw(const PageContext *context)
 
 const Page timelines_page = {
     .title = "Each case over time",
-    .introduction = "The worst first. A point is one run, and the line is the levels and slopes "
+    .introduction = "The worst first. A point is one night, and the line is the levels and slopes "
                     "that explain more than noise would.",
     .kinds = QUESTION_HISTORY,
     .for_each_view = true,

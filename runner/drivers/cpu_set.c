@@ -1,7 +1,6 @@
 #include "runner/drivers/cpu_set.h"
 
 #include "runner/drivers/system_files.h"
-#include "runner/machine/facts.h"
 
 static void add(CpuSet *set, uint64_t member)
 {
@@ -65,7 +64,7 @@ void cpu_set_unite(CpuSet *set, const CpuSet *more)
 }
 
 /* A core goes by the number of its first hardware thread. */
-static CpuSet cores_of(const char *root, const CpuSet *cpus)
+CpuSet cpu_set_cores(const char *root, const CpuSet *cpus)
 {
     CpuSet cores = {0};
     for (unsigned cpu = 0; cpu < CPU_SET_LIMIT; cpu++) {
@@ -78,7 +77,7 @@ static CpuSet cores_of(const char *root, const CpuSet *cpus)
     return cores;
 }
 
-static CpuSet numa_nodes_of(const char *root, const CpuSet *cpus)
+CpuSet cpu_set_numa_nodes(const char *root, const CpuSet *cpus)
 {
     g_autofree char *list = system_read("%s/sys/devices/system/node/online", root);
     CpuSet online = cpu_set_parse(list);
@@ -108,14 +107,4 @@ CpuSet affinity_read(const char *root)
     for (size_t i = 0; list && i < G_N_ELEMENTS(cpus.words); i++)
         cpus.words[i] &= online.words[i];
     return cpus;
-}
-
-void affinity_describe(const char *root, GArray *facts)
-{
-    CpuSet cpus = affinity_read(root);
-    CpuSet cores = cores_of(root, &cpus);
-    CpuSet nodes = numa_nodes_of(root, &cpus);
-    facts_observe_take(facts, "cpu_affinity", cpu_set_format(&cpus));
-    facts_observe_take(facts, "core_affinity", cpu_set_format(&cores));
-    facts_observe_take(facts, "numa_affinity", cpu_set_format(&nodes));
 }

@@ -22,5 +22,6 @@ void cpu_set_unite(CpuSet *set, const CpuSet *more);
 /* The processors that the calling process may run on. */
 CpuSet affinity_read(const char *root);
 
-/* Appends `cpu_affinity`, `core_affinity` and `numa_affinity` for the calling process. */
-void affinity_describe(const char *root, GArray *facts);
+/* The physical cores that those processors are on, each by its first, and their NUMA nodes. */
+CpuSet cpu_set_cores(const char *root, const CpuSet *cpus);
+CpuSet cpu_set_numa_nodes(const char *root, const CpuSet *cpus);

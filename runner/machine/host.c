@@ -169,3 +169,13 @@ void host_describe(const char *root, GpuAccess gpu, GArray *facts)
     facts_observe(facts, "iommu", iommu_state(root));
     facts_observe(facts, "acs", acs_state(root));
 }
+
+void affinity_describe(const char *root, GArray *facts)
+{
+    CpuSet cpus = affinity_read(root);
+    CpuSet cores = cpu_set_cores(root, &cpus);
+    CpuSet nodes = cpu_set_numa_nodes(root, &cpus);
+    facts_observe_take(facts, "cpu_affinity", cpu_set_format(&cpus));
+    facts_observe_take(facts, "core_affinity", cpu_set_format(&cores));
+    facts_observe_take(facts, "numa_affinity", cpu_set_format(&nodes));
+}

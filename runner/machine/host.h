@@ -12,3 +12,6 @@ typedef enum {
 } GpuAccess;
 
 void host_describe(const char *root, GpuAccess gpu, GArray *facts);
+
+/* Appends `cpu_affinity`, `core_affinity` and `numa_affinity` for the calling process. */
+void affinity_describe(const char *root, GArray *facts);

@@ -1,5 +1,6 @@
 #include "runner/machine/witness.h"
 
+#include "runner/drivers/clock.h"
 #include "runner/drivers/world.h"
 #include "runner/machine/cpu_usage.h"
 #include "runner/machine/facts.h"
@@ -12,6 +13,7 @@
 /* On a large host these readings take milliseconds, so short measurements share them. */
 #define CORES_READ_EVERY_US 20000
 #define GPU_READ_EVERY_US 40000
+#define FRESH_SECONDS 0.001
 
 /* What each rank tells rank 0, once. */
 typedef struct {
@@ -120,7 +122,9 @@ static CpuSample take_sample(Witness *witness)
 
 void witness_start(Witness *witness)
 {
-    witness->sighting.span.start = take_sample(witness);
+    CpuSpan *span = &witness->sighting.span;
+    bool is_fresh = (double)clock_now() / 1e9 - span->end.now < FRESH_SECONDS;
+    span->start = is_fresh ? span->end : take_sample(witness);
 }
 
 void witness_end(Witness *witness)

@@ -151,7 +151,8 @@ static bool run_trial(Engine *engine, Trial *trial, const Assignment *assignment
         !trial_set_up(trial, &engine->hardware, key, error) ||
         !timing_run(trial, assignment, outcome, error) ||
         ((unproven || assignment->last_round) && assignment->validate &&
-         !validation_run(trial, finding, error)))
+         !validation_run(trial, unproven ? INPUTS_FOR_VALIDATION : INPUTS_FOR_TIMING, finding,
+                         error)))
         return false;
     if (unproven && world_rank() == 0)
         describe_gemms(trial, outcome->facts);

@@ -38,9 +38,9 @@ static Pattern inputs_sent(const Work *work, InputSet set, int64_t length)
     return window(pattern, length, (Range){0, 1}, (Range){0, length});
 }
 
-Pattern inputs_transferred(const Work *work)
+Pattern inputs_transferred(const Work *work, InputSet set)
 {
-    Pattern pattern = uniform(INPUTS_FOR_VALIDATION, BUFFER_A);
+    Pattern pattern = uniform(set, BUFFER_A);
     int64_t block = work->block;
     Range everyone = {0, work->ranks};
     Range whole = {0, block};

@@ -10,8 +10,9 @@ typedef enum { INPUTS_FOR_TIMING, INPUTS_FOR_VALIDATION } InputSet;
 Pattern inputs_a(const Work *work, InputSet set, Range rows, Range depth);
 Pattern inputs_b(const Work *work, InputSet set, Range depth, Range columns);
 
-/* For a transfer alone under INPUTS_FOR_VALIDATION: the result, as one row for each sender. */
-Pattern inputs_transferred(const Work *work);
+/* For a transfer alone: the result, as one row for each sender. Of a sum it is known only
+ * under INPUTS_FOR_VALIDATION. */
+Pattern inputs_transferred(const Work *work, InputSet set);
 
 /* Fills the inputs and poisons every other buffer, which also makes the system map its pages. */
 bool inputs_load(const Trial *trial, InputSet set, GError **error);

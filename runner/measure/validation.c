@@ -18,6 +18,7 @@
 typedef struct {
     const Trial *trial;
     const Work *work;
+    InputSet inputs;
     Device *device;
     Element element;
     Tolerance tolerance;
@@ -106,7 +107,7 @@ static bool compare_block(Check *check, int64_t start, int64_t count, GError **e
 
 static bool check_transfer(Check *check, GError **error)
 {
-    Pattern whole = inputs_transferred(check->work);
+    Pattern whole = inputs_transferred(check->work, check->inputs);
     int64_t room = block_elements(check->work, check->trial->plan);
     Pattern part = whole;
     for (int64_t row = 0; row < whole.rows; row += part.rows) {
@@ -142,8 +143,8 @@ static bool multiply_reference(Check *check, Range rows, bool first_block, GErro
     bool b_changes = first_block || work->result_depth.count > gemm.k;
     for (int64_t done = 0; done < work->result_depth.count; done += gemm.k) {
         Range depth = {work->result_depth.first + done, gemm.k};
-        Pattern left = inputs_a(work, INPUTS_FOR_VALIDATION, rows, depth);
-        Pattern right = inputs_b(work, INPUTS_FOR_VALIDATION, depth, (Range){0, work->n});
+        Pattern left = inputs_a(work, check->inputs, rows, depth);
+        Pattern right = inputs_b(work, check->inputs, depth, (Range){0, work->n});
         gemm.accumulate = done > 0;
         if (!device->class->fill(device, a, gemm.input, &left, error) ||
             (b_changes && !device->class->fill(device, b, gemm.input, &right, error)) ||
@@ -235,12 +236,13 @@ static bool check_spots(Check *check, GError **finding, GError **error)
     return true;
 }
 
-static bool check_result(const Trial *trial, GError **finding, GError **error)
+static bool check_result(const Trial *trial, InputSet inputs, GError **finding, GError **error)
 {
     Buffer result = trial->plan->buffers[BUFFER_RESULT];
     Check check = {
         .trial = trial,
         .work = &trial->work,
+        .inputs = inputs,
         .device = trial->binding.device,
         .element = result.element,
         .tolerance = tolerance_of(&trial->work),
@@ -252,17 +254,20 @@ static bool check_result(const Trial *trial, GError **finding, GError **error)
     if (ok && first_wrong)
         error_set(finding, ERROR_DAMAGED, "%" PRId64 " of %" PRId64 " elements %s wrong: %s",
                   check.wrong, result.length, check.wrong == 1 ? "is" : "are", first_wrong);
-    return ok && (first_wrong || !trial->work.multiplies || check_spots(&check, finding, error));
+    return ok && (first_wrong || !trial->work.multiplies || inputs == INPUTS_FOR_TIMING ||
+                  check_spots(&check, finding, error));
 }
 
-bool validation_run(Trial *trial, GError **finding, GError **error)
+bool validation_run(Trial *trial, InputSet inputs, GError **finding, GError **error)
 {
     trial_report(trial, STAGE_VALIDATION);
     int64_t start = clock_now();
-    if (!trial_agree(trial, inputs_load(trial, INPUTS_FOR_VALIDATION, error), error))
+    bool runs = inputs == INPUTS_FOR_VALIDATION ||
+                (!trial->work.multiplies && transfer_sums(trial->work.transfer));
+    if (runs && !trial_agree(trial, inputs_load(trial, INPUTS_FOR_VALIDATION, error), error))
         return false;
-    bool ok = trial_enqueue(trial, error) && trial_finish(trial, error) &&
-              check_result(trial, finding, error);
+    bool ok = (!runs || (trial_enqueue(trial, error) && trial_finish(trial, error))) &&
+              check_result(trial, runs ? INPUTS_FOR_VALIDATION : inputs, finding, error);
     if (!trial_agree(trial, ok, error))
         return false;
     world_agree(!*finding, finding);
@@ -270,6 +275,7 @@ bool validation_run(Trial *trial, GError **finding, GError **error)
     const Work *work = &trial->work;
     double reference_flops =
         2 * (double)work->result_rows.count * (double)work->n * (double)work->result_depth.count;
-    trial_note_work(trial, work->multiplies ? 1 + reference_flops / work_flops(work) : 1, start);
+    trial_note_work(trial, runs + (work->multiplies ? reference_flops / work_flops(work) : 0),
+                    start);
     return true;
 }

@@ -2,6 +2,7 @@
 
 #include "store/analysis/comparison/sides.h"
 #include "store/analysis/fleet/outliers.h"
+#include "store/analysis/history/trend.h"
 #include "store/analysis/subsets.h"
 #include "store/workload/copies.h"
 
@@ -45,7 +46,8 @@ static bool read_inputs(Analysis *analysis, const Inquiry *inquiry, GError **err
     bool ok = filter_check(inquiry->filter, (const Dataset *const *)datasets->pdata, datasets->len,
                            error);
     for (guint i = 0; ok && i < datasets->len; i++)
-        ok = selection_filter(analysis->selections->pdata[i], inquiry->filter, error);
+        ok = selection_filter(analysis->selections->pdata[i], inquiry->filter, error) &&
+             selection_keep_period(analysis->selections->pdata[i], inquiry->period, error);
     return ok && check_key(datasets, "by", rules->by, error) &&
            check_key(datasets, "outliers", inquiry->outliers, error) &&
            check_keys(datasets, "within", rules->within, error) &&
@@ -120,7 +122,7 @@ static bool summarise(Analysis *analysis, const Rules *rules, GError **error)
     if ((is_history || rules->latest != NO_VALUE) &&
         !selected_runs_check_dated(selection->runs, is_history ? "--history" : "--latest", error))
         return false;
-    analysis->views = views_of_runs(selection->runs, rules->latest, analysis->question);
+    analysis->views = views_of_runs(selection->runs, rules, analysis->question);
     for (guint i = 0; is_history && i < analysis->views->len; i++)
         g_ptr_array_add(analysis->histories,
                         history_new(analysis->views->pdata[i], rules->threshold));
@@ -164,10 +166,12 @@ Analysis *analysis_new(const Inquiry *inquiry, GError **error)
 const GPtrArray *analysis_views(Analysis *analysis)
 {
     const Selection *first = analysis->selections->pdata[0];
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    const Rules plain = {.latest = NO_VALUE, .ignored = none, .within = none};
     if (!analysis->views)
         analysis->views = analysis->comparisons->len
                               ? views_of_comparisons(analysis->comparisons)
-                              : views_of_runs(first->runs, NO_VALUE, analysis->question);
+                              : views_of_runs(first->runs, &plain, analysis->question);
     return analysis->views;
 }
 
@@ -217,6 +221,22 @@ Outcome fleet_outcome(const Fleet *fleet)
     return first->kind == FINDING_WARNING ? OUTCOME_WARN : OUTCOME_PASS;
 }
 
+Outcome history_outcome(const History *history, Gate gate)
+{
+    const size_t *counts = history->counts;
+    bool is_slower = counts[CASE_STEPPED_SLOWER] || counts[CASE_DRIFTED_SLOWER];
+    if ((is_slower && gate & 1U << VERDICT_REGRESSED) ||
+        (counts[CASE_FAILING] && gate & 1U << VERDICT_FAILED) ||
+        (counts[CASE_SUSPECT] && gate & 1U << VERDICT_SUSPECT))
+        return OUTCOME_FAIL;
+    if (counts[CASE_SUSPECT] && gate & GATE_RERUN)
+        return OUTCOME_RERUN;
+    if (((const CaseHistory *)history->cases->pdata[0])->state <= CASE_STOPPED)
+        return OUTCOME_WARN;
+    return history->nights->len < TREND_MIN_NIGHTS || isnan(history->detectable) ? OUTCOME_UNCLEAR
+                                                                                 : OUTCOME_PASS;
+}
+
 Outcome analysis_outcome(const Analysis *analysis)
 {
     Outcome worst = OUTCOME_PASS;
@@ -224,6 +244,8 @@ Outcome analysis_outcome(const Analysis *analysis)
         worst = MAX(worst, comparison_outcome(analysis->comparisons->pdata[i], analysis->gate));
     for (guint i = 0; i < analysis->fleets->len; i++)
         worst = MAX(worst, fleet_outcome(analysis->fleets->pdata[i]));
+    for (guint i = 0; i < analysis->histories->len; i++)
+        worst = MAX(worst, history_outcome(analysis->histories->pdata[i], analysis->gate));
     return worst;
 }
 

@@ -47,5 +47,6 @@ extern const char *const outcome_words[];
 
 Outcome comparison_outcome(const Comparison *comparison, Gate gate);
 Outcome fleet_outcome(const Fleet *fleet);
+Outcome history_outcome(const History *history, Gate gate);
 Outcome analysis_outcome(const Analysis *analysis);
 int outcome_exit_status(Outcome outcome);

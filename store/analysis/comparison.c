@@ -29,6 +29,11 @@ const CaseResult *comparison_find(const Comparison *comparison, const CaseKey *k
                       : NULL;
 }
 
+int cases_by_key(gconstpointer a, gconstpointer b)
+{
+    return case_key_compare(&(*(CaseResult *const *)a)->key, &(*(CaseResult *const *)b)->key);
+}
+
 bool case_was_tested(const CaseResult *result)
 {
     return !isnan(result->log_error);
@@ -94,6 +99,7 @@ Comparison *comparison_new(GArray *cases, double threshold)
         .threshold = threshold,
         .cases = cases,
         .detectable = NAN,
+        .proven = NAN,
         .slow_ranks = g_array_new(FALSE, TRUE, sizeof(SlowRank)),
         .findings = findings_new(),
     };
@@ -114,6 +120,8 @@ void comparison_free(Comparison *comparison)
     side_clear(&comparison->candidate);
     g_free(comparison->within);
     g_array_unref(comparison->cases);
+    for (guint i = 0; i < comparison->slow_ranks->len; i++)
+        g_ptr_array_unref(g_array_index(comparison->slow_ranks, SlowRank, i).runs);
     g_array_unref(comparison->slow_ranks);
     g_free(comparison->headline);
     g_ptr_array_unref(comparison->findings);

@@ -53,12 +53,6 @@ typedef enum {
 } Rerun;
 
 typedef struct {
-    enum { UNSTABLE_STALLS, UNSTABLE_ITERATIONS, UNSTABLE_LAUNCHES } kind;
-    double ratio;           /* of the worst stall to the median, or between the two speeds */
-    size_t stalled, rounds; /* of stalls */
-} Instability;
-
-typedef struct {
     CaseKey key; /* parts named by --ignore are unknown */
     Verdict verdict;
     const char *reason; /* why it is failed, missing, new, skipped or inconclusive; else NULL */
@@ -79,18 +73,19 @@ typedef struct {
     bool provisional; /* a side has one launch */
     bool disturbed;   /* a launch of either side is */
     Rerun rerun;
-    bool unstable; /* the candidate has stalls or two speeds that the baseline lacks */
-    Instability instability;
+    bool unstable;      /* slow iterations that the baseline lacks move the mean */
+    double mean_ratio;  /* of an unstable case */
     GArray *slow_ranks; /* int64_t, ascending; NULL for none */
 } CaseResult;
 
 /* In the order that a reader wants them. */
 typedef enum {
     FINDING_WARNING,      /* unlike methods, unmatched cases, a launch that was left out */
+    FINDING_CHANGE,       /* a step or drift in a history */
     FINDING_PATTERN,      /* what the regressed, failed or missing cases share */
     FINDING_COMPONENT,    /* whether the GEMM or the communication slowed */
     FINDING_SLOW_RANK,    /* a slow rank and its host */
-    FINDING_UNSTABLE,     /* new stalls or two speeds */
+    FINDING_UNSTABLE,     /* slow iterations that move the mean */
     FINDING_ENVIRONMENT,  /* what differs between the environments */
     FINDING_NOT_OBSERVED, /* a setting that was asked for but not observed */
     FINDING_TRUST,        /* launches, provisional or not, the smallest detectable slowdown */
@@ -120,7 +115,7 @@ typedef struct {
 /* A rank that lagged in most of the GEMMs that slowed. */
 typedef struct {
     int64_t rank;
-    const Run *run;
+    GPtrArray *runs; /* the Runs in which it did */
     size_t cases;
     double lag; /* behind the others, as a logarithm */
 } SlowRank;
@@ -137,6 +132,7 @@ typedef struct {
     size_t reruns[RERUN_COUNT]; /* cases */
     bool provisional;           /* some verdict is */
     double detectable;          /* the median over the cases */
+    double proven;              /* a ratio that no case is above, at 95%; or NAN */
     GArray *slow_ranks;         /* SlowRank */
 
     /* Set by explain_comparison. */
@@ -149,6 +145,9 @@ typedef struct {
 
 /* The case with that interned key, or NULL. */
 const CaseResult *comparison_find(const Comparison *comparison, const CaseKey *key);
+
+/* For g_ptr_array_sort, of CaseResults. */
+int cases_by_key(gconstpointer a, gconstpointer b);
 
 /* Whether the case was timed on both sides and put to the test. */
 bool case_was_tested(const CaseResult *result);

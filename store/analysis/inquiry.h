@@ -25,12 +25,19 @@ typedef enum {
 /* A set of verdicts, as bits, with two more for `unstable` and `rerun`. */
 typedef unsigned Gate;
 
+/* Start times from `since` and before `until`. Either may be NO_VALUE. */
+typedef struct {
+    int64_t since;
+    int64_t until;
+} Period;
+
 /* It borrows its texts. */
 typedef struct {
     Question question;
     const char *const *paths;
     InputHints hints;
     Filter *filter;
+    Period period;
     Rules rules;
     const char *baseline; /* the value of `rules.by`; or NULL */
     const char *outliers; /* the KEY of a fleet */

@@ -51,7 +51,7 @@ GPtrArray *latest_runs(const GPtrArray *runs, const Rules *rules, int64_t newest
             bool is_crash = case_is_whole_job(&run_case->key) && !launch_succeeded(run_case);
             if (is_crash ? !is_stale &&
                                count_repeats(runs, i, &run_case->key, rules->latest) < rules->latest
-                         : take_place(quotas, rules_mask(rules, &run_case->key), selected->run,
+                         : take_place(quotas, run_case->key, selected->run,
                                       is_stale ? 0 : rules->latest))
                 g_ptr_array_add(cases, run_case);
         }

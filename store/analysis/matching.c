@@ -11,7 +11,7 @@ enum { BASELINE, CANDIDATE, SIDE_COUNT };
 typedef struct {
     CaseKey key;
     GArray *launches[SIDE_COUNT];
-    bool mixed; /* a run has several cases that differ only in what is ignored */
+    bool mixed; /* a side has several cases that differ only in what is ignored */
 } Match;
 
 typedef struct {
@@ -54,7 +54,8 @@ static void matches_add(Matches *matches, const CaseKey *key, int side, Launch l
         g_hash_table_insert(matches->by_key, &match->key, match);
     }
     GArray *launches = match->launches[side];
-    if (launches->len && launch_at(launches, launches->len - 1)->run == launch.run)
+    if (launches->len &&
+        !case_key_equal(&launch_at(launches, 0)->run_case->key, &launch.run_case->key))
         match->mixed = true;
     g_array_append_val(launches, launch);
 }
@@ -123,8 +124,9 @@ static bool refuse_ambiguous(const Match *baseline, const Match *candidate, GErr
         baseline_text, candidate_text);
 }
 
-/* Different cases of one run are not launches of one case, so they are never pooled. Each meets its
- * equal on the other side, or else that side's only case: both of nccl-tests' placements meet ours.
+/* Different cases of one side are not launches of one case, so they are never pooled. Each meets
+ * its equal on the other side, or else that side's only case: both of nccl-tests' placements meet
+ * ours.
  */
 static bool add_variants(GArray *cases, const Match *match, GError **error)
 {

@@ -81,6 +81,31 @@ bool selection_filter(Selection *selection, const Filter *filter, GError **error
                        has_cases ? " that matches --where" : "");
 }
 
+bool selection_keep_period(Selection *selection, Period period, GError **error)
+{
+    if (period.since == NO_VALUE && period.until == NO_VALUE)
+        return true;
+    if (!selected_runs_check_dated(selection->runs,
+                                   period.since == NO_VALUE ? "--until" : "--since", error))
+        return false;
+    g_autoptr(GPtrArray) all = g_steal_pointer(&selection->runs);
+    selection->runs = selected_runs_new();
+    for (guint i = 0; i < all->len; i++) {
+        const SelectedRun *selected = all->pdata[i];
+        int64_t started = selected->run->started;
+        if (started >= period.since && (period.until == NO_VALUE || started < period.until))
+            selected_runs_add(selection->runs, selected->run, selected->cases);
+    }
+    g_autofree char *first =
+        date_format(((const SelectedRun *)all->pdata[0])->run->started, DATE_ONLY);
+    g_autofree char *last =
+        date_format(((const SelectedRun *)all->pdata[all->len - 1])->run->started, DATE_ONLY);
+    return selection->runs->len ||
+           error_false(error, ERROR_INPUT,
+                       "'%s' has no run between --since and --until; its runs are from %s to %s",
+                       selection->name, first, last);
+}
+
 void selection_free(Selection *selection)
 {
     if (!selection)

@@ -24,6 +24,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 /* Fills `runs`. It fails if nothing is left. */
 bool selection_filter(Selection *selection, const Filter *filter, GError **error);
 
+/* Drops the runs that began outside it. It fails if none is left, or one is undated. */
+bool selection_keep_period(Selection *selection, Period period, GError **error);
+
 /* An array that frees its SelectedRuns. Adding one takes a reference to `cases`. */
 GPtrArray *selected_runs_new(void);
 void selected_runs_add(GPtrArray *runs, const Run *run, GPtrArray *cases);

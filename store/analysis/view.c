@@ -3,6 +3,7 @@
 #include "store/analysis/latest.h"
 #include "store/analysis/matching.h"
 #include "store/analysis/reduce.h"
+#include "store/analysis/stacks.h"
 #include "store/analysis/subsets.h"
 #include "store/base/text.h"
 
@@ -81,30 +82,40 @@ static void judge(CaseResult *result, bool keeps_time)
         side->time_us = NAN;
 }
 
-GPtrArray *views_of_runs(const GPtrArray *runs, int64_t latest, Question question)
+static View *view_of_runs(const Pairing *part, const Rules *rules, Question question)
 {
-    GPtrArray *views = g_ptr_array_new_with_free_func(view_free);
     g_autoptr(GPtrArray) none = g_ptr_array_new();
-    const Rules rules = {.latest = latest, .ignored = none};
-    g_autoptr(GPtrArray) clusters = subsets_by(runs, "cluster");
-    for (guint i = 0; i < clusters->len; i++) {
-        const Subset *cluster = clusters->pdata[i];
-        g_autoptr(GPtrArray) kept = latest == NO_VALUE ? g_ptr_array_ref(cluster->runs)
-                                                       : latest_runs(cluster->runs, &rules, 0);
-        Comparison *source = match_cases(none, kept, &rules, NULL);
-        reduce_launches(source, question == QUESTION_SUMMARY ? REDUCE_TYPICAL : REDUCE_ALL);
-        for (guint j = 0; j < source->cases->len; j++) {
-            judge(comparison_case(source, j), question != QUESTION_SUMMARY);
-            source->counts[comparison_case(source, j)->verdict]++;
-        }
-        g_ptr_array_add(views, view_new(source, g_strconcat("cluster=", cluster->value, NULL)));
+    const Rules exact = {.latest = rules->latest, .ignored = none};
+    g_autoptr(GPtrArray) kept = rules->latest == NO_VALUE ? g_ptr_array_ref(part->candidate)
+                                                          : latest_runs(part->candidate, &exact, 0);
+    Comparison *source = match_cases(none, kept, &exact, NULL);
+    reduce_launches(source, question == QUESTION_SUMMARY ? REDUCE_TYPICAL : REDUCE_ALL);
+    for (guint i = 0; i < source->cases->len; i++) {
+        judge(comparison_case(source, i), question != QUESTION_SUMMARY);
+        source->counts[comparison_case(source, i)->verdict]++;
     }
-    return views;
+    source->within = g_strdup(part->within);
+    const Run *first = source->candidate.runs->pdata[0];
+    return view_new(source, part->within ? g_strdup(part->within)
+                                         : g_strconcat("cluster=", first->cluster, NULL));
 }
 
-static int by_key(const void *a, const void *b)
+GPtrArray *views_of_runs(GPtrArray *runs, const Rules *rules, Question question)
 {
-    return case_key_compare(&(*(CaseResult *const *)a)->key, &(*(CaseResult *const *)b)->key);
+    g_autoptr(GPtrArray) none = selected_runs_new();
+    g_autoptr(GPtrArray) wholes = pairings_new(none, runs, rules, NULL);
+    g_autoptr(GPtrArray) parts = pairing_array_new();
+    for (guint i = 0; i < wholes->len; i++) {
+        const Pairing *whole = wholes->pdata[i];
+        if (question & (QUESTION_SUMMARY | QUESTION_HISTORY))
+            stacks_separate(whole, rules, question == QUESTION_HISTORY, parts);
+        else
+            pairings_add(parts, g_strdup(whole->within), NULL, whole->candidate);
+    }
+    GPtrArray *views = g_ptr_array_new_with_free_func(view_free);
+    for (guint i = 0; i < parts->len; i++)
+        g_ptr_array_add(views, view_of_runs(parts->pdata[i], rules, question));
+    return views;
 }
 
 GPtrArray *views_cases(const GPtrArray *views)
@@ -113,7 +124,7 @@ GPtrArray *views_cases(const GPtrArray *views)
     for (guint i = 0; i < views->len; i++)
         g_ptr_array_extend(cases, ((const View *)views->pdata[i])->cases, NULL, NULL);
     if (views->len > 1)
-        g_ptr_array_sort(cases, by_key);
+        g_ptr_array_sort(cases, cases_by_key);
     return cases;
 }
 

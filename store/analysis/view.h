@@ -19,10 +19,10 @@ typedef struct {
     GHashTable *run_cases;
 } View;
 
-/* Both arrays free their Views. The second has one for each cluster of the SelectedRuns, in which
- * each case keeps its `latest` launches. A summary's times are those that a comparison has. */
+/* Both arrays free their Views. The second has one for each cluster, --within value and stack of
+ * the SelectedRuns. A summary's times are those that a comparison has. */
 GPtrArray *views_of_comparisons(const GPtrArray *comparisons);
-GPtrArray *views_of_runs(const GPtrArray *runs, int64_t latest, Question question);
+GPtrArray *views_of_runs(GPtrArray *runs, const Rules *rules, Question question);
 
 /* The case with that interned key, or NULL. */
 const CaseResult *view_find(const View *view, const CaseKey *key);

@@ -40,6 +40,15 @@ double median_of_times(double *times, size_t count)
     return count % 2 || count == 0 ? median : sqrt(times[count / 2 - 1] * times[count / 2]);
 }
 
+double robust_deviation(double *values, size_t count)
+{
+    const double normal_scale = 1.4826;
+    double median = median_of(values, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = fabs(values[i] - median);
+    return normal_scale * median_of(values, count);
+}
+
 double mean_of(const double *values, size_t count)
 {
     double sum = 0;

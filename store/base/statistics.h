@@ -14,6 +14,10 @@ double median_of(double *values, size_t count);
 /* The same on a logarithmic scale, where 100 and 400 give 200. */
 double median_of_times(double *times, size_t count);
 
+/* The median absolute deviation, scaled to be a normal distribution's standard one. It overwrites
+ * `values`. */
+double robust_deviation(double *values, size_t count);
+
 double mean_of(const double *values, size_t count);
 
 /* The sum of squared distances from the mean: divide by n, or n - 1, for a variance. */

@@ -38,6 +38,7 @@ static const CommandSpec command = {
         "  ddlb-compare before.h5 after.h5\n"
         "  ddlb-compare all.h5 --by virtualization --baseline bare_metal\n"
         "  ddlb-compare accepted.h5 nightly.h5 --latest 1 --format junit > results.xml\n"
+        "  ddlb-compare --history nightly.h5 --since 2026-03-01\n"
         "  ddlb-compare --outliers host logs/\n",
     .options = (const OptionSpec *const[]){inquiry_options, output_options, input_options, NULL},
 };

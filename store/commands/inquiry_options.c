@@ -11,6 +11,8 @@
 const OptionSpec inquiry_options[] = {
     {"threshold", 0, "PERCENT", "The slowdown that is acceptable (3)"},
     {"where", 0, "KEY=VALUE", "Keep only the matching cases and runs; may repeat"},
+    {"since", 0, "DATE", "Keep only the runs that began then or later"},
+    {"until", 0, "DATE", "Keep only the runs that began by then; a bare date includes its day"},
     {"by", 0, "KEY", "Merge the INPUTs, and make a side of each value of KEY"},
     {"baseline", 0, "VALUE", "The value of --by's KEY that the others are compared with"},
     {"within", 0, "KEY", "Make one comparison for each value of KEY; may repeat"},
@@ -18,6 +20,7 @@ const OptionSpec inquiry_options[] = {
     {"changed", 0, "KEY",
      "Refuse unless each side has one value of KEY, and they differ; may repeat"},
     {"latest", 0, "N", "Keep only the candidate's N newest runs of each case"},
+    {"history", 0, NULL, "Follow each case from night to night, and find steps and drift"},
     {"outliers", 0, "KEY", "Find the slow or failing values of KEY, such as host"},
     {"fail-on", 0, "VERDICTS",
      "What stops the gate (regressed,failed,missing,rerun); also takes the other verdicts, "
@@ -71,8 +74,9 @@ static bool choose_question(const Options *options, Inquiry *inquiry, GError **e
     const char *const *paths = inquiry->paths;
     const char *two_sided =
         first_given(options, NAMES("by", "baseline", "latest", "changed", "fail-on"));
-    const char *comparing =
-        first_given(options, NAMES("outliers", "by", "baseline", "within", "ignore", "changed"));
+    const char *comparing = first_given(options, NAMES("outliers", "by", "baseline", "changed"));
+    if (options_given(options, "history"))
+        inquiry->question = QUESTION_HISTORY;
     if (inquiry->outliers && two_sided)
         return error_false(error, ERROR_INPUT,
                            "--%s does not apply to --outliers, which has no two sides", two_sided);
@@ -104,6 +108,27 @@ static bool parse_key(const Options *options, const char *name, const char **key
                                          "--%s takes one KEY; divide further with --within", name);
 }
 
+static bool parse_instant(const Options *options, const char *name, int64_t *instant,
+                          GError **error)
+{
+    *instant = NO_VALUE;
+    if (!options_given(options, name) ||
+        instant_parse(options_value(options, name), instant, error))
+        return true;
+    g_prefix_error(error, "--%s: ", name);
+    return false;
+}
+
+static bool parse_period(const Options *options, Period *period, GError **error)
+{
+    if (!parse_instant(options, "since", &period->since, error) ||
+        !parse_instant(options, "until", &period->until, error))
+        return false;
+    if (period->until != NO_VALUE)
+        period->until += strpbrk(options_value(options, "until"), ":T") ? 1 : G_TIME_SPAN_DAY;
+    return true;
+}
+
 bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GError **error)
 {
     *inquiry = (Inquiry){
@@ -121,6 +146,7 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
         !parse_key(options, "by", &inquiry->rules.by, error) ||
         !parse_key(options, "outliers", &inquiry->outliers, error) ||
         !parse_gate(options, &inquiry->gate, error) || !choose_question(options, inquiry, error) ||
+        !parse_period(options, &inquiry->period, error) ||
         !input_hints_parse(options, &inquiry->hints, error))
         return false;
     inquiry->rules.threshold = percent / 100;

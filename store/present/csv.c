@@ -1,5 +1,6 @@
 /* A row for every case of every comparison, or for every member of every fleet. */
 #include "store/formats/export/csv_writer.h"
+#include "store/present/answer.h"
 #include "store/present/digest.h"
 #include "store/present/format.h"
 
@@ -102,6 +103,20 @@ static void write_fleets(CsvWriter *writer, const GPtrArray *fleets, const char 
     }
 }
 
+/* A file has one set of columns, so of two questions it holds the first. */
+static void write_answers(CsvWriter *writer, const GPtrArray *answers)
+{
+    const Presenter *presenter = ((const Answer *)answers->pdata[0])->presenter;
+    csv_write_text(writer, "within");
+    if (presenter->csv_has_key)
+        csv_write_key_headings(writer);
+    csv_write_texts(writer, presenter->csv_headings);
+    csv_end_row(writer);
+    for (guint i = 0; i < answers->len; i++)
+        if (((const Answer *)answers->pdata[i])->presenter == presenter)
+            presenter->write_rows(answers->pdata[i], writer);
+}
+
 static void write_csv(const Analysis *analysis, FILE *stream)
 {
     CsvWriter writer = {.stream = stream};
@@ -111,7 +126,10 @@ static void write_csv(const Analysis *analysis, FILE *stream)
         g_array_append_vals(all, own->data, own->len);
     }
     g_autofree char *skipped = skipped_describe(all);
-    if (analysis->fleets->len)
+    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    if (answers->len)
+        write_answers(&writer, answers);
+    else if (analysis->fleets->len)
         write_fleets(&writer, analysis->fleets, skipped);
     else
         write_comparisons(&writer, analysis->comparisons, skipped);

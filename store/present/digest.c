@@ -91,6 +91,16 @@ GPtrArray *cases_to_show(const Comparison *comparison, size_t limit)
     return shown;
 }
 
+void append_share(GString *text, size_t count, size_t total)
+{
+    if (count < total)
+        g_string_append_printf(text, "%zu of %zu cases", count, total);
+    else if (total > 2)
+        g_string_append_printf(text, "all %zu cases", total);
+    else
+        g_string_append(text, total == 2 ? "both cases" : "the only case");
+}
+
 char *counts_describe(const Comparison *comparison)
 {
     GString *text = g_string_new(NULL);
@@ -137,6 +147,18 @@ char *series_describe(const CaseKey *key)
     return case_key_name(&series, " ", ", ");
 }
 
+char *case_test_name(const CaseKey *key)
+{
+    g_autofree char *series = series_describe(key);
+    g_autofree char *size = case_key_size_text(key);
+    GString *name = g_string_new(series);
+    if (*size)
+        g_string_append_printf(name, ", %s", size);
+    if (key->bytes != NO_VALUE)
+        g_string_append_printf(name, " (%" G_GINT64_FORMAT " bytes)", key->bytes);
+    return g_string_free(name, FALSE);
+}
+
 char *interval_describe(const CaseResult *result)
 {
     if (!case_was_tested(result))
@@ -148,16 +170,10 @@ char *interval_describe(const CaseResult *result)
 
 const char *instability_describe(const CaseResult *result)
 {
-    const Instability *found = &result->instability;
     if (!result->unstable)
         return NULL;
-    g_autofree char *text =
-        found->kind == UNSTABLE_STALLS
-            ? g_strdup_printf("stalls of up to %.0fx, in %zu of %zu round%s", found->ratio,
-                              found->stalled, found->rounds, text_plural((int64_t)found->rounds))
-            : g_strdup_printf("%s at two speeds, %.2fx apart",
-                              found->kind == UNSTABLE_LAUNCHES ? "launches" : "iterations",
-                              found->ratio);
+    g_autofree char *mean = ratio_format(result->mean_ratio);
+    g_autofree char *text = g_strconcat("slow iterations put the mean at ", mean, NULL);
     return intern(text);
 }
 

@@ -13,6 +13,9 @@ char *comparisons_summary(const Analysis *analysis, Outcome *outcome);
 /* At most `limit` CaseResults, the worst first, with room for every verdict that matters. */
 GPtrArray *cases_to_show(const Comparison *comparison, size_t limit);
 
+/* "3 of 36 cases", "all 36 cases" or "the only case". */
+void append_share(GString *text, size_t count, size_t total);
+
 /* "12 regressed, 2 suspect, 22 not_slower". */
 char *counts_describe(const Comparison *comparison);
 
@@ -22,10 +25,13 @@ char *side_describe(const Side *side);
 /* The key without its sizes: "all_gather comm_only;backend=nccl float16 cuda, 8 ranks". */
 char *series_describe(const CaseKey *key);
 
+/* CI systems tell tests apart by name, so it holds the whole key, with no size rounded. */
+char *case_test_name(const CaseKey *key);
+
 /* "+8.1% to +14.0%", or empty. */
 char *interval_describe(const CaseResult *result);
 
-/* "iterations at two speeds, 1.40x apart", interned; NULL unless the case is unstable. */
+/* "slow iterations put the mean at +18.0%", interned; NULL unless the case is unstable. */
 const char *instability_describe(const CaseResult *result);
 
 /* "slow ranks 2 and 5", or empty. */

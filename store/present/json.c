@@ -1,5 +1,6 @@
 /* Follows schemas/ddlb-compare.schema.json. Cases are written one to a line. */
 #include "store/formats/export/json_values.h"
+#include "store/present/answer.h"
 #include "store/present/digest.h"
 #include "store/present/format.h"
 
@@ -66,19 +67,6 @@ static json_t *runs_to_json(const GPtrArray *runs)
                                                "name", text_to_json(run->name), "cluster",
                                                text_to_json(run->cluster), "started",
                                                instant_to_json(run->started)));
-    }
-    return array;
-}
-
-static json_t *changes_to_json(const GPtrArray *changes)
-{
-    json_t *array = json_array();
-    for (guint i = 0; i < changes->len; i++) {
-        const EnvironmentChange *change = changes->pdata[i];
-        json_array_append_new(
-            array, json_pack("{s:o, s:o, s:o, s:b}", "key", text_to_json(change->key), "baseline",
-                             text_to_json(change->baseline), "candidate",
-                             text_to_json(change->candidate), "requested", change->requested));
     }
     return array;
 }
@@ -181,8 +169,10 @@ static void write_comparison(FILE *stream, const Comparison *comparison, Gate ga
     put(object, "unstable_count", json_integer((json_int_t)comparison->unstable_count));
     put(object, "provisional", json_boolean(comparison->provisional));
     put(object, "detectable_ratio", real_to_json(comparison->detectable));
+    put(object, "proven_ratio", real_to_json(comparison->proven));
     put(object, "findings", findings_to_json(comparison->findings));
-    put(object, "environment_changes", changes_to_json(comparison->environment_changes));
+    put(object, "environment_changes",
+        environment_changes_to_json(comparison->environment_changes));
     put(object, "baseline_runs", runs_to_json(comparison->baseline.runs));
     put(object, "candidate_runs", runs_to_json(comparison->candidate.runs));
     open_object(stream, object, "    ");
@@ -244,6 +234,23 @@ static void add_fleets(json_t *document, const GPtrArray *all)
     put(document, "fleets", fleets);
 }
 
+static void add_answers(json_t *document, const Analysis *analysis)
+{
+    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    for (guint i = 0; i < answers->len; i++) {
+        const Answer *answer = answers->pdata[i];
+        json_t *object = json_object();
+        put(object, "within", text_to_json(answer->within));
+        put_outcome(object, answer->outcome);
+        put(object, "headline", text_to_json(answer->headline));
+        put(object, "findings", findings_to_json(answer->findings));
+        answer->presenter->add_json(answer, object);
+        if (!json_object_get(document, answer->presenter->name))
+            put(document, answer->presenter->name, json_array());
+        json_array_append_new(json_object_get(document, answer->presenter->name), object);
+    }
+}
+
 static void write_document(const Analysis *analysis, FILE *stream)
 {
     json_t *document = json_object();
@@ -253,6 +260,7 @@ static void write_document(const Analysis *analysis, FILE *stream)
     put(document, "threshold_ratio", real_to_json(1 + analysis->threshold));
     if (analysis->fleets->len)
         add_fleets(document, analysis->fleets);
+    add_answers(document, analysis);
     open_object(stream, document, "  ");
 
     fputs("\n  \"comparisons\": [", stream);

@@ -1,11 +1,10 @@
 /* JUnit XML: a suite for each comparison or fleet. A test fails exactly when it makes the exit
  * status 1 or 3, and is skipped when it got no verdict on its speed. */
+#include "store/present/answer.h"
 #include "store/present/digest.h"
 #include "store/present/format.h"
 
 #include <math.h>
-
-typedef enum { TEST_PASSED, TEST_FAILED, TEST_SKIPPED, TEST_STATE_COUNT } TestState;
 
 /* XML 1.0 cannot hold control characters, U+FFFE or U+FFFF, not even as references. */
 static void print_escaped(FILE *stream, const char *text)
@@ -133,19 +132,6 @@ static char *case_message(const CaseResult *result)
     return g_string_free(message, FALSE);
 }
 
-/* CI systems tell tests apart by name, so it holds the whole key, with no size rounded. */
-static char *case_name(const CaseKey *key)
-{
-    g_autofree char *series = series_describe(key);
-    g_autofree char *size = case_key_size_text(key);
-    GString *name = g_string_new(series);
-    if (*size)
-        g_string_append_printf(name, ", %s", size);
-    if (key->bytes != NO_VALUE)
-        g_string_append_printf(name, " (%" G_GINT64_FORMAT " bytes)", key->bytes);
-    return g_string_free(name, FALSE);
-}
-
 static void print_comparison(FILE *stream, const Comparison *comparison, Gate gate)
 {
     size_t counts[TEST_STATE_COUNT] = {0};
@@ -155,7 +141,7 @@ static void print_comparison(FILE *stream, const Comparison *comparison, Gate ga
     open_suite(stream, suite, counts);
     for (guint i = 0; i < comparison->cases->len; i++) {
         const CaseResult *result = comparison_case(comparison, i);
-        g_autofree char *name = case_name(&result->key);
+        g_autofree char *name = case_test_name(&result->key);
         g_autofree char *message = case_message(result);
         const char *type = gate & 1U << result->verdict ? verdict_names[result->verdict]
                            : gate_stops(gate, result)   ? "unstable"
@@ -189,6 +175,25 @@ static void print_fleet(FILE *stream, const Fleet *fleet)
     close_suite(stream, fleet_outcome(fleet), fleet->headline, fleet->findings);
 }
 
+static void count_tests(const Answer *answer, size_t *counts)
+{
+    for (guint i = 0; i < answer->tests->len; i++)
+        counts[g_array_index(answer->tests, TestResult, i).state]++;
+}
+
+static void print_answer(FILE *stream, const Answer *answer)
+{
+    size_t counts[TEST_STATE_COUNT] = {0};
+    count_tests(answer, counts);
+    open_suite(stream, answer->title, counts);
+    for (guint i = 0; i < answer->tests->len; i++) {
+        const TestResult *test = &g_array_index(answer->tests, TestResult, i);
+        print_test(stream,
+                   &(Test){answer->title, test->name, test->state, test->type, test->message});
+    }
+    close_suite(stream, answer->outcome, answer->headline, answer->findings);
+}
+
 static void write_junit(const Analysis *analysis, FILE *stream)
 {
     size_t counts[TEST_STATE_COUNT] = {0};
@@ -196,6 +201,9 @@ static void write_junit(const Analysis *analysis, FILE *stream)
         count_cases(analysis->comparisons->pdata[i], analysis->gate, counts);
     for (guint i = 0; i < analysis->fleets->len; i++)
         count_members(analysis->fleets->pdata[i], counts);
+    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    for (guint i = 0; i < answers->len; i++)
+        count_tests(answers->pdata[i], counts);
 
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"ddlb-compare\"", stream);
     end_with_counts(stream, counts);
@@ -203,6 +211,8 @@ static void write_junit(const Analysis *analysis, FILE *stream)
         print_comparison(stream, analysis->comparisons->pdata[i], analysis->gate);
     for (guint i = 0; i < analysis->fleets->len; i++)
         print_fleet(stream, analysis->fleets->pdata[i]);
+    for (guint i = 0; i < answers->len; i++)
+        print_answer(stream, answers->pdata[i]);
     fputs("</testsuites>\n", stream);
 }
 

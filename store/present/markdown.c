@@ -1,4 +1,5 @@
 /* For a pull-request comment, which GitHub limits to 65,536 characters. */
+#include "store/present/answer.h"
 #include "store/present/digest.h"
 #include "store/present/format.h"
 
@@ -135,6 +136,36 @@ static void append_fleet(GString *page, const Fleet *fleet)
     append_remainder(page, fleet->members->len - shown, "row");
 }
 
+static void append_sheet(GString *page, const Sheet *sheet)
+{
+    guint columns = sheet->headings->len;
+    g_string_append(page, "\n|");
+    for (guint column = 0; column < columns; column++)
+        take_cell(page, g_strdup(sheet_heading(sheet, column)));
+    g_string_append(page, "\n|");
+    for (guint column = 0; column < columns; column++)
+        g_string_append(page, sheet_is_numeric(sheet, column) ? "--:|" : "---|");
+    guint shown = MIN(sheet_rows(sheet), MAX_ROWS);
+    for (guint row = 0; row < shown; row++) {
+        g_string_append(page, "\n|");
+        for (guint column = 0; column < columns; column++)
+            take_cell(page, g_strdup(sheet_cell(sheet, row, column)));
+    }
+    g_string_append_c(page, '\n');
+    append_remainder(page, sheet_rows(sheet) - shown, sheet->noun);
+}
+
+static void append_answer(GString *page, const Answer *answer)
+{
+    append_heading(page, "###", answer->outcome, answer->headline);
+    if (answer->within)
+        append_item(page, "Within", answer->within);
+    append_findings(page, answer->findings);
+    for (guint i = 0; i < answer->sheets->len; i++)
+        if (sheet_rows((const Sheet *)answer->sheets->pdata[i]))
+            append_sheet(page, answer->sheets->pdata[i]);
+}
+
 static void write_markdown(const Analysis *analysis, FILE *stream)
 {
     g_autoptr(GString) page = g_string_new(NULL);
@@ -146,11 +177,15 @@ static void write_markdown(const Analysis *analysis, FILE *stream)
         g_string_truncate(page, page->len - 1);
     }
 
-    guint count = comparisons->len + analysis->fleets->len;
+    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    answers_sort_worst_first(answers);
+    guint count = comparisons->len + answers->len + analysis->fleets->len;
     for (guint i = 0; i < count; i++) {
         size_t before = page->len;
         if (comparisons->len)
             append_comparison(page, comparisons->pdata[i], analysis->gate);
+        else if (answers->len)
+            append_answer(page, answers->pdata[i]);
         else
             append_fleet(page, analysis->fleets->pdata[i]);
         if (i && page->len > MAX_CHARACTERS) {

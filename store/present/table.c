@@ -2,6 +2,7 @@
  */
 #include "store/base/program.h"
 #include "store/base/text_table.h"
+#include "store/present/answer.h"
 #include "store/present/digest.h"
 #include "store/present/format.h"
 
@@ -277,8 +278,52 @@ static void print_members(FILE *stream, const Fleet *fleet)
     }
 }
 
+static void print_sheet(FILE *stream, const Sheet *sheet)
+{
+    g_autoptr(TextTable) table = text_table_new();
+    for (guint column = 0; column < sheet->headings->len; column++)
+        text_table_column(table, sheet_heading(sheet, column),
+                          sheet_is_numeric(sheet, column) ? ALIGN_RIGHT : ALIGN_LEFT);
+    guint shown = MIN(sheet_rows(sheet), MAX_CASES);
+    for (guint row = 0; row < shown; row++)
+        for (guint column = 0; column < sheet->headings->len; column++) {
+            text_table_cell(table, "%s", sheet_cell(sheet, row, column));
+            if (column == 0 && g_array_index(sheet->alarms, bool, row))
+                text_table_style(table, RED);
+        }
+    if (shown == 0)
+        return;
+    fputc('\n', stream);
+    print_wrapped(stream, BOLD, sheet->title, 0);
+    text_table_print(table, stream, WIDTH);
+    guint hidden = sheet_rows(sheet) - shown;
+    if (hidden)
+        fprintf(stream, "... and %u more %s%s; --format json lists all.\n", hidden, sheet->noun,
+                text_plural(hidden));
+}
+
+static void print_answer(FILE *stream, const Answer *answer)
+{
+    print_headline(stream, answer->outcome, answer->headline);
+    if (answer->within) {
+        fputc('\n', stream);
+        print_item(stream, "Within", answer->within);
+    }
+    print_findings(stream, answer->findings, FINDING_WARNING, FINDING_TRUST - 1);
+    for (guint i = 0; i < answer->sheets->len; i++)
+        print_sheet(stream, answer->sheets->pdata[i]);
+    print_findings(stream, answer->findings, FINDING_TRUST, FINDING_NEXT_STEP);
+}
+
 static void write_table(const Analysis *analysis, FILE *stream)
 {
+    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    answers_sort_worst_first(answers);
+    for (guint i = 0; i < answers->len; i++) {
+        if (i)
+            print_rule(stream);
+        print_answer(stream, answers->pdata[i]);
+    }
     if (analysis->comparisons->len == 1)
         print_comparison(stream, analysis->comparisons->pdata[0], analysis->gate, MAX_CASES);
     else if (analysis->comparisons->len)

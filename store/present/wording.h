@@ -1,6 +1,7 @@
 /* Numbers, dates and lists in words. The caller frees each text. */
 #pragma once
 
+#include "store/analysis/cliffs.h"
 #include "store/analysis/scaling.h"
 #include "store/present/names.h"
 
@@ -29,3 +30,5 @@ char *scaling_name(const Names *names, const Scaling *scaling);
 
 /* A sentence for each Scaling in which more nodes or ranks gain nothing. The array frees them. */
 GPtrArray *stalls_describe(const Names *names, const GPtrArray *scalings, double threshold);
+
+char *cliff_describe(const Names *names, const Cliff *cliff);

@@ -103,3 +103,10 @@ const char *case_gemm_impl(const CaseKey *key)
                   : impl_rows(key->impl) == ROWS_OWN    ? IMPL_GEMM ";size=sharded"
                                                         : IMPL_GEMM ";size=unsharded");
 }
+
+const char *impl_backend(const char *impl)
+{
+    g_autofree char *backend =
+        impl_role(impl) == ROLE_FOREIGN ? NULL : impl_option(impl, "backend");
+    return intern(backend);
+}

@@ -31,6 +31,9 @@ const char *case_order(const CaseKey *key);
 /* The GEMM alone that does the case's multiplying; interned. */
 const char *case_gemm_impl(const CaseKey *key);
 
+/* Of one of ours or DDLB's; interned, or NULL. */
+const char *impl_backend(const char *impl);
+
 /* Without the options; interned. */
 const char *impl_name(const char *impl);
 

@@ -5,11 +5,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
-from harness import BUILD, LOOPBACK_MPI
+from harness import BUILD, LOOPBACK_MPI, exported
 
 os.environ["PATH"] = f"{BUILD}/bin:{BUILD}/tests/bin:{os.environ['PATH']}"
 for name, value in LOOPBACK_MPI.items():
@@ -50,3 +53,14 @@ def print_table(headings, rows):
     for line in lines:
         cells = (cell.ljust(width) for cell, width in zip(line, widths, strict=True))
         print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def real_launches(name):
+    """Log times by [launch, case] of a file in DDLB_TEST_DATA/repeats; None without that."""
+    if not os.environ.get("DDLB_TEST_DATA"):
+        return None
+    launches = defaultdict(lambda: defaultdict(list))
+    for row in exported(Path(os.environ["DDLB_TEST_DATA"], "repeats", f"{name}.csv.gz")):
+        case = tuple(row[part] for part in ("primitive", "impl", "dtype", "m", "n", "k", "bytes"))
+        launches[row["run_id"]][case].append(np.log(float(row["median_us"])))
+    return np.array([[np.median(own[case]) for case in sorted(own)] for own in launches.values()])

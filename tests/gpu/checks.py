@@ -98,7 +98,7 @@ def nccl_options(host):
 
 
 def captured_registrations(host):
-    """The arena is replaced between cases, under communicators that graphs have registered it with."""
+    """The arena is replaced between cases, after graphs have registered it."""
     sizes = "1K,64K" if host.quick else "1K,64M"
     options = ("--primitive", "all_gather,all_reduce", "--impl", "comm_only;register=true,false")
     return tally(host.sweep(2, *options, "--bytes", sizes, "--graph", *BRIEFLY, "--rounds", 3))

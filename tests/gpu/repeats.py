@@ -1,4 +1,4 @@
-"""Launches of one unchanged sweep, on which tests/benchmarks/calibrate measures the decision rule."""
+"""Launches of one unchanged sweep, on which `calibrate` measures the decision rule."""
 
 import math
 from functools import partial

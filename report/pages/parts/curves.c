@@ -179,28 +179,32 @@ static GPtrArray *timed_implementations(const Group *curve)
     return impls;
 }
 
-/* Rows hold about equally many implementations, and no more than there are pens. */
+/* Each keeps its own pen, so it goes in the first row where that is free. */
 static void draw_implementations(const PageContext *context, const Group *curve, bool is_brief)
 {
     g_autoptr(GPtrArray) impls = timed_implementations(curve);
-    guint rows = (impls->len + PEN_COUNT - 1) / PEN_COUNT;
-    guint shown = MIN(rows, is_brief ? 1 : MAX_IMPLEMENTATION_ROWS);
-    guint end = 0;
-    for (guint row = 0; row < shown; row++) {
-        guint first = end;
-        end = is_brief ? MIN(impls->len, PEN_COUNT) : (row + 1) * impls->len / rows;
+    for (guint row = 0; impls->len && row < (is_brief ? 1 : MAX_IMPLEMENTATION_ROWS); row++) {
         g_autoptr(CurveCharts) charts = curve_charts_new(curve);
-        for (guint i = first; i < end; i++) {
+        bool taken[PEN_COUNT] = {false};
+        for (guint i = 0; i < impls->len;) {
             const Group *impl = impls->pdata[i];
-            const char *name = names_impl(context->report->names, impl->key.impl);
+            guint pen = GPOINTER_TO_UINT(
+                            g_hash_table_lookup(context->report->pen_numbers, impl->key.impl)) %
+                        PEN_COUNT;
+            if (taken[pen]) {
+                i++;
+                continue;
+            }
+            taken[pen] = true;
             for (guint j = 0; j < impl->cases->len; j++)
-                curve_charts_add(charts, name, pens[i - first], &group_case(impl, j)->key,
+                curve_charts_add(charts, names_impl(context->report->names, impl->key.impl),
+                                 pens[pen], &group_case(impl, j)->key,
                                  &group_case(impl, j)->candidate);
+            g_ptr_array_remove_index(impls, i);
         }
         draw_with_limit(context->document, charts, is_brief);
     }
-    document_left_out(context->document, impls->len - end, "implementation",
-                      "not in these charts.");
+    document_left_out(context->document, impls->len, "implementation", "not in these charts.");
 }
 
 void curve_draw(const PageContext *context, const Group *curve, bool is_brief)
@@ -222,8 +226,12 @@ void curve_draw_best(const PageContext *context)
 {
     g_autoptr(GPtrArray) curves = curves_of(context);
     const Group *curve = curves->pdata[0];
-    if (group_axis(curve))
-        curve_draw(context, curve, true);
+    if (!group_axis(curve))
+        return;
+    curve_draw(context, curve, true);
+    if (g_hash_table_size(context->report->pen_numbers) <= PEN_COUNT ||
+        !(curve->ignored & PART_IMPL))
+        context->front->curve = group_case(curve, 0);
 }
 
 /* Regressions count for more than anything else that a chart can show. */

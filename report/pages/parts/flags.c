@@ -22,11 +22,12 @@ static const Flag state_flags[CASE_COUNT] = {
     [CASE_FAILING] = {"✖", "failing", COLOUR_PURPLE, MARKER_CROSS, true},
     [CASE_STEPPED_SLOWER] = {"▲", "stepped slower", COLOUR_RED, MARKER_UP, true},
     [CASE_DRIFTED_SLOWER] = {"△", "drifted slower", COLOUR_AMBER, MARKER_UP_OPEN, true},
+    [CASE_SUSPECT] = {"△", "suspect", COLOUR_AMBER, MARKER_UP_OPEN, true},
     [CASE_STOPPED] = {"■", "stopped", COLOUR_PURPLE, MARKER_SQUARE, true},
     [CASE_RETURNED] = {"◆", "back to normal", COLOUR_MUTED, MARKER_DIAMOND, false},
     [CASE_FASTER] = {"▼", "faster", COLOUR_GREEN, MARKER_DOWN, true},
     [CASE_STEADY] = {"✓", "steady", COLOUR_BLUE, MARKER_DOT, false},
-    [CASE_UNKNOWN] = {"○", "too few runs", COLOUR_MUTED, MARKER_RING, false},
+    [CASE_UNKNOWN] = {"○", "too few nights", COLOUR_MUTED, MARKER_RING, false},
 };
 
 const Flag unstable_flag = {"◆", "unstable", COLOUR_AMBER, MARKER_DIAMOND, true};

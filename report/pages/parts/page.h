@@ -4,13 +4,19 @@
 
 #include "report/pages/parts/report.h"
 
+/* What the first page showed in full, so that no other repeats it. */
+typedef struct {
+    const void *subject;     /* the View or Answer whose findings it had room for, or NULL */
+    const CaseResult *curve; /* the first case of its curve, or NULL */
+} Shown;
+
 typedef struct {
     Document *document;
     const Report *report;
     const View *view; /* NULL for a page that is drawn once */
 
-    bool front_is_partial; /* the first page left out something that only `findings` has */
-    GError **error;        /* a page that fails sets this, and stops */
+    Shown *front;
+    GError **error; /* a page that fails sets this, and stops */
 } PageContext;
 
 typedef struct {
@@ -34,9 +40,7 @@ typedef struct {
 /* The first page of one kind of report, below its title. */
 typedef struct {
     Question kind;
-
-    /* False if the budget cut a sentence or a change. */
-    bool (*draw)(const PageContext *context, Budget budget);
+    void (*draw)(const PageContext *context, Budget budget);
 } Front;
 
 extern const Front comparison_front, summary_front, history_front, fleet_front;
@@ -50,6 +54,12 @@ size_t page_share(const PageContext *context, size_t limit, size_t least);
 
 /* Heads what follows with the name of a case or group. `introduction` may be NULL. */
 void page_heading(const PageContext *context, const CaseKey *key, const char *introduction);
+
+/* Whether the page "Side by side" has this case, since several views do. */
+bool page_is_shared(const PageContext *context, const CaseKey *key);
+
+/* Whether it has their curves too, which it cannot where each has a baseline of its own. */
+bool page_shares_curves(const Report *report);
 
 /* The History of the context's view. */
 const History *page_history(const PageContext *context);

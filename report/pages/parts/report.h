@@ -5,6 +5,7 @@
 #include "report/pages/parts/sources.h"
 #include "store/analysis/analysis.h"
 #include "store/analysis/history/history.h"
+#include "store/present/answer.h"
 #include "store/present/names.h"
 
 typedef struct {
@@ -15,7 +16,9 @@ typedef struct {
     double threshold;
 
     Analysis *analysis;
-    const GPtrArray *views; /* View: at least one */
+    const GPtrArray *views;  /* View: at least one */
+    GPtrArray *answers;      /* Answer, the worst first */
+    GHashTable *pen_numbers; /* by `impl`, so that each looks the same on every page */
     Names *names;
     double largest_change; /* of any case, either way, as a ratio of 1 or more */
 

@@ -9,9 +9,20 @@
 /* Gives matched cases their times, ratios, bounds and verdicts, and counts them. */
 void decide_verdicts(Comparison *comparison);
 
-/* These mark the cases that have verdicts. They fail only if samples cannot be read. */
-bool find_instability(Comparison *comparison, GError **error);
+/* These mark the cases that have verdicts. The second fails if samples cannot be read. */
+void find_instability(Comparison *comparison);
 bool find_slow_ranks(Comparison *comparison, GError **error);
+
+/* A launch that counts, and without which most of the open cases would be settled. */
+typedef struct {
+    const Run *run; /* NULL if there is none */
+    bool in_baseline;
+    size_t cases;
+    double ratio;   /* to the others of its side */
+    double without; /* the cases' median ratio, without it */
+} OddLaunch;
+
+OddLaunch find_odd_launch(const Comparison *comparison);
 
 /* How the cases that are on one side only differ from those on the other, and which flag would
  * match them, as a clause. NULL unless both sides have such cases. The caller frees it. */

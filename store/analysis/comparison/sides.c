@@ -1,9 +1,9 @@
 #include "store/analysis/comparison/sides.h"
 
 #include "store/analysis/comparison/rule.h"
-#include "store/analysis/comparison/stacks.h"
 #include "store/analysis/launches.h"
 #include "store/analysis/matching.h"
+#include "store/analysis/stacks.h"
 #include "store/analysis/subsets.h"
 #include "store/workload/query.h"
 #include "store/workload/stack.h"
@@ -63,7 +63,8 @@ static Comparison *compare_pairing(const Pairing *pairing, NamedRuns baseline, N
     comparison->baseline.skipped = baseline.skipped;
     comparison->candidate.skipped = candidate.skipped;
     decide_verdicts(comparison);
-    if (!find_instability(comparison, error) || !find_slow_ranks(comparison, error))
+    find_instability(comparison);
+    if (!find_slow_ranks(comparison, error))
         return NULL;
     return g_steal_pointer(&comparison);
 }

@@ -1,6 +1,7 @@
 /* A collective makes every rank wait for the slowest, so only `compute_only` can single one out. */
 #include "store/analysis/comparison/rule.h"
 #include "store/analysis/launches.h"
+#include "store/analysis/ranks.h"
 #include "store/base/statistics.h"
 #include "store/workload/impl_name.h"
 
@@ -8,92 +9,107 @@
 
 #define SHORTEST_US 0.001
 #define LEAST_LAG 0.05
-#define LEAST_SHARE_OF_ROUNDS 0.75
 
-/* How far each rank is behind the typical one in each round, as logarithms: [round][rank]. */
+/* How far each rank of one launch is behind the typical one, as logarithms. */
 typedef struct {
-    size_t ranks;
-    size_t rounds;
+    const Run *run;
     GArray *lags;
-} Lags;
+} LaunchLags;
 
-static void lags_clear(Lags *lags)
+static void lags_clear(gpointer data)
 {
-    g_array_unref(lags->lags);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Lags, lags_clear)
-
-/* The typical rank is the lower median, so that of two ranks, or two hosts, one can be slow. */
-static bool add_round(Lags *lags, const Measurement *measurement, GError **error)
-{
-    g_autofree double *medians = measurement_read_rank_medians(measurement, error);
-    if (!medians)
-        return false;
-    g_autofree double *sorted = g_memdup2(medians, lags->ranks * sizeof *medians);
-    sort_values(sorted, lags->ranks);
-    for (size_t rank = 0; rank < lags->ranks; rank++)
-        values_add(lags->lags, log(fmax(medians[rank], SHORTEST_US) /
-                                   fmax(sorted[(lags->ranks - 1) / 2], SHORTEST_US)));
-    lags->rounds++;
-    return true;
+    g_array_unref(((LaunchLags *)data)->lags);
 }
 
-/* Takes the rounds that have `lags->ranks` ranks; with 0, as many as the first has. */
-static bool read_lags(Lags *lags, const CaseSide *side, GError **error)
+/* LaunchLags. The typical rank is the lower median, so that of two, one can be slow. */
+static GArray *read_lags(const CaseSide *side, GError **error)
 {
-    for (const Launch *launch = side->launches; launch < side->launches + side->count; launch++)
-        for (guint i = 0; launch_is_used(launch) && i < launch->run_case->measurements->len; i++) {
-            const Measurement *measurement = run_case_at(launch->run_case, i);
-            if (measurement->sample_ranks < 2 || !measurement_is(measurement, STATUS_OK))
-                continue;
-            if (lags->ranks == 0)
-                lags->ranks = (size_t)measurement->sample_ranks;
-            if (lags->ranks == (size_t)measurement->sample_ranks &&
-                !add_round(lags, measurement, error))
-                return false;
-        }
-    return true;
-}
-
-static double lag_quantile(const Lags *lags, size_t rank, double fraction)
-{
-    g_autoptr(GArray) values = values_new();
-    for (size_t round = 0; round < lags->rounds; round++)
-        values_add(values, value_at(lags->lags, round * lags->ranks + rank));
-    sort_values(values_data(values), values->len);
-    return values->len ? value_at(values, (size_t)(fraction * values->len)) : 0;
-}
-
-/* A rank is slow if, in nearly every round, its new lag accounts for half of the case's slowdown.
- */
-static bool examine(CaseResult *result, double threshold, GArray *tallies, size_t *examined,
-                    GError **error)
-{
-    g_auto(Lags) after = {.lags = values_new()};
-    g_auto(Lags) before = {.lags = values_new()};
-    if (!read_lags(&after, &result->candidate, error))
-        return false;
-    before.ranks = after.ranks;
-    if (after.rounds && !read_lags(&before, &result->baseline, error))
-        return false;
-    *examined += after.rounds > 0;
-
-    double margin = fmax(log1p(fmax(threshold, LEAST_LAG)), log(result->ratio) / 2);
-    for (size_t rank = 0; rank < after.ranks; rank++) {
-        double usual = fmax(lag_quantile(&before, rank, 0.5), 0);
-        if (lag_quantile(&after, rank, 1 - LEAST_SHARE_OF_ROUNDS) - usual <= margin)
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(LaunchLags));
+    g_array_set_clear_func(all, lags_clear);
+    for (Launch *launch = side->launches; launch < side->launches + side->count; launch++) {
+        if (!launch_with_ranks(&(CaseSide){launch, .count = 1}))
             continue;
-        if (!result->slow_ranks)
-            result->slow_ranks = g_array_new(FALSE, FALSE, sizeof(int64_t));
-        g_array_append_vals(result->slow_ranks, &(int64_t){(int64_t)rank}, 1);
-        g_array_set_size(tallies, MAX(tallies->len, (guint)rank + 1));
-        SlowRank *tally = &g_array_index(tallies, SlowRank, rank);
-        tally->rank = (int64_t)rank;
-        tally->cases++;
-        tally->lag += lag_quantile(&after, rank, 0.5);
-        tally->run = result->candidate.launches[result->candidate.count - 1].run;
+        g_autoptr(RankTimes) times = rank_times_read(launch, error);
+        if (!times)
+            return NULL;
+        g_autofree double *sorted = g_memdup2(times->times_us, times->count * sizeof(double));
+        sort_values(sorted, times->count);
+        LaunchLags own = {launch->run, values_new()};
+        for (size_t rank = 0; rank < times->count; rank++)
+            values_add(own.lags, log(fmax(times->times_us[rank], SHORTEST_US) /
+                                     fmax(sorted[(times->count - 1) / 2], SHORTEST_US)));
+        g_array_append_val(all, own);
     }
+    return g_steal_pointer(&all);
+}
+
+static double lag_at(const GArray *launches, guint index, guint rank)
+{
+    const GArray *lags = g_array_index(launches, LaunchLags, index).lags;
+    return rank < lags->len ? value_at(lags, rank) : 0;
+}
+
+static double usual_lag(const GArray *launches, guint rank)
+{
+    g_autoptr(GArray) lags = values_new();
+    for (guint i = 0; i < launches->len; i++)
+        values_add(lags, lag_at(launches, i, rank));
+    return fmax(values_median(lags), 0);
+}
+
+/* A rank is slow if, in most launches, its new lag accounts for half of the case's slowdown. Its
+ * tally gets each such Run once for each case. */
+static void examine_rank(CaseResult *result, const GArray *after, guint rank, double bar,
+                         GArray *tallies)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    double lag = 0;
+    for (guint i = 0; i < after->len; i++)
+        if (lag_at(after, i, rank) > bar) {
+            g_ptr_array_add(runs, (gpointer)g_array_index(after, LaunchLags, i).run);
+            lag += lag_at(after, i, rank);
+        }
+    if (2 * runs->len <= after->len)
+        return;
+    if (!result->slow_ranks)
+        result->slow_ranks = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    g_array_append_vals(result->slow_ranks, &(int64_t){rank}, 1);
+    while (tallies->len <= rank)
+        g_array_append_vals(tallies, &(SlowRank){tallies->len, g_ptr_array_new(), 0, 0}, 1);
+    SlowRank *tally = &g_array_index(tallies, SlowRank, rank);
+    tally->cases++;
+    tally->lag += lag / runs->len;
+    g_ptr_array_extend(tally->runs, runs, NULL, NULL);
+}
+
+static bool examine(Comparison *comparison, CaseResult *result, size_t *examined, GError **error)
+{
+    g_autoptr(GArray) after = read_lags(&result->candidate, error);
+    if (!after || after->len == 0)
+        return after != NULL;
+    g_autoptr(GArray) before = read_lags(&result->baseline, error);
+    if (!before)
+        return false;
+    ++*examined;
+    double margin = fmax(log1p(fmax(comparison->threshold, LEAST_LAG)), log(result->ratio) / 2);
+    for (guint rank = 0; rank < g_array_index(after, LaunchLags, 0).lags->len; rank++)
+        examine_rank(result, after, rank, usual_lag(before, rank) + margin, comparison->slow_ranks);
     return true;
+}
+
+/* Keeps, once each, the runs that lagged in half of the cases. */
+static void keep_lagging_runs(SlowRank *tally)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    guint kept = 0;
+    for (guint i = 0; i < tally->runs->len; i++) {
+        gpointer run = tally->runs->pdata[i];
+        size_t count = GPOINTER_TO_SIZE(g_hash_table_lookup(counts, run)) + 1;
+        g_hash_table_insert(counts, run, GSIZE_TO_POINTER(count));
+        if (count == (tally->cases + 1) / 2)
+            tally->runs->pdata[kept++] = run;
+    }
+    g_ptr_array_set_size(tally->runs, (gint)kept);
 }
 
 bool find_slow_ranks(Comparison *comparison, GError **error)
@@ -104,15 +120,18 @@ bool find_slow_ranks(Comparison *comparison, GError **error)
         CaseResult *result = comparison_case(comparison, i);
         if (case_slowed(result) &&
             impl_role(result->candidate.launches->run_case->key.impl) == ROLE_GEMM &&
-            !examine(result, comparison->threshold, tallies, &examined, error))
+            !examine(comparison, result, &examined, error))
             return false;
     }
     guint kept = 0;
     for (guint i = 0; i < tallies->len; i++) {
         SlowRank tally = g_array_index(tallies, SlowRank, i);
         tally.lag /= (double)MAX(tally.cases, 1);
+        keep_lagging_runs(&tally);
         if (2 * tally.cases >= examined)
             g_array_index(tallies, SlowRank, kept++) = tally;
+        else
+            g_ptr_array_unref(tally.runs);
     }
     g_array_set_size(tallies, kept);
     return true;

@@ -311,6 +311,22 @@ static void settle_by_tests(const GArray *evidence)
     }
 }
 
+/* The greatest upper bound is one for all cases together, since only the slowest can break it. */
+static double proven_ratio(const Comparison *comparison)
+{
+    double greatest = NAN;
+    for (guint i = 0; i < comparison->cases->len; i++) {
+        const CaseResult *result = comparison_case(comparison, i);
+        if (result->verdict >= VERDICT_NEW)
+            continue;
+        if (!case_was_tested(result) || result->baseline.is_split || result->candidate.is_split ||
+            side_has(&result->candidate, was_too_slow))
+            return NAN;
+        greatest = fmax(greatest, result->ratio_high);
+    }
+    return greatest;
+}
+
 static void summarise(Comparison *comparison)
 {
     g_autoptr(GArray) detectable = values_new();
@@ -323,6 +339,7 @@ static void summarise(Comparison *comparison)
             values_add(detectable, result->detectable);
     }
     comparison->detectable = values_median(detectable);
+    comparison->proven = proven_ratio(comparison);
 }
 
 void decide_verdicts(Comparison *comparison)

@@ -1,50 +1,76 @@
-/* What happened to a View's cases over its runs. It points into the View. */
+/* What happened to a View's cases from night to night. It points into the View. */
 #pragma once
 
-#include "store/analysis/history/trend.h"
+#include "store/analysis/environment.h"
+#include "store/analysis/nights.h"
 #include "store/analysis/view.h"
 
-/* How a case stands at its newest run against its first, the worst first. */
+#define NO_NIGHT G_MAXUINT
+
+/* How a case stands at its newest night, the worst first. */
 typedef enum {
     CASE_FAILING,
     CASE_STEPPED_SLOWER,
     CASE_DRIFTED_SLOWER,
-    CASE_STOPPED,  /* it has stopped running, and had not become slower */
-    CASE_RETURNED, /* it changed, and is back where it began */
+    CASE_SUSPECT,  /* a slower change is only provisional */
+    CASE_STOPPED,  /* it no longer runs */
+    CASE_RETURNED, /* it changed, and came back */
     CASE_FASTER,
     CASE_STEADY,
-    CASE_UNKNOWN, /* fewer than two times */
+    CASE_UNKNOWN, /* fewer than two nights have a time */
     CASE_COUNT,
 } CaseState;
 
+/* A night's median over its launches. Times are logarithms. */
+typedef struct {
+    guint night;
+    double time;
+    double fitted;
+} NightTime;
+
+typedef enum { CHANGE_STEP, CHANGE_DRIFT } ChangeKind;
+
+/* Of one case, or of several together. */
+typedef struct {
+    ChangeKind kind;
+    guint night; /* the first that shows it */
+    guint last;  /* by which it was complete */
+    guint ended; /* the first that no longer shows it, or NO_NIGHT */
+    double ratio;
+    bool partly_undone;
+    bool provisional;
+} Shift;
+
 typedef struct {
     const CaseResult *result;
-    GPtrArray *launches; /* Launch: the timed ones, which the trend's indices count */
-    Trend *trend;        /* NULL with no times */
+    GArray *times;  /* NightTime */
+    GArray *shifts; /* Shift, by night */
     CaseState state;
-    const Run *stopped; /* its last run with a time, if it has stopped running; else NULL */
+    double detectable;  /* about the smallest step in the middle that would be found */
+    guint stopped;      /* its last night with a time, if it no longer runs; else NO_NIGHT */
+    const char *reason; /* why it is failing */
 } CaseHistory;
 
-/* A run at which cases stepped. */
-typedef struct {
-    const Run *run;
-    size_t slower, faster;
-    size_t lasting;     /* of the slower cases, those that are slower still */
-    GArray *ratios;     /* double: of the steps */
-    bool provisional;   /* all of them are */
-    GPtrArray *changes; /* EnvironmentChange, since the run that the first of them had before */
-} Event;
+#define time_at(entry, index) (&g_array_index((entry)->times, NightTime, index))
+#define shift_at(entry, index) (&g_array_index((entry)->shifts, Shift, index))
 
 typedef struct {
-    GPtrArray *cases;  /* CaseHistory, the worst first */
-    GPtrArray *events; /* Event, oldest first */
+    Shift shift;
+    GPtrArray *cases;       /* CaseResult */
+    GPtrArray *environment; /* EnvironmentChange */
+} Change;
+
+typedef struct {
+    const View *view;
+    GPtrArray *nights;  /* as nights_of gives them */
+    GPtrArray *cases;   /* CaseHistory, the worst first */
+    GPtrArray *changes; /* Change: slower ones that stand, the firm first; each kind newest first */
     size_t counts[CASE_COUNT];
-    size_t spikes;
-    size_t ending_slow; /* cases whose newest run is one of those spikes */
-    double detectable;  /* the median over the cases; NAN if none has two times */
+    size_t disturbed;  /* launches of a case that were left out */
+    double detectable; /* the median over the cases; NAN if none has two times */
 
-    /* double, for each of the view's runs: the geometric mean over the cases of their newest time
-     * so far over their first fitted one. NAN until there is one. */
+    /* double, for each night: the geometric mean over the cases of their newest time so far over
+     * their first fitted one. NAN until there is one. */
     GArray *index;
 } History;
 
@@ -52,10 +78,10 @@ History *history_new(const View *view, double threshold);
 void history_free(History *history);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
 
-/* The event at that run, or NULL. */
-const Event *history_event(const History *history, const Run *run);
+static inline bool shift_stands_slower(const Shift *shift)
+{
+    return shift->ratio > 1 && shift->ended == NO_NIGHT;
+}
 
-/* The median of the event's steps. */
-double event_ratio(const Event *event);
-
-#define history_launch(case_history, index) ((const Launch *)(case_history)->launches->pdata[index])
+/* Its last fitted time over its first; NAN without two. */
+double case_history_ratio(const CaseHistory *entry);

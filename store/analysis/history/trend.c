@@ -4,32 +4,28 @@
 #include "store/base/statistics.h"
 
 #include <math.h>
-#include <string.h>
-
-#define FALSE_ALARM_RATE 0.05
 
 /* As in the decision rule: no launch repeats better than the first, and with nothing to go on a
  * noisy machine is assumed. */
 #define LEAST_NOISE 0.005
 #define UNKNOWN_NOISE 0.07
 
-/* The typical noise counts for this many degrees of freedom, and a median of differences for
- * about half of one for each difference. */
-#define TYPICAL_FREEDOM 6.0
-#define FREEDOM_PER_RUN 0.5
-
-/* A normal distribution's standard deviation over its median absolute deviation. */
-#define MAD_TO_DEVIATION 1.4826
+/* Degrees of freedom: of a borrowed noise, and of a median of differences. */
+#define BORROWED_FREEDOM 6.0
+#define LEAST_FREEDOM 2.0
+#define FREEDOM_PER_NIGHT 0.5
 
 #define SPIKE_DEVIATIONS 3.0
-#define SPIKE_ALLOWANCE 1.5
 
-/* The median of this many runs hides a level of one or two. */
+/* The median of this many nights hides a level of one or two. */
 #define WINDOW 5
 
-/* Running totals over the first runs, from which any piece's fit follows at once. */
+/* Partitioning takes the square of this. */
+#define MAX_CUTS 256
+
+/* Running totals over the first nights, from which any piece's fit follows at once. */
 typedef struct {
-    double time, square, moment;
+    double value, square, moment;
 } Sums;
 
 typedef struct {
@@ -38,80 +34,47 @@ typedef struct {
     double cost;
 } Piece;
 
-double trend_noise(const double *times, size_t count)
+double trend_noise(const double *values, size_t count)
 {
-    if (count < TREND_MIN_RUNS)
+    if (count < TREND_MIN_NIGHTS)
         return NAN;
     g_autofree double *differences = g_new(double, count - 1);
     for (size_t i = 1; i < count; i++)
-        differences[i - 1] = times[i] - times[i - 1];
-    double slope = median_of(differences, count - 1);
-    for (size_t i = 0; i + 1 < count; i++)
-        differences[i] = fabs(differences[i] - slope);
-    return MAD_TO_DEVIATION * median_of(differences, count - 1) / G_SQRT2;
+        differences[i - 1] = values[i] - values[i - 1];
+    return robust_deviation(differences, count - 1) / G_SQRT2;
 }
 
-/* The case's own noise, raised toward the typical if it is less: few runs can agree by luck. */
-static double assumed_noise(const double *times, size_t count, TrendSettings settings,
-                            double *freedom)
+/* At either end the window is lopsided, and would hide a new level that two nights agree on. */
+static double level_around(const double *values, size_t count, size_t index)
 {
-    double own = trend_noise(times, count);
-    double own_freedom = isnan(own) ? 0 : FREEDOM_PER_RUN * (double)(count - 1);
-    double typical = isnan(settings.typical_noise) ? UNKNOWN_NOISE : settings.typical_noise;
-    double squares =
-        (isnan(own) ? 0 : own_freedom * own * own) + TYPICAL_FREEDOM * typical * typical;
-    *freedom = own_freedom + TYPICAL_FREEDOM;
-    return fmax(fmax(sqrt(squares / *freedom), own), LEAST_NOISE);
+    double window[WINDOW];
+    memcpy(window, &values[MIN(index - MIN(index, WINDOW / 2), count - WINDOW)], sizeof window);
+    double level = median_of(window, WINDOW);
+    const double *end = index < 2 ? values : index + 2 >= count ? &values[count - 2] : NULL;
+    return end ? CLAMP(level, fmin(end[0], end[1]), fmax(end[0], end[1])) : level;
 }
 
-/* How far a run lies outside its two neighbours; negative if it is between them. */
-static double excursion(double before, double time, double after)
+/* A launch is slow by accident far more often than fast, so a slow first night never counts. */
+static void level_spikes(Trend *trend, const double *values, double noise)
 {
-    return fmax(time - fmax(before, after), fmin(before, after) - time);
-}
-
-double trend_largest_spike(const double *times, size_t count)
-{
-    double largest = 0;
-    for (size_t i = 1; i + 1 < count; i++)
-        largest = fmax(largest, excursion(times[i - 1], times[i], times[i + 1]));
-    return largest;
-}
-
-/* A run that is far from both its neighbours takes their level. Returns how many did. */
-static size_t level_spikes(double *times, size_t count, double far)
-{
-    size_t spikes = 0;
-    for (size_t i = 1; i + 1 < count; i++) {
-        if (excursion(times[i - 1], times[i], times[i + 1]) <= far)
-            continue;
-        double low = fmin(times[i - 1], times[i + 1]);
-        double high = fmax(times[i - 1], times[i + 1]);
-        times[i] = high - low > far ? CLAMP(times[i], low, high) : (low + high) / 2;
-        spikes++;
+    size_t count = trend->count;
+    for (size_t i = 0; i < count; i++) {
+        double level = count >= WINDOW ? level_around(values, count, i) : values[i];
+        double distance = values[i] - level;
+        bool may_be_new = (i == 0 && -distance > trend->end_margin) ||
+                          (i + 1 == count && fabs(distance) > trend->end_margin);
+        bool is_spike = fabs(distance) > SPIKE_DEVIATIONS * noise && !may_be_new;
+        trend->levelled[i] = is_spike ? level : values[i];
     }
-    return spikes;
 }
 
-/* Spikes also fall side by side, or on the first or last run, where they look like a new level.
- * So a level of one or two runs must be further out than a spike could be. A launch is slow by
- * accident far more often than fast, so a slow first run never counts. */
-static size_t level_short_stretches(double *times, size_t count, double far, double beyond_spikes)
+static Sums *sums_of(const double *values, size_t count)
 {
-    g_autofree double *original = g_memdup2(times, count * sizeof *times);
-    size_t spikes = 0;
-    for (size_t i = 0; i < count && count >= WINDOW; i++) {
-        double window[WINDOW];
-        memcpy(window, &original[MIN(i - MIN(i, WINDOW / 2), count - WINDOW)], sizeof window);
-        double level = median_of(window, WINDOW);
-        double distance = fabs(original[i] - level);
-        bool is_slow_start = i == 0 && original[0] - fmax(original[1], level) > far;
-        if (is_slow_start || (distance > far && distance <= beyond_spikes)) {
-            times[i] = level;
-            spikes++;
-        }
-    }
-    return spikes;
+    Sums *sums = g_new0(Sums, count + 1);
+    for (size_t i = 0; i < count; i++)
+        sums[i + 1] = (Sums){sums[i].value + values[i], sums[i].square + values[i] * values[i],
+                             sums[i].moment + (double)i * values[i]};
+    return sums;
 }
 
 static double middle(Piece piece)
@@ -119,15 +82,15 @@ static double middle(Piece piece)
     return (double)(piece.start + piece.end - 1) / 2;
 }
 
-/* The cheaper of a level and a line: squared error, plus `price` for the piece and for a slope. */
+/* The cheaper of a level and a line: squared error, plus `price` for a slope. */
 static Piece fit(const Sums *sums, size_t start, size_t end, double price)
 {
     Piece piece = {.start = start, .end = end};
     double count = (double)(end - start);
-    double total = sums[end].time - sums[start].time;
+    double total = sums[end].value - sums[start].value;
     piece.mean = total / count;
-    piece.cost = sums[end].square - sums[start].square - total * piece.mean + price;
-    if (end - start < TREND_MIN_RUNS)
+    piece.cost = sums[end].square - sums[start].square - total * piece.mean;
+    if (end - start < TREND_MIN_NIGHTS)
         return piece;
 
     double covariance = sums[end].moment - sums[start].moment - middle(piece) * total;
@@ -139,78 +102,170 @@ static Piece fit(const Sums *sums, size_t start, size_t end, double price)
     return piece;
 }
 
-/* Optimal partitioning: element i is the last piece of the cheapest way to cut the first i runs. */
-static Piece *partition(const double *times, size_t count, double price)
+static void fill(double *fitted, Piece piece)
 {
-    g_autofree Sums *sums = g_new0(Sums, count + 1);
-    for (size_t i = 0; i < count; i++)
-        sums[i + 1] = (Sums){sums[i].time + times[i], sums[i].square + times[i] * times[i],
-                             sums[i].moment + (double)i * times[i]};
-    Piece *best = g_new0(Piece, count + 1);
-    for (size_t end = 1; end <= count; end++) {
-        for (size_t start = 0; start < end; start++) {
-            Piece piece = fit(sums, start, end, price);
-            piece.cost += best[start].cost;
-            if (start == 0 || piece.cost < best[end].cost)
-                best[end] = piece;
+    for (size_t i = piece.start; i < piece.end; i++)
+        fitted[i] = piece.mean + piece.slope * ((double)i - middle(piece));
+}
+
+static size_t best_cut(const Sums *sums, size_t start, size_t end, double price, double *cost)
+{
+    size_t best = start + 1;
+    *cost = INFINITY;
+    for (size_t cut = start + 1; cut < end; cut++) {
+        double both = fit(sums, start, cut, price).cost + fit(sums, cut, end, price).cost;
+        if (both < *cost) {
+            *cost = both;
+            best = cut;
         }
     }
     return best;
 }
 
-static double fitted_at(Piece piece, size_t index)
+/* The best cuts of overlapping stretches of every length, with 0 and `count` around them. */
+static GArray *candidate_cuts(const Sums *sums, size_t count, double price)
 {
-    return piece.mean + piece.slope * ((double)index - middle(piece));
-}
-
-static void describe(Trend *trend, const Piece *best, size_t count, double limit)
-{
-    double stepped = 0;
-    for (size_t end = count; end > 0; end = best[end].start) {
-        Piece piece = best[end];
-        for (size_t i = piece.start; i < end; i++)
-            trend->fitted[i] = fitted_at(piece, i);
-        if (piece.start == 0)
-            break;
-        Piece before = best[piece.start];
-        double jump = fitted_at(piece, piece.start) - fitted_at(before, piece.start - 1);
-        if (fabs(jump) > limit) {
-            TrendStep step = {piece.start, exp(jump),
-                              end - piece.start == 1 || before.end - before.start == 1};
-            g_array_prepend_val(trend->steps, step);
-            stepped += jump;
+    g_autofree double *gains = g_new0(double, count + 1);
+    for (size_t length = count; length >= 2; length /= 2)
+        for (size_t from = 0; from + length < count + length / 2; from += length / 2) {
+            size_t start = MIN(from, count - length);
+            double cost = 0;
+            size_t cut = best_cut(sums, start, start + length, INFINITY, &cost);
+            gains[cut] = fmax(gains[cut], fit(sums, start, start + length, INFINITY).cost - cost);
         }
-    }
-    double change = trend->fitted[count - 1] - trend->fitted[0];
-    trend->ratio = exp(change);
-    trend->drift = fabs(change - stepped) > limit ? exp(change - stepped) : 1;
+    g_autofree double *sorted = g_memdup2(gains, count * sizeof *gains);
+    sort_values(sorted, count);
+    double least = fmax(price / 3, count > MAX_CUTS ? sorted[count - MAX_CUTS] : 0);
+    GArray *cuts = g_array_new(FALSE, FALSE, sizeof(size_t));
+    for (size_t i = 0; i <= count; i++)
+        if (i == 0 || i == count || gains[i] > least)
+            g_array_append_val(cuts, i);
+    return cuts;
 }
 
-Trend *trend_find(const double *times, size_t count, TrendSettings settings)
+/* The median of the cut's likelihood, which is nearer the truth than its peak. */
+static size_t date_cut(const Sums *sums, size_t start, size_t end, double price, double noise)
 {
-    double freedom;
-    double noise = assumed_noise(times, count, settings, &freedom);
-    double searches = 2.0 * (double)count * (double)settings.case_count;
-    double margin = noise * student_critical(FALSE_ALARM_RATE / searches, freedom);
-    double limit = log1p(settings.threshold);
+    double least = 0;
+    size_t best = best_cut(sums, start, end, price, &least);
+    size_t first = MAX(best, start + 1 + WINDOW) - WINDOW;
+    double masses[2 * WINDOW + 1];
+    size_t count = MIN(G_N_ELEMENTS(masses), end - first);
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        double cost =
+            fit(sums, start, first + i, price).cost + fit(sums, first + i, end, price).cost;
+        masses[i] = total += exp((least - cost) / (2 * noise * noise));
+    }
+    size_t i = 0;
+    while (i + 1 < count && masses[i] < total / 2)
+        i++;
+    return first + i;
+}
+
+/* The cheapest choice of the candidates, each of which costs `price`. */
+static void choose_cuts(Trend *trend, const Sums *sums, double price, double noise)
+{
+    g_autoptr(GArray) candidates = candidate_cuts(sums, trend->count, price);
+    const size_t *at = &g_array_index(candidates, size_t, 0);
+    g_autofree double *costs = g_new0(double, candidates->len);
+    g_autofree guint *previous = g_new0(guint, candidates->len);
+    for (guint end = 1; end < candidates->len; end++)
+        for (guint start = 0; start < end; start++) {
+            double cost = costs[start] + price + fit(sums, at[start], at[end], price).cost;
+            if (start == 0 || cost < costs[end]) {
+                costs[end] = cost;
+                previous[end] = start;
+            }
+        }
+    memset(trend->cuts, 0, trend->count * sizeof *trend->cuts);
+    size_t end = trend->count;
+    for (guint i = previous[candidates->len - 1]; i > 0; i = previous[i]) {
+        size_t cut = date_cut(sums, at[previous[i]], end, price, noise);
+        fill(trend->fitted, fit(sums, cut, end, price));
+        trend->cuts[cut] = true;
+        end = cut;
+    }
+    fill(trend->fitted, fit(sums, 0, end, price));
+}
+
+/* Gives the deviation that the fit leaves. */
+static double fit_with(Trend *trend, const double *values, double noise, double critical)
+{
+    trend->margin = noise * critical;
+    trend->end_margin = fmax(trend->end_margin, trend->margin);
+    level_spikes(trend, values, noise);
+    g_autofree Sums *sums = sums_of(trend->levelled, trend->count);
+    choose_cuts(trend, sums, trend->margin * trend->margin, noise);
+    double squares = 0;
+    size_t pieces = 1;
+    for (size_t i = 0; i < trend->count; i++) {
+        squares += pow(trend->levelled[i] - trend->fitted[i], 2);
+        pieces += trend->cuts[i];
+    }
+    return trend->count > pieces ? sqrt(squares / (double)(trend->count - pieces)) : 0;
+}
+
+/* Real launches have a second speed more often than a normal distribution allows. */
+static bool last_is_weak(const Trend *trend, const double *values, double chance)
+{
+    size_t cut = trend->count - 1;
+    while (cut > 0 && !trend->cuts[cut])
+        cut--;
+    if (cut == 0)
+        return false;
+    double jump = trend->fitted[cut] - trend->fitted[cut - 1];
+    size_t strays = 0;
+    for (size_t start = 0, end = 1; end <= cut; end++) {
+        if (!trend->cuts[end])
+            continue;
+        for (size_t i = start; i < end; i++) {
+            double usual = end - start < BRIEF_NIGHTS ? trend->fitted[cut - 1] : trend->fitted[i];
+            strays += (values[i] - usual) / jump > 0.5;
+        }
+        start = end;
+    }
+    return pow((double)strays / (double)cut, (double)(trend->count - cut)) > chance;
+}
+
+Trend *trend_find(const double *values, size_t count, Peers peers, double chance)
+{
+    double own = trend_noise(values, count);
+    double noise = fmax(fmax(own, peers.noise), isnan(own) ? UNKNOWN_NOISE : LEAST_NOISE);
+    double freedom = (isnan(own) ? 0 : FREEDOM_PER_NIGHT * (double)(count - 1)) +
+                     (isnan(own) || !isnan(peers.noise) ? BORROWED_FREEDOM : LEAST_FREEDOM);
+    double critical = student_critical(chance / (double)count / 2, freedom);
 
     Trend *trend = g_new(Trend, 1);
-    *trend = (Trend){.fitted = g_new0(double, count),
-                     .steps = g_array_new(false, false, sizeof(TrendStep)),
-                     .detectable = exp(fmax(limit, 2 * margin / sqrt((double)count)))};
-    g_autofree double *smooth = g_memdup2(times, count * sizeof *times);
-    trend->spikes = level_spikes(smooth, count, SPIKE_DEVIATIONS * noise);
-    trend->spikes += level_short_stretches(smooth, count, SPIKE_DEVIATIONS * noise,
-                                           SPIKE_ALLOWANCE * settings.largest_spike);
-    trend->ends_slow = times[count - 1] - smooth[count - 1] > limit;
-    g_autofree Piece *best = partition(smooth, count, margin * margin);
-    describe(trend, best, count, limit);
+    *trend = (Trend){count, g_new0(double, count), g_new0(double, count),
+                     .cuts = g_new0(bool, count), .end_margin = peers.spike};
+    double left = fit_with(trend, values, noise, critical);
+    if (left > noise)
+        fit_with(trend, values, left, critical);
+    trend->last_is_weak = last_is_weak(trend, values, chance);
     return trend;
 }
 
 void trend_free(Trend *trend)
 {
+    g_free(trend->levelled);
     g_free(trend->fitted);
-    g_array_unref(trend->steps);
+    g_free(trend->cuts);
     g_free(trend);
+}
+
+void trend_refit(const double *values, size_t count, const bool *cuts, const double *moves,
+                 double *fitted)
+{
+    g_autofree Sums *sums = sums_of(values, count);
+    bool slopes = false;
+    for (size_t start = 0, end = 1; end <= count; end++) {
+        if (end < count && !cuts[end]) {
+            slopes |= moves[end] != 0;
+            continue;
+        }
+        fill(fitted, fit(sums, start, end, slopes ? 0 : INFINITY));
+        start = end;
+        slopes = false;
+    }
 }

@@ -1,46 +1,43 @@
-/* Steps and drift in one case's times over successive runs. The times are cut into level or evenly
- * sloping pieces, and a cut or a slope must explain more than noise would, given how many places
- * and cases are searched. Times are logarithms throughout, and must be finite. */
+/* One series of logarithms, cut into level or evenly sloping pieces. A cut or a slope must explain
+ * more than noise would. docs/decision-rule.md has the method. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 
-/* The fewest runs in which a slope, or a series' own noise, is looked for. */
-#define TREND_MIN_RUNS 5
+/* The fewest nights in which a slope, or a series' own noise, is looked for. */
+#define TREND_MIN_NIGHTS 5
+
+/* A level that lasts fewer nights than this may be a spell of bad or good luck. */
+#define BRIEF_NIGHTS 7
 
 typedef struct {
-    double threshold;     /* 0.03: a smaller change is not reported */
-    double typical_noise; /* trend_noise's median over the cases, or NAN */
-    double largest_spike; /* trend_largest_spike's maximum over the cases */
-    size_t case_count;
-} TrendSettings;
-
-typedef struct {
-    size_t index;     /* the first run at the new level */
-    double ratio;     /* the new time over the old */
-    bool provisional; /* one of the two levels is a single run */
-} TrendStep;
-
-typedef struct {
-    double *fitted; /* for each run */
-    GArray *steps;  /* TrendStep, in order */
-    double drift;   /* the ratio of the change that is not steps; 1 if within the threshold */
-    double ratio;   /* of the last fitted time to the first */
-    bool ends_slow; /* the last run was slow, and was passed over as a spike */
-    size_t spikes;  /* runs that strayed briefly, and were passed over */
-
-    /* About the smallest ratio that would be found as a step in the middle of the runs. */
-    double detectable;
+    size_t count;
+    double *levelled; /* the values, with spikes moved to the level around them */
+    double *fitted;
+    bool *cuts;        /* whether a piece starts there; never at 0 */
+    bool last_is_weak; /* earlier nights strayed as far as the last piece, too often to rule that
+                          out */
+    double margin;     /* what one value alone must differ by */
+    double end_margin; /* and the first or last, which could be a spike */
 } Trend;
 
-/* The standard deviation between runs, undisturbed by a few steps or a slope; NAN for too few. */
-double trend_noise(const double *times, size_t count);
+/* The deviation between nights, which a few steps or a slope do not inflate; NAN for too few. */
+double trend_noise(const double *values, size_t count);
 
-/* The furthest that a single run strayed from both its neighbours. */
-double trend_largest_spike(const double *times, size_t count);
+/* What like series show. Either may be NAN. */
+typedef struct {
+    double noise;
+    double spike; /* the highest among them, on all but one night in twenty */
+} Peers;
 
-/* Needs at least one time. */
-Trend *trend_find(const double *times, size_t count, TrendSettings settings);
+#define NO_PEERS ((Peers){NAN, NAN})
+
+/* Needs at least one value. `chance` is the share of false alarms that this series may have. */
+Trend *trend_find(const double *values, size_t count, Peers peers, double chance);
 void trend_free(Trend *trend);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trend, trend_free)
+
+/* Fits `values` with given cuts. A piece slopes if any of the `moves` inside it is not zero. */
+void trend_refit(const double *values, size_t count, const bool *cuts, const double *moves,
+                 double *fitted);

@@ -1,4 +1,4 @@
-/* What the launches witnessed: other processes, a throttled GPU, slow ranks and stalls. */
+/* What the launches witnessed: other processes, a throttled GPU, slow ranks and iterations. */
 #include "store/analysis/findings.h"
 #include "store/analysis/launches.h"
 #include "store/base/statistics.h"
@@ -105,18 +105,18 @@ static void explain_throttling(Comparison *comparison)
                      throttled, slower, reasons);
 }
 
-static char *name_rank(const Run *run, int64_t rank)
+static char *name_rank(const SlowRank *slow)
 {
-    g_autoptr(GPtrArray) facts = run_facts_named(run, NULL, "host");
     g_autoptr(GPtrArray) hosts = g_ptr_array_new();
-    for (guint i = 0; i < facts->len; i++) {
-        const Fact *fact = facts->pdata[i];
-        if (fact->rank == rank)
-            g_ptr_array_add(hosts, (gpointer)fact->text);
+    for (guint r = 0; r < slow->runs->len; r++) {
+        g_autoptr(GPtrArray) facts = run_facts_named(slow->runs->pdata[r], NULL, "host");
+        for (guint i = 0; i < facts->len; i++)
+            if (((const Fact *)facts->pdata[i])->rank == slow->rank)
+                g_ptr_array_add(hosts, (gpointer)((const Fact *)facts->pdata[i])->text);
     }
     texts_sort_unique(hosts);
     g_autofree char *list = text_list(hosts, MAX_RANKS_NAMED);
-    return g_strdup_printf("%" PRId64 "%s%s", rank, *list ? " on " : "", list);
+    return g_strdup_printf("%" PRId64 "%s%s", slow->rank, *list ? " on " : "", list);
 }
 
 static void explain_slow_ranks(Comparison *comparison)
@@ -126,7 +126,7 @@ static void explain_slow_ranks(Comparison *comparison)
     double lag = 0;
     for (guint i = 0; i < comparison->slow_ranks->len; i++) {
         const SlowRank *slow = &g_array_index(comparison->slow_ranks, SlowRank, i);
-        g_ptr_array_add(names, i <= MAX_RANKS_NAMED ? name_rank(slow->run, slow->rank) : NULL);
+        g_ptr_array_add(names, i <= MAX_RANKS_NAMED ? name_rank(slow) : NULL);
         cases = MAX(cases, slow->cases);
         lag += slow->lag / comparison->slow_ranks->len;
     }
@@ -142,26 +142,22 @@ static void explain_slow_ranks(Comparison *comparison)
 
 static void explain_instability(Comparison *comparison)
 {
-    int64_t stalling = 0;
-    double worst = 0;
+    g_autoptr(GArray) means = values_new();
+    g_autoptr(GArray) medians = values_new();
     for (guint i = 0; i < comparison->cases->len; i++) {
         const CaseResult *result = comparison_case(comparison, i);
-        if (result->unstable && result->instability.kind == UNSTABLE_STALLS) {
-            stalling++;
-            worst = fmax(worst, result->instability.ratio);
+        if (result->unstable) {
+            values_add(means, result->mean_ratio);
+            values_add(medians, result->ratio);
         }
     }
-    int64_t others = (int64_t)comparison->unstable_count - stalling;
-    if (stalling)
+    g_autofree char *mean = ratio_format(values_median(means));
+    g_autofree char *median = ratio_format(values_median(medians));
+    if (means->len)
         findings_add(comparison->findings, FINDING_UNSTABLE,
-                     "In %" PRId64 " case%s the candidate has stalls that the baseline lacks: "
-                     "iterations of up to %.0f times the median.",
-                     stalling, text_plural(stalling), worst);
-    if (others)
-        findings_add(comparison->findings, FINDING_UNSTABLE,
-                     "In %" PRId64
-                     " case%s the candidate runs at two speeds where the baseline has one.",
-                     others, text_plural(others));
+                     "In %u case%s the candidate has slow iterations that the baseline lacks: the "
+                     "mean is at %s, and the median at %s.",
+                     means->len, text_plural(means->len), mean, median);
 }
 
 void explain_conditions(Comparison *comparison)

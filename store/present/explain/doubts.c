@@ -45,8 +45,8 @@ static void doubt_methods(Comparison *comparison)
         const Launch *baseline = first_used(&result->baseline);
         const Launch *candidate = first_used(&result->candidate);
         const CaseKey *keys[] = {&baseline->run_case->key, &candidate->run_case->key};
-        if (keys[0]->method != keys[1]->method ||
-            (keys[0]->impl != keys[1]->impl && baseline->run->origin != candidate->run->origin)) {
+        if (method_of(baseline) != method_of(candidate) &&
+            (keys[0]->method != keys[1]->method || keys[0]->impl != keys[1]->impl)) {
             findings_add(comparison->findings, FINDING_WARNING,
                          "The sides were timed by different methods (%s against %s). The method "
                          "alone can change a time by half or more.",
@@ -138,6 +138,19 @@ static void doubt_launches(Comparison *comparison, size_t side_offset, const cha
                      side_name, span);
 }
 
+static void doubt_odd_launch(Comparison *comparison)
+{
+    OddLaunch odd = find_odd_launch(comparison);
+    g_autofree char *own = ratio_format(odd.ratio);
+    g_autofree char *without = ratio_format(odd.without);
+    if (odd.run)
+        findings_add(comparison->findings, FINDING_WARNING,
+                     "Launch %s of the %s stands apart, at %s against the others of its side, and "
+                     "leaves %zu case%s open. Without it the candidate would be at %s.",
+                     run_title(odd.run), odd.in_baseline ? "baseline" : "candidate", own, odd.cases,
+                     text_plural((int64_t)odd.cases), without);
+}
+
 static bool was_cut_short(const Run *run)
 {
     for (guint i = 0; g_str_equal(run->state, RUN_IMPORTED) && i < run->cases->len; i++) {
@@ -216,6 +229,7 @@ void explain_doubts(Comparison *comparison, const Rules *rules)
     if (!rules->by)
         doubt_order(comparison);
     doubt_methods(comparison);
+    doubt_odd_launch(comparison);
     doubt_launches(comparison, offsetof(CaseResult, baseline), "baseline");
     doubt_launches(comparison, offsetof(CaseResult, candidate), "candidate");
 }

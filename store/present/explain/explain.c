@@ -1,19 +1,9 @@
 #include "store/present/explain/explain.h"
 
 #include "store/analysis/findings.h"
+#include "store/present/digest.h"
 
 #include <math.h>
-
-/* "3 of 36 cases", "all 36 cases" or "the only case". */
-static void append_share(GString *text, size_t count, size_t total)
-{
-    if (count < total)
-        g_string_append_printf(text, "%zu of %zu cases", count, total);
-    else if (total > 2)
-        g_string_append_printf(text, "all %zu cases", total);
-    else
-        g_string_append(text, total == 2 ? "both cases" : "the only case");
-}
 
 /* " (+12.0% to 2.41x)", over the cases of one verdict; of the suspect, the serious if any are. */
 static void append_range(GString *text, const Comparison *comparison, Verdict verdict)
@@ -87,7 +77,15 @@ static void append_no_fault(GString *text, const Comparison *comparison)
     Verdict verdict = comparison_verdict(comparison);
     size_t count = comparison->counts[verdict];
     size_t total = comparison->cases->len;
-    if (verdict == VERDICT_SUSPECT) {
+    bool is_bounded = verdict <= VERDICT_INCONCLUSIVE && !isnan(comparison->proven);
+    if (is_bounded)
+        g_string_append_printf(text, "no case is more than %.1f%% slower; ",
+                               ceil(1000 * (comparison->proven - 1)) / 10);
+    if (verdict == VERDICT_INCONCLUSIVE && is_bounded) {
+        append_share(text, count, total);
+        g_string_append_printf(text, " %s too noisy to hold to %g%%", verb_be(count),
+                               100 * comparison->threshold);
+    } else if (verdict == VERDICT_SUSPECT) {
         g_string_append(text, "no regression is proven, but ");
         append_share(text, count, total);
         g_string_append(text, count == 1 ? " looks slower" : " look slower");

@@ -1,5 +1,6 @@
 /* What the cases of one verdict share: the narrowest description that fits them all, built from the
- * parts of the key, the options of `impl`, and ranges of sizes. */
+ * parts of the key, the options of `impl`, and ranges of sizes. It excludes only cases that are
+ * shown to be otherwise. */
 #include "store/analysis/findings.h"
 #include "store/present/explain/explain.h"
 #include "store/workload/impl_name.h"
@@ -7,7 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define MAX_CHANCE 0.02 /* that as many cases drawn at random would fit the description */
 #define MAX_CLAUSES 3
 
 typedef enum { TRAIT_PRIMITIVE, TRAIT_IMPL_NAME, TRAIT_OPTION, TRAIT_TEXT, TRAIT_RANGE } TraitKind;
@@ -21,11 +21,12 @@ typedef struct {
     bool chosen;
 } Trait;
 
-/* Both hold CaseResult. `others` are those that had the chance to get the verdict, and did not. */
+/* All hold CaseResult. */
 typedef struct {
     GPtrArray *members;
-    GPtrArray *others;
-} Group;
+    GPtrArray *others; /* shown not to have the verdict */
+    GPtrArray *open;   /* neither */
+} Division;
 
 #define key_at(results, index) (&((const CaseResult *)(results)->pdata[index])->key)
 
@@ -109,12 +110,12 @@ static GPtrArray *others_fitting(const GPtrArray *others, const GArray *traits, 
 }
 
 /* Keeps taking the trait that sheds the most others, and gives how many still fit. */
-static guint choose_traits(const Group *group, GArray *traits)
+static guint choose_traits(const Division *group, GArray *traits)
 {
     for (;;) {
         g_autoptr(GPtrArray) fitting = others_fitting(group->others, traits, NULL);
         Trait *best = NULL;
-        guint fewest = fitting->len - fitting->len / 5;
+        guint fewest = fitting->len;
         for (guint t = 0; t < traits->len; t++) {
             Trait *trait = &g_array_index(traits, Trait, t);
             guint count = count_fitting(fitting, trait);
@@ -157,7 +158,7 @@ static void append_range(GString *text, const Trait *trait, const GPtrArray *riv
 }
 
 /* "all_gather from 8 MiB up", or "ring cases with backend=nccl and n = 128". */
-static char *describe_traits(const Group *group, const GArray *traits, bool plural)
+static char *describe_traits(const Division *group, const GArray *traits, bool plural)
 {
     GString *text = g_string_new(NULL);
     g_autoptr(GString) conditions = g_string_new(NULL);
@@ -169,6 +170,7 @@ static char *describe_traits(const Group *group, const GArray *traits, bool plur
             is_noun = trait->kind == TRAIT_PRIMITIVE;
         } else if (trait->chosen && trait->kind == TRAIT_RANGE) {
             g_autoptr(GPtrArray) rivals = others_fitting(group->others, traits, trait);
+            g_ptr_array_extend_and_steal(rivals, others_fitting(group->open, traits, trait));
             append_range(conditions, trait, rivals);
         } else if (trait->chosen) {
             g_string_append_printf(conditions, " with %s%s%s", trait->part ? trait->part->name : "",
@@ -187,38 +189,77 @@ static char *describe_traits(const Group *group, const GArray *traits, bool plur
     return g_string_free(text, FALSE);
 }
 
-/* Of drawing `count` cases from `total`, and finding them all among a given `fitting`. */
-static double chance_of(guint count, guint fitting, guint total)
+/* Whether most of these are shown to be otherwise, and none looks like a member. */
+static bool are_cleared(guint others, const GPtrArray *open, const Trait *where)
 {
-    return exp(lgamma(fitting + 1.0) - lgamma(fitting - count + 1.0) - lgamma(total + 1.0) +
-               lgamma(total - count + 1.0));
+    guint count = 0;
+    for (guint i = 0; i < open->len; i++) {
+        if (!trait_holds(where, key_at(open, i)))
+            continue;
+        if (case_slowed(open->pdata[i]))
+            return false;
+        count++;
+    }
+    return count <= others;
 }
 
-/* NULL if the members share nothing that chance would not give them. `*exact` tells whether the
- * description fits no other case. */
-static char *describe_group(const Group *group, bool *exact)
+/* The cases that are next beyond one end of a range must be cleared, if there are any. */
+static bool bound_holds(const Division *group, const GArray *traits, const Trait *range, bool upper)
+{
+    g_autoptr(GPtrArray) others = others_fitting(group->others, traits, range);
+    g_autoptr(GPtrArray) open = others_fitting(group->open, traits, range);
+    int64_t next = NO_VALUE;
+    for (guint i = 0; i < others->len + open->len; i++) {
+        int64_t value = key_part_number(
+            range->part, i < others->len ? key_at(others, i) : key_at(open, i - others->len));
+        if (upper ? value > range->most && (next == NO_VALUE || value < next)
+                  : value < range->least && value > next)
+            next = value;
+    }
+    Trait beyond = {TRAIT_RANGE, range->part, .least = next, .most = next};
+    return next == NO_VALUE || are_cleared(count_fitting(others, &beyond), open, &beyond);
+}
+
+/* Whether what each chosen trait alone excludes is cleared. */
+static bool exclusions_hold(const Division *group, const GArray *traits)
+{
+    g_autoptr(GPtrArray) inside = others_fitting(group->open, traits, NULL);
+    for (guint t = 0; t < traits->len; t++) {
+        const Trait *trait = &g_array_index(traits, Trait, t);
+        if (!trait->chosen)
+            continue;
+        if (trait->kind == TRAIT_RANGE &&
+            !(bound_holds(group, traits, trait, false) && bound_holds(group, traits, trait, true)))
+            return false;
+        g_autoptr(GPtrArray) others = others_fitting(group->others, traits, trait);
+        g_autoptr(GPtrArray) open = others_fitting(group->open, traits, trait);
+        if (open->len - inside->len > others->len)
+            return false;
+    }
+    return true;
+}
+
+/* NULL unless a description fits no case that is shown to be otherwise. */
+static char *describe_group(const Division *group)
 {
     guint count = group->members->len;
     g_autoptr(GArray) traits = shared_traits(group->members);
-    guint fitting = count + choose_traits(group, traits);
-    guint total = count + group->others->len;
-    *exact = fitting == count;
-
-    /* Ranges can be drawn around any two cases, so only further ones are evidence. */
-    bool is_chance = count < 3 || chance_of(count - 2, fitting - 2, total - 2) > MAX_CHANCE;
+    if (count < 2 || choose_traits(group, traits) > 0 || !exclusions_hold(group, traits))
+        return NULL;
     guint chosen = 0;
     for (guint t = 0; t < traits->len; t++)
         chosen += g_array_index(traits, Trait, t).chosen;
-    if (count < 2 || (is_chance && !(*exact && chosen <= count)))
+    g_autoptr(GPtrArray) open = others_fitting(group->open, traits, NULL);
+    if (chosen == 0 || chosen > count || open->len > count)
         return NULL;
-    g_autofree char *text = describe_traits(group, traits, !*exact);
-    return *exact ? g_strconcat("every ", text, NULL)
-                  : g_strdup_printf("%u of the %u %s", count, fitting, text);
+    g_autofree char *text = describe_traits(group, traits, open->len > 0);
+    return open->len ? g_strdup_printf("%u of the %u %s", count, count + open->len, text)
+                     : g_strconcat("every ", text, NULL);
 }
 
 /* NULL unless that describes most members. They are in key order, so each primitive is a stretch.
  */
-static char *describe_by_primitive(const Group *group)
+static char *describe_by_primitive(const Division *group)
 {
     g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) members = g_ptr_array_new();
@@ -228,8 +269,7 @@ static char *describe_by_primitive(const Group *group)
         if (i + 1 < group->members->len &&
             key_at(group->members, i + 1)->primitive == key_at(members, 0)->primitive)
             continue;
-        bool exact = false;
-        char *clause = describe_group(&(Group){members, group->others}, &exact);
+        char *clause = describe_group(&(Division){members, group->others, group->open});
         if (clause) {
             g_ptr_array_add(clauses, clause);
             left -= members->len;
@@ -252,18 +292,31 @@ static bool had_the_chance(const CaseResult *result, Verdict verdict)
     return result->verdict != VERDICT_MISSING && result->verdict != VERDICT_SKIPPED;
 }
 
+/* All that is known is where the members are, and not where they end. */
+static char *describe_loosely(const Division *group)
+{
+    const char *primitive = key_at(group->members, 0)->primitive;
+    Trait same = {TRAIT_PRIMITIVE, key_parts, .text = primitive};
+    bool is_one = count_fitting(group->members, &same) == group->members->len;
+    return g_strdup_printf("%u %s%scases, at least; too few of the others are shown not to be "
+                           "slower to say where it ends",
+                           group->members->len, is_one ? primitive : "", is_one ? " " : "");
+}
+
 static void explain_verdict(Comparison *comparison, Verdict verdict, const char *lead)
 {
     if (comparison->counts[verdict] < 2)
         return;
     g_autoptr(GPtrArray) members = g_ptr_array_new();
     g_autoptr(GPtrArray) others = g_ptr_array_new();
+    g_autoptr(GPtrArray) open = g_ptr_array_new();
     for (guint i = 0; i < comparison->cases->len; i++) {
         CaseResult *result = comparison_case(comparison, i);
+        bool is_open = verdict == VERDICT_REGRESSED && result->verdict <= VERDICT_INCONCLUSIVE;
         if (result->verdict == verdict || had_the_chance(result, verdict))
-            g_ptr_array_add(result->verdict == verdict ? members : others, result);
+            g_ptr_array_add(result->verdict == verdict ? members : is_open ? open : others, result);
     }
-    if (others->len == 0) {
+    if (others->len + open->len == 0) {
         if (verdict == VERDICT_REGRESSED && members->len > 2)
             findings_add(comparison->findings, FINDING_PATTERN,
                          "Every case that was compared regressed, so look for a cause that all "
@@ -271,13 +324,12 @@ static void explain_verdict(Comparison *comparison, Verdict verdict, const char 
         return;
     }
 
-    Group group = {members, others};
-    bool exact = false;
-    g_autofree char *whole = describe_group(&group, &exact);
-    g_autofree char *in_parts = exact ? NULL : describe_by_primitive(&group);
-    if (whole || in_parts)
-        findings_add(comparison->findings, FINDING_PATTERN, "%s: %s.", lead,
-                     in_parts ? in_parts : whole);
+    Division group = {members, others, open};
+    g_autofree char *text = describe_group(&group);
+    text = text ? text : describe_by_primitive(&group);
+    text = text || open->len == 0 ? text : describe_loosely(&group);
+    if (text)
+        findings_add(comparison->findings, FINDING_PATTERN, "%s: %s.", lead, text);
 }
 
 void explain_patterns(Comparison *comparison)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from harness import SOURCE, real_data, run
+from launches import Machine, save, sizes
 
 EPOCH = {"SOURCE_DATE_EPOCH": "1772330400"}
 ROW = re.compile(r"\s*(\d+x\d+x\d+|[\d.]+ ?(?:[KMG]i)?B)\s+\S ([a-z]+(?: slower)?)( \*)?\s")
@@ -207,9 +208,25 @@ def test_history_dates_a_step_and_finds_a_drift():
 
     write_results("nightly.csv", factor, launches=24, dated=True)
     page = first_page(report("--history", "nightly.csv"))
-    assert "3 of 16 cases stepped slower on 2026-03-13; 1 drifted slower." in page
+    assert "3 of 16 cases (ring) are 25% slower since 2026-03-13." in page and "drifted 1" in page
     page = first_page(report("--history", "nightly.csv", "--latest", "12", "--where", "impl=ring"))
-    assert "No step and no drift in 8 cases over 12 runs." in page
+    assert "No step and no drift in 8 cases over 12 nights." in page
+
+
+def test_a_summary_keeps_settings_apart_and_names_a_cliff():
+    machine, keys = Machine(), sizes(8)
+    launches = [
+        machine.launch(
+            keys,
+            lambda key, a=algorithm: 9 if a == "Tree" and key in keys[2:4] else 1,
+            requested={"NCCL_ALGO": algorithm},
+        )
+        for algorithm in ("Ring", "Tree")
+    ]
+    pdf = report(save("a.h5", launches))
+    assert re.search(
+        r"NCCL_ALGO=Tree: In .* 4 KiB to 8 KiB take [\d.]+ times as long as 16 KiB", first_page(pdf)
+    )
 
 
 def test_history_says_when_cases_last_ran():

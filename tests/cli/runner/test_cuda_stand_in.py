@@ -421,7 +421,7 @@ def test_a_fault_of_the_last_round_is_invalid():
     sweep = ("--primitive", "all_gather", "--bytes", 64, "--rounds", 3)
     launch(1, *sweep)
     last = calls()["ncclAllGather"]
-    launch(1, *sweep, status=1, STAND_IN_DROP=f"ncclAllGather:{last - 3}")
+    launch(1, *sweep, status=1, STAND_IN_DROP=f"ncclAllGather:{last - 2}")
     assert [row["status"] for row in exported("a.h5")] == ["ok", "ok", "invalid"]
 
 

@@ -10,7 +10,7 @@ from launches import MIB, Machine, answer, compare, counts, findings, gemms, siz
 
 KEYS = sizes(12)
 COLLECTIVES = sizes(18) + sizes(18, primitive="all_gather") + sizes(18, primitive="broadcast")
-SERIAL, RING = "serial;backend=nccl;order=AG_before", "ring;backend=cuda"
+SERIAL, RING = "serial;backend=nccl;order=AG_before", "ring;backend=nccl"
 GEMM, COMMUNICATION = "compute_only;size=unsharded", "comm_only;backend=nccl;order=AG_before"
 SCHEDULES = [key for impl in (SERIAL, RING, GEMM, COMMUNICATION) for key in gemms(impl)]
 
@@ -42,12 +42,7 @@ def slowed(keys, chosen, **about):
             "every broadcast from 1 MiB up and 1 other case",
         ),
         (
-            COLLECTIVES,
-            lambda key: key.primitive == "all_gather" and key.bytes != MIB,
-            "17 of the 18 all_gather cases",
-        ),
-        (
-            SCHEDULES,
+            gemms(GEMM) + gemms(SERIAL) + gemms(RING),
             lambda key: "nccl" in key.impl and key.m >= 4096,
             "every tp_columnwise with backend=nccl and m from 4096 up",
         ),
@@ -84,6 +79,76 @@ def test_the_reference_cases_tell_gemm_from_communication(impls, sentence):
     assert findings(slowed(SCHEDULES, lambda key: key.impl in impls), "component").startswith(
         sentence
     )
+
+
+def test_each_back_end_is_held_against_its_own_references():
+    keys = (
+        SCHEDULES
+        + gemms(SERIAL.replace("nccl", "mpi"))
+        + gemms(COMMUNICATION.replace("nccl", "mpi"))
+    )
+    text = findings(slowed(keys, lambda key: "mpi" in key.impl), "component")
+    assert text.startswith("With backend=mpi, the communication slowed, not the GEMM")
+    assert re.search(r"comm_only is at \+(49|50)\.", text) and "nccl" not in text
+
+
+def test_a_pattern_has_no_bound_beside_cases_that_are_open():
+    machine = Machine()
+    candidate = [
+        machine.launch(
+            KEYS, lambda key, f=factor: 1.5 if key.bytes >= 65536 else f if key == KEYS[5] else 1
+        )
+        for factor in (1, 1.2, 0.9)
+    ]
+    text = findings(compare(machine.launches(3, KEYS), candidate), "pattern")
+    assert "6 all_reduce cases, at least" in text and "KiB" not in text
+
+
+def test_a_slow_rank_is_on_the_host_of_the_launches_that_lagged():
+    machine, keys = Machine(), gemms(GEMM, ranks=2)
+    candidate = machine.launches(2, keys, np.array([1, 1.2]), hosts=("n1", "bad"))
+    candidate.append(machine.launch(keys, np.ones(2), hosts=("n1", "good"), started="2026-01-01"))
+    comparison = compare(machine.launches(5, keys, np.ones(2)), candidate)
+    assert findings(comparison, "slow_rank").startswith("Rank 1 on bad takes")
+
+
+def test_the_launch_that_leaves_a_verdict_open_is_named():
+    machine = Machine()
+    baseline = [*machine.launches(2, KEYS), machine.launch(KEYS, 1.2, name="odd")]
+    text = findings(compare(baseline, machine.launches(3, KEYS, 1.2)), "warning")
+    assert "Launch odd of the baseline stands apart" in text
+
+
+def test_an_open_verdict_says_what_is_proven():
+    machine = Machine(noise=0.02)
+    comparison = compare(machine.launches(3, KEYS), machine.launches(3, KEYS), status=0)
+    said = float(re.match(r"No case is more than ([\d.]+)% slower", comparison["headline"])[1])
+    assert 0 <= said - 100 * (max(case["ratio_high"] for case in comparison["cases"]) - 1) < 0.1
+
+
+def test_one_changed_variable_is_one_change():
+    machine = Machine()
+    sides = [
+        [machine.launch(KEYS, requested={"NCCL_PROTO": v, "extra_env_vars": f"NCCL_PROTO={v}"})]
+        for v in "AB"
+    ]
+    assert [change["key"] for change in compare(*sides)["environment_changes"]] == ["NCCL_PROTO"]
+
+
+def test_equal_methods_draw_no_warning_and_a_foreign_impl_is_no_reference():
+    machine = Machine()
+    candidate = machine.launches(3, gemms("theirs"), 1.5, origin="raw-csv")
+    comparison = compare(machine.launches(3, gemms(COMMUNICATION)), candidate, "--ignore", "impl")
+    assert "methods" not in findings(comparison, "warning") and not findings(
+        comparison, "component"
+    )
+
+
+def test_ignoring_ranks_pools_no_job_sizes():
+    machine = Machine()
+    sides = [[machine.launch(sizes(4, ranks=r), r) for r in (32, 64, 256)] for _ in "ab"]
+    comparison = compare(*sides, "--ignore", "ranks", status=0)
+    assert [case["baseline_launches"] for case in comparison["cases"]] == [1] * 12
 
 
 def test_without_reference_cases_nothing_is_blamed():
@@ -207,18 +272,9 @@ def two_speeds(times, _):
     times[::4] *= 1.6
 
 
-def slow_launches(times, number):
-    times *= 1.2 if number % 2 else 1 / 1.2
-
-
 @pytest.mark.parametrize(
     ("disturb", "launches", "words"),
-    [
-        (stall, 1, "stalls of up to 50x"),
-        (stall, 3, "in 9 of 9 rounds"),
-        (two_speeds, 1, "iterations at two speeds"),
-        (slow_launches, 4, "launches at two speeds"),
-    ],
+    [(stall, 1, "the mean at +9"), (stall, 3, "the mean at +9"), (two_speeds, 1, "the mean at +1")],
 )
 def test_instability_is_reported_though_the_medians_agree(disturb, launches, words):
     case = unstable(disturb, launches)

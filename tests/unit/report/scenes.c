@@ -72,7 +72,7 @@ static void launch_upgrade(Sketch *sketch, int side, int launch G_GNUC_UNUSED)
     add_collective(sketch, "all_reduce", 16, side ? 275 : 250);
 
     sketch->by_rank = false;
-    sketch->stall_rate = side ? 0.05 : 0;
+    sketch->stall_rate = side ? 0.15 : 0;
     sketch_case(sketch, sketch_collective("broadcast", 16, MIB), 40);
     sketch->stall_rate = 0;
     sketch_failure(sketch, sketch_collective("all_to_all", 16, 1000), STATUS_UNSUPPORTED,
@@ -323,12 +323,12 @@ const Scene scenes[] = {
      "More nodes gain nothing for a layer of llama3-70b|A layer of llama3-70b",
      "The layer|16 ranks on 2 nodes †", ""},
     {"nights", write_nights, "--history a.h5",
-     "3 of 8 cases stepped slower on 2026-03-23|1 drifted slower|570.86.15", "rank 3 died",
-     "2026-03-10 night10 ▲"},
+     "3 of 8 cases (all_gather) are 18% slower|1 of 8 cases (broadcast, 1 MiB) drifted|570.86.15",
+     "rank 3 died", "since 2026-03-10"},
     {"fleet", write_fleet, "--outliers host a.h5", "node17|node41", "The fleet|node64", ""},
     {"one_case", write_one_case, "a.h5 b.h5", "1 MiB|provisional", "", "Map of changes"},
     {"one_case_summary", write_one_case, "a.h5", "1 case ran", "", ""},
-    {"one_case_history", write_one_case, "--history a.h5", "No case has a time in two runs", "",
+    {"one_case_history", write_one_case, "--history a.h5", "No case has a time on two nights", "",
      ""},
     {"many_cases", write_many_cases, "a.h5 b.h5", "more cases are listed",
      "more curves are not drawn|more flagged cases are not drawn", ""},
@@ -337,7 +337,7 @@ const Scene scenes[] = {
      ""},
     {"failing_summary", write_failing, "b.h5", "All 21 cases failed.|1 KiB and 9 more – invalid",
      "", "Speed against size"},
-    {"failing_history", write_failing, "--history b.h5", "21 of 21 cases failed|1 element is wrong",
+    {"failing_history", write_failing, "--history b.h5", "All 21 cases failed|1 element is wrong",
      "", ""},
     {"equal", write_equal, "a.h5 b.h5", "100 µs", "", "▲ regressed 100"},
     {"equal_summary", write_equal, "a.h5", "5 cases ran", "", ""},

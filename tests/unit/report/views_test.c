@@ -1,4 +1,3 @@
-#include "store/analysis/history/history.h"
 #include "store/analysis/links.h"
 #include "store/analysis/ranks.h"
 #include "store/analysis/scaling.h"
@@ -47,7 +46,9 @@ static const View *view_of(Fixture *fixture)
         SelectedRun entry = {runs->pdata[i], ((Run *)runs->pdata[i])->cases};
         g_ptr_array_add(selected, g_memdup2(&entry, sizeof entry));
     }
-    fixture->views = views_of_runs(selected, NO_VALUE, QUESTION_HISTORY);
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    const Rules rules = {.latest = NO_VALUE, .ignored = none, .within = none};
+    fixture->views = views_of_runs(selected, &rules, QUESTION_HISTORY);
     const View *view = fixture->views->pdata[0];
     fixture->names = names_new(view->cases);
     return view;
@@ -183,30 +184,6 @@ static void test_means_are_not_mixed_with_medians(void **state)
     assert_near(result->candidate.time_us, 200, 1e-9);
 }
 
-static void test_history_follows_cases_that_ran_as_separate_jobs(void **state)
-{
-    Fixture *fixture = *state;
-    for (int job = 0; job < 24; job++) {
-        int night = job / 2;
-        sketch_run(fixture->sketch, "job", 1 + job / 2.0);
-        sketch_machine(fixture->sketch, 8, night < 7 ? "570" : "580");
-        sketch_case(fixture->sketch, sketch_collective("all_gather", 8, GIB << job % 2),
-                    job % 2     ? 5000
-                    : night < 7 ? 100
-                                : 121);
-    }
-    const View *view = view_of(fixture);
-    g_autoptr(History) history = history_new(view, 0.03);
-    assert_int_equal(history->counts[CASE_STEPPED_SLOWER], 1);
-    assert_int_equal(history->counts[CASE_STEADY], 1);
-    assert_int_equal(history->events->len, 1);
-    const Event *event = history->events->pdata[0];
-    assert_ptr_equal(event->run, view->runs->pdata[14]);
-    assert_string_equal(((EnvironmentChange *)event->changes->pdata[0])->candidate, "580");
-    assert_near(g_array_index(history->index, double, 13), 1, 1e-9);
-    assert_near(g_array_index(history->index, double, 23), 1.1, 1e-9);
-}
-
 static void test_clusters_are_not_pooled(void **state)
 {
     Fixture *fixture = *state;
@@ -228,7 +205,6 @@ int main(void)
         sketched_test(test_a_slow_rank_is_placed_on_its_host),
         sketched_test(test_names_drop_only_what_all_cases_share),
         sketched_test(test_means_are_not_mixed_with_medians),
-        sketched_test(test_history_follows_cases_that_ran_as_separate_jobs),
         sketched_test(test_clusters_are_not_pooled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

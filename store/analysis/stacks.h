@@ -7,3 +7,8 @@
  * several. Each meets its equal, or else the only stack of the other side that shares a case. It
  * fails if a stack of the candidate could meet several. */
 bool stacks_divide(const Pairing *whole, const Rules *rules, GPtrArray *pairings, GError **error);
+
+/* The same with no baseline: a Pairing whose candidate is each stack. In a history only what varies
+ * within nights divides, since any other difference is a change to be followed. */
+void stacks_separate(const Pairing *whole, const Rules *rules, bool is_history,
+                     GPtrArray *pairings);

@@ -1,6 +1,7 @@
-#include "store/analysis/comparison/stacks.h"
+#include "store/analysis/stacks.h"
 
 #include "store/analysis/latest.h"
+#include "store/analysis/nights.h"
 #include "store/workload/stack.h"
 
 #define MAX_STACKS_NAMED 4
@@ -66,7 +67,7 @@ static bool identifies_launches(const Division *division, const Pairing *whole, 
     for (guint i = 0; i < all->len; i++)
         if (!fact_is_variable(name) || !strpbrk(value_of(division, run_at(all, i), name), "/:"))
             return false;
-    return whole->baseline->len > 1 && whole->candidate->len > 1 &&
+    return whole->baseline->len != 1 && whole->candidate->len > 1 &&
            count_values(division, all, name) == all->len;
 }
 
@@ -219,4 +220,44 @@ bool stacks_divide(const Pairing *whole, const Rules *rules, GPtrArray *pairings
         pair(pairings, whole, baselines->pdata[i], partners->len == 1 ? partners->pdata[0] : NULL);
     }
     return true;
+}
+
+/* Keeps the names that varied within two nights or more, and are not new in every launch. */
+static void keep_nightly_names(Division *division, const GPtrArray *runs)
+{
+    g_autoptr(GPtrArray) plain = g_ptr_array_new();
+    for (guint i = 0; i < runs->len; i++)
+        g_ptr_array_add(plain, (gpointer)run_at(runs, i));
+    g_autoptr(GPtrArray) nights = nights_of(plain);
+    for (guint n = division->names->len; n-- > 0;) {
+        const char *name = division->names->pdata[n];
+        guint varied = 0;
+        for (guint night = 0, first = 0; night < nights->len; night++) {
+            guint count = ((const GPtrArray *)nights->pdata[night])->len;
+            g_autoptr(GPtrArray) own = g_ptr_array_new();
+            while (own->len < count)
+                g_ptr_array_add(own, runs->pdata[first++]);
+            varied += varies_in_a_case(division, own, name);
+        }
+        if (varied < 2 || 2 * count_values(division, runs, name) > runs->len)
+            g_ptr_array_remove_index(division->names, n);
+    }
+}
+
+void stacks_separate(const Pairing *whole, const Rules *rules, bool is_history, GPtrArray *pairings)
+{
+    g_autoptr(GHashTable) stacks =
+        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    Division division = {rules, stacks, names};
+    add_names(&division, whole->candidate, whole);
+    if (is_history)
+        keep_nightly_names(&division, whole->candidate);
+    if (names->len == 0) {
+        pairings_add(pairings, g_strdup(whole->within), NULL, whole->candidate);
+        return;
+    }
+    g_autoptr(GPtrArray) subsets = subsets_of(&division, whole->candidate);
+    for (guint i = 0; i < subsets->len; i++)
+        pair(pairings, whole, NULL, subsets->pdata[i]);
 }

@@ -1,0 +1,72 @@
+#include "report/pages/parts/answers.h"
+
+#include "report/pages/parts/front.h"
+
+#define CAVEATS (1U << FINDING_WARNING | 1U << FINDING_TRUST)
+#define LONGEST_WORD_CELL 18
+
+const Flag *outcome_flag(Outcome outcome)
+{
+    static const Flag pass = {"✓", "pass", COLOUR_BLUE, MARKER_DOT, false};
+    static const Flag unclear = {"○", "unclear", COLOUR_MUTED, MARKER_RING, false};
+    static const Flag fail = {"▲", "fail", COLOUR_RED, MARKER_UP, true};
+    static const Flag *const flags[] = {&pass, &unclear, &warning_flag, &rerun_flag, &fail};
+    return flags[outcome];
+}
+
+const Answer *report_answer(const Report *report, const Presenter *presenter)
+{
+    for (guint i = 0; i < report->answers->len; i++)
+        if (((const Answer *)report->answers->pdata[i])->presenter == presenter)
+            return report->answers->pdata[i];
+    return NULL;
+}
+
+void answer_draw_banner(const PageContext *context, const Answer *answer, const Flag *flag)
+{
+    g_autofree char *remark =
+        g_strdup_printf("%s%sthreshold %g%%", answer->within ? answer->within : "",
+                        answer->within ? " · " : "", 100 * context->report->threshold);
+    front_banner(context->document, flag ? flag : outcome_flag(answer->outcome), remark,
+                 answer->headline);
+}
+
+bool answer_draw_findings(Document *document, const Answer *answer, const char *title,
+                          Budget budget)
+{
+    document_heading(document, LEVEL_TOPIC, title, NULL);
+    return front_findings(document, answer->findings, ~CAVEATS, budget);
+}
+
+bool answer_draw_caveats(Document *document, const Answer *answer, Budget budget)
+{
+    document_heading(document, LEVEL_TOPIC, "How far to trust it", NULL);
+    return front_findings(document, answer->findings, CAVEATS, budget);
+}
+
+bool sheet_draw(Document *document, const Sheet *sheet, size_t rows)
+{
+    guint count = sheet->headings->len;
+    guint shown = (guint)MIN(rows, sheet_rows(sheet));
+    g_autofree Column *columns = g_new0(Column, count + 1);
+    for (guint column = 0; column < count; column++) {
+        size_t longest = strlen(sheet_heading(sheet, column));
+        for (guint row = 0; row < shown; row++)
+            longest = MAX(longest, strlen(sheet_cell(sheet, row, column)));
+        columns[column] =
+            (Column){sheet_heading(sheet, column), longest > LONGEST_WORD_CELL       ? COLUMN_TEXT
+                                                   : sheet_is_numeric(sheet, column) ? COLUMN_NUMBER
+                                                                                     : COLUMN_WORD};
+    }
+    g_autoptr(Table) table = table_new(columns, 3);
+    for (guint row = 0; row < shown; row++)
+        for (guint column = 0; column < count; column++) {
+            table_text(table, sheet_cell(sheet, row, column));
+            if (column == 0 && g_array_index(sheet->alarms, bool, row))
+                table_style(table, style_coloured(STYLE_STRONG, COLOUR_RED));
+        }
+    document_heading(document, LEVEL_TOPIC, sheet->title, NULL);
+    table_draw(table, document);
+    document_left_out(document, sheet_rows(sheet) - shown, sheet->noun, "on the following pages.");
+    return shown == sheet_rows(sheet);
+}

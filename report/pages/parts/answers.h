@@ -1,0 +1,21 @@
+/* The pieces of an Answer. */
+#pragma once
+
+#include "report/pages/parts/flags.h"
+#include "report/pages/parts/page.h"
+
+const Flag *outcome_flag(Outcome outcome);
+
+/* The first of the report's Answers that is of that Presenter, which is its worst; or NULL. */
+const Answer *report_answer(const Report *report, const Presenter *presenter);
+
+/* With a NULL flag, its outcome's. */
+void answer_draw_banner(const PageContext *context, const Answer *answer, const Flag *flag);
+
+/* The findings that are not caveats, or those that are. False if the budget cut any. */
+bool answer_draw_findings(Document *document, const Answer *answer, const char *title,
+                          Budget budget);
+bool answer_draw_caveats(Document *document, const Answer *answer, Budget budget);
+
+/* The first `rows`, under its title. False if there are more. */
+bool sheet_draw(Document *document, const Sheet *sheet, size_t rows);

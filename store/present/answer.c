@@ -1,0 +1,108 @@
+#include "store/present/answer.h"
+
+#include "store/analysis/environment.h"
+#include "store/analysis/findings.h"
+
+static const Presenter *const presenters[] = {&history_presenter};
+
+static void sheet_free(gpointer data)
+{
+    Sheet *sheet = data;
+    g_ptr_array_unref(sheet->headings);
+    g_ptr_array_unref(sheet->cells);
+    g_array_unref(sheet->alarms);
+    g_free(sheet);
+}
+
+void sheet_add(Sheet *sheet, bool is_alarm, char *const *cells)
+{
+    g_array_append_val(sheet->alarms, is_alarm);
+    for (guint i = 0; i < sheet->headings->len; i++)
+        g_ptr_array_add(sheet->cells, cells[i] ? cells[i] : g_strdup(""));
+}
+
+static void test_clear(gpointer data)
+{
+    g_free(((TestResult *)data)->name);
+    g_free(((TestResult *)data)->message);
+}
+
+Answer *answer_new(void)
+{
+    Answer *answer = g_new(Answer, 1);
+    *answer = (Answer){.findings = findings_new(),
+                       .sheets = g_ptr_array_new_with_free_func(sheet_free),
+                       .tests = g_array_new(FALSE, FALSE, sizeof(TestResult))};
+    g_array_set_clear_func(answer->tests, test_clear);
+    return answer;
+}
+
+void answer_free(Answer *answer)
+{
+    g_free(answer->title);
+    g_free(answer->headline);
+    g_ptr_array_unref(answer->findings);
+    g_ptr_array_unref(answer->sheets);
+    g_array_unref(answer->tests);
+    g_free(answer);
+}
+
+Sheet *answer_add_sheet(Answer *answer, const char *title, const char *noun,
+                        const char *const *headings)
+{
+    Sheet *sheet = g_new(Sheet, 1);
+    *sheet = (Sheet){intern(title), noun, g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free),
+                     g_array_new(FALSE, FALSE, sizeof(bool))};
+    for (; *headings; headings++)
+        g_ptr_array_add(sheet->headings, (gpointer)intern(*headings));
+    g_ptr_array_add(answer->sheets, sheet);
+    return sheet;
+}
+
+void answer_add_test(Answer *answer, TestResult test)
+{
+    g_array_append_val(answer->tests, test);
+}
+
+GPtrArray *answers_new(const Analysis *analysis)
+{
+    GPtrArray *answers = g_ptr_array_new_with_free_func((GDestroyNotify)answer_free);
+    for (size_t p = 0; p < G_N_ELEMENTS(presenters); p++) {
+        const GPtrArray *results =
+            G_STRUCT_MEMBER(GPtrArray *, analysis, presenters[p]->results_offset);
+        for (guint i = 0; i < results->len; i++) {
+            Answer *answer = answer_new();
+            answer->presenter = presenters[p];
+            answer->result = results->pdata[i];
+            presenters[p]->describe(analysis, answer);
+            findings_add_skipped(
+                answer->findings,
+                ((const Selection *)analysis->selections->pdata[0])->dataset->skipped);
+            g_ptr_array_add(answers, answer);
+        }
+    }
+    return answers;
+}
+
+static int worst_first(gconstpointer a, gconstpointer b)
+{
+    return (int)(*(Answer *const *)b)->outcome - (int)(*(Answer *const *)a)->outcome;
+}
+
+void answers_sort_worst_first(GPtrArray *answers)
+{
+    g_ptr_array_sort(answers, worst_first);
+}
+
+json_t *environment_changes_to_json(const GPtrArray *changes)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < changes->len; i++) {
+        const EnvironmentChange *change = changes->pdata[i];
+        json_array_append_new(
+            array, json_pack("{s:o, s:o, s:o, s:b}", "key", text_to_json(change->key), "baseline",
+                             text_to_json(change->baseline), "candidate",
+                             text_to_json(change->candidate), "requested", change->requested));
+    }
+    return array;
+}

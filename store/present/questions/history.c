@@ -1,0 +1,205 @@
+#include "store/analysis/findings.h"
+#include "store/analysis/history/trend.h"
+#include "store/present/answer.h"
+#include "store/present/digest.h"
+#include "store/present/names.h"
+#include "store/present/questions/history_words.h"
+
+#include <math.h>
+
+#define MAX_CHANGES_TOLD 12
+#define MAX_ENVIRONMENT_CHANGES 6
+
+static const char *const kind_names[] = {[CHANGE_STEP] = "step", [CHANGE_DRIFT] = "drift"};
+
+static double fitted_us(const CaseHistory *entry, bool last)
+{
+    return entry->times->len ? exp(time_at(entry, last ? entry->times->len - 1 : 0)->fitted) : NAN;
+}
+
+static void add_changes(Answer *answer, const History *history)
+{
+    guint count = history->changes->len;
+    for (guint i = 0; i < MIN(count, MAX_CHANGES_TOLD); i++) {
+        const Change *change = history->changes->pdata[i];
+        g_autofree char *text = change_describe(history, change, MAX_ENVIRONMENT_CHANGES);
+        if (!strstr(answer->headline, text))
+            findings_add(answer->findings, FINDING_CHANGE, "%s", text);
+    }
+    if (count > MAX_CHANGES_TOLD)
+        findings_add(answer->findings, FINDING_CHANGE, "And %u more; --format json lists all.",
+                     count - MAX_CHANGES_TOLD);
+}
+
+static void add_evidence(Answer *answer, const History *history)
+{
+    guint nights = history->nights->len;
+    g_autofree char *runs = count_format(history->view->runs->len, "run");
+    g_autofree char *first = night_format(history, 0);
+    g_autofree char *last = night_format(history, nights - 1);
+    findings_add(answer->findings, FINDING_TRUST, "%s on %u night%s, from %s to %s.%s", runs,
+                 nights, text_plural(nights), first, last,
+                 nights < history->view->runs->len
+                     ? " The launches of one job, or within an hour of each other, are one night."
+                     : "");
+    g_autofree char *least = percent_format(history->detectable - 1);
+    if (isfinite(history->detectable))
+        findings_add(answer->findings, FINDING_TRUST,
+                     "In the median case, a step of about %s halfway would be found. A recent one "
+                     "must be larger.%s",
+                     least,
+                     nights < TREND_MIN_NIGHTS ? " With so few nights the noise is assumed." : "");
+    if (history->disturbed)
+        findings_add(answer->findings, FINDING_WARNING,
+                     "Other processes disturbed %zu of the times, which were left out.",
+                     history->disturbed);
+    if (history->counts[CASE_SUSPECT])
+        findings_add(answer->findings, FINDING_NEXT_STEP,
+                     "One launch can be slow as a whole. Run again, over an hour after the last: "
+                     "a real change will stand.");
+}
+
+static TestState test_state(CaseState state, Gate gate)
+{
+    static const Gate stops[CASE_COUNT] = {
+        [CASE_FAILING] = 1U << VERDICT_FAILED,
+        [CASE_STEPPED_SLOWER] = 1U << VERDICT_REGRESSED,
+        [CASE_DRIFTED_SLOWER] = 1U << VERDICT_REGRESSED,
+        [CASE_SUSPECT] = 1U << VERDICT_SUSPECT | GATE_RERUN,
+    };
+    return gate & stops[state]                             ? TEST_FAILED
+           : state > CASE_STOPPED && state != CASE_UNKNOWN ? TEST_PASSED
+                                                           : TEST_SKIPPED;
+}
+
+/* The newest that makes the case slower, or else its newest. */
+static const Shift *main_shift(const CaseHistory *entry)
+{
+    for (guint i = entry->shifts->len; i-- > 0;)
+        if (shift_stands_slower(shift_at(entry, i)))
+            return shift_at(entry, i);
+    return entry->shifts->len ? shift_at(entry, entry->shifts->len - 1) : NULL;
+}
+
+static void add_cases(Answer *answer, const History *history, Gate gate)
+{
+    g_autoptr(Names) names = names_new(history->view->cases);
+    Sheet *sheet = answer_add_sheet(answer, "Cases that changed", "case",
+                                    NAMES("case", "state", ">at first", ">now", ">change", "from"));
+    for (guint i = 0; i < history->cases->len; i++) {
+        const CaseHistory *entry = history->cases->pdata[i];
+        const char *state = case_state_names[entry->state];
+        const Shift *shift = entry->reason ? NULL : main_shift(entry);
+        g_autofree char *size = shift ? ratio_format(shift->ratio) : NULL;
+        g_autofree char *date = shift ? night_format(history, shift->night) : NULL;
+        answer_add_test(answer,
+                        (TestResult){case_test_name(&entry->result->key),
+                                     test_state(entry->state, gate),
+                                     entry->state == CASE_SUSPECT ? "rerun" : state,
+                                     shift ? g_strdup_printf("%s: %s from %s", state, size, date)
+                                           : g_strjoin(": ", state, entry->reason, NULL)});
+        if (entry->state < CASE_STEADY)
+            sheet_add(sheet, entry->state < CASE_SUSPECT,
+                      CELLS(names_describe(names, &entry->result->key, PARTS_ALL), g_strdup(state),
+                            duration_format(fitted_us(entry, false)),
+                            duration_format(entry->reason ? NAN : fitted_us(entry, true)),
+                            g_steal_pointer(&size), g_steal_pointer(&date)));
+    }
+}
+
+static void describe(const Analysis *analysis, Answer *answer)
+{
+    const History *history = answer->result;
+    answer->outcome = history_outcome(history, analysis->gate);
+    answer->within = history->view->source->within;
+    answer->title = g_strjoin(", ", "history", answer->within, NULL);
+    answer->headline = history_headline(history);
+    const CaseHistory *worst = history->cases->pdata[0];
+    g_autofree char *name = case_key_describe(&worst->result->key);
+    if (worst->reason)
+        findings_add(answer->findings, FINDING_PATTERN, "%s: %s", name, worst->reason);
+    add_changes(answer, history);
+    add_evidence(answer, history);
+    add_cases(answer, history, analysis->gate);
+}
+
+static int64_t start_of(const History *history, guint night)
+{
+    return night == NO_NIGHT ? NO_VALUE : night_first_run(history->nights, night)->started;
+}
+
+static json_t *change_to_json(const History *history, const Change *change)
+{
+    const Shift *shift = &change->shift;
+    json_t *cases = json_array();
+    for (guint i = 0; i < change->cases->len; i++)
+        json_array_append_new(
+            cases, case_key_to_json(&((const CaseResult *)change->cases->pdata[i])->key));
+    return json_pack("{s:s, s:o, s:o, s:o, s:b, s:o, s:o}", "kind", kind_names[shift->kind],
+                     "started", instant_to_json(start_of(history, shift->night)), "ended",
+                     instant_to_json(start_of(history, shift->ended)), "ratio",
+                     real_to_json(shift->ratio), "provisional", shift->provisional, "cases", cases,
+                     "environment_changes", environment_changes_to_json(change->environment));
+}
+
+static void add_json(const Answer *answer, json_t *object)
+{
+    const History *history = answer->result;
+    json_t *changes = json_array();
+    for (guint i = 0; i < history->changes->len; i++)
+        json_array_append_new(changes, change_to_json(history, history->changes->pdata[i]));
+    json_t *cases = json_array();
+    for (guint i = 0; i < history->cases->len; i++) {
+        const CaseHistory *entry = history->cases->pdata[i];
+        json_t *each = case_key_to_json(&entry->result->key);
+        json_object_update_new(each, json_pack("{s:s, s:o, s:o, s:o}", "state",
+                                               case_state_names[entry->state], "reason",
+                                               text_to_json(entry->reason), "first_us",
+                                               real_to_json(fitted_us(entry, false)), "last_us",
+                                               real_to_json(fitted_us(entry, true))));
+        json_array_append_new(cases, each);
+    }
+    json_object_update_new(object, json_pack("{s:i, s:o, s:o, s:o}", "nights", history->nights->len,
+                                             "detectable_ratio", real_to_json(history->detectable),
+                                             "changes", changes, "cases", cases));
+}
+
+static void write_instant(CsvWriter *writer, int64_t instant)
+{
+    g_autofree char *text = instant_format(instant);
+    csv_write_text(writer, text);
+}
+
+static void write_rows(const Answer *answer, CsvWriter *writer)
+{
+    const History *history = answer->result;
+    static const Shift none = {.night = NO_NIGHT, .ended = NO_NIGHT, .ratio = NAN};
+    for (guint c = 0; c < history->cases->len; c++) {
+        const CaseHistory *entry = history->cases->pdata[c];
+        for (guint i = 0; i < MAX(entry->shifts->len, 1); i++) {
+            const Shift *shift = entry->shifts->len ? shift_at(entry, i) : &none;
+            csv_write_text(writer, answer->within);
+            csv_write_key(writer, &entry->result->key);
+            csv_write_text(writer, case_state_names[entry->state]);
+            csv_write_real(writer, fitted_us(entry, false));
+            csv_write_real(writer, fitted_us(entry, true));
+            csv_write_text(writer, shift == &none ? NULL : kind_names[shift->kind]);
+            write_instant(writer, start_of(history, shift->night));
+            write_instant(writer, start_of(history, shift->ended));
+            csv_write_real(writer, shift->ratio);
+            csv_write_boolean(writer, shift->provisional);
+            csv_end_row(writer);
+        }
+    }
+}
+
+const Presenter history_presenter = {
+    .name = "histories",
+    .results_offset = offsetof(Analysis, histories),
+    .describe = describe,
+    .add_json = add_json,
+    .csv_has_key = true,
+    .csv_headings =
+        NAMES("state", "first_us", "last_us", "kind", "started", "ended", "ratio", "provisional"),
+    .write_rows = write_rows,
+};
