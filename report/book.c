@@ -10,10 +10,10 @@ static const Front *const fronts[] = {&comparison_front, &summary_front, &histor
                                       &fleet_front};
 
 static const Page *const pages[] = {
-    &findings_page,    &candidates_page, &fleet_page,   &events_page,     &timelines_page,
-    &change_map_page,  &sizes_page,      &links_page,   &iterations_page, &ranks_page,
-    &overlap_page,     &layers_page,     &scaling_page, &problems_page,   &cases_page,
-    &environment_page, &method_page,
+    &findings_page,   &candidates_page, &fleet_page,       &contract_page, &evidence_page,
+    &events_page,     &timelines_page,  &change_map_page,  &sizes_page,    &links_page,
+    &iterations_page, &ranks_page,      &overlap_page,     &layers_page,   &scaling_page,
+    &problems_page,   &cases_page,      &environment_page, &method_page,
 };
 
 /* The first that fits is used. Sentences explain more than charts do, so charts go first. */

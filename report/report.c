@@ -61,7 +61,7 @@ static bool choose_look(Report *report, const Options *options, GError **error)
                              : report->kind == QUESTION_COMPARISON ? "Performance comparison"
                              : report->kind == QUESTION_SUMMARY    ? "Performance summary"
                              : report->kind == QUESTION_HISTORY    ? "Performance history"
-                                                                   : "Fleet check");
+                                                                   : "Cluster acceptance");
     return choose_date(&report->created, error);
 }
 

@@ -33,6 +33,8 @@ static int run_under_mpi(const Job *job, GError **error)
     if (!mpi_start(&failure))
         return job_refuse(job, failure);
 
+    if (job->settings.scan)
+        world_avoid_links();
     Session session = {.job = job, .machine = machine, .watchdog = watchdog};
     int status = run_session(&session, error);
     watchdog_step(watchdog, NULL, NO_VALUE, "ending MPI");

@@ -1,25 +1,26 @@
-#include "report/pages/parts/curves.h"
+#include "report/pages/parts/answers.h"
 #include "report/pages/parts/front.h"
-#include "report/pages/parts/members.h"
+#include "report/pages/parts/matrix.h"
+
+#define MATRIX_SIDE 470.0
+#define MAX_TEAMS 5000
 
 static void draw(const PageContext *context)
 {
     Document *document = context->document;
-    const GPtrArray *fleets = context->report->analysis->fleets;
-    for (guint i = 0; !context->front->subject && i < fleets->len; i++) {
-        const Fleet *fleet = fleets->pdata[i];
-        document_heading(document, LEVEL_PART, fleet->within, NULL);
-        if (fleets->len > 1)
-            members_draw_banner(document, fleet);
-        members_draw_chart(document, fleet, PLOT_HEIGHT);
-        front_findings(document, fleet->findings, ~0U, BUDGET_UNLIMITED);
-        members_draw_table(document, fleet, SIZE_MAX);
+    const Report *report = context->report;
+    for (guint i = 0; i < report->answers->len; i++) {
+        const Answer *answer = report->answers->pdata[i];
+        if (answer->presenter != &fleet_presenter)
+            continue;
+        document_heading(document, LEVEL_PART, answer->within, NULL);
+        matrix_draw(document, answer->result, report->threshold, MATRIX_SIDE);
+        if (context->front->subject != answer) {
+            document_heading(document, LEVEL_TOPIC, "Findings", answer->headline);
+            front_findings(document, answer->findings, ~0U, BUDGET_UNLIMITED);
+        }
+        sheet_draw(document, answer->sheets->pdata[0], MAX_TEAMS, "in ddlb-compare's JSON.");
     }
 }
 
-const Page fleet_page = {
-    .title = "The fleet",
-    .introduction = "Each member's time against the rest of the fleet's on the same cases.",
-    .kinds = QUESTION_FLEET,
-    .draw = draw,
-};
+const Page fleet_page = {.title = "The fleet", .kinds = QUESTION_FLEET, .draw = draw};

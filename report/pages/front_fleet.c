@@ -1,42 +1,38 @@
+#include "report/pages/parts/answers.h"
 #include "report/pages/parts/front.h"
-#include "report/pages/parts/members.h"
-#include "store/present/digest.h"
 
-static bool is_worse(const Fleet *fleet, const Fleet *other)
+static void draw_verdicts(const PageContext *context, Budget budget)
 {
-    return fleet->outlier_count != other->outlier_count
-               ? fleet->outlier_count > other->outlier_count
-               : fleet_outcome(fleet) > fleet_outcome(other);
+    const GPtrArray *answers = context->report->answers;
+    guint shown = (guint)MIN(answers->len, budget.items + 1);
+    document_heading(context->document, LEVEL_TOPIC, "The other verdicts", NULL);
+    for (guint i = 1; i < shown; i++) {
+        const Answer *answer = answers->pdata[i];
+        const Flag *flag = outcome_flag(answer->outcome);
+        g_autofree char *text = g_strconcat(answer->within ? answer->within : "",
+                                            answer->within ? ": " : "", answer->headline, NULL);
+        document_item(context->document, flag->symbol, flag->colour, text, budget.lines);
+    }
+    document_left_out(context->document, answers->len - shown, "verdict",
+                      "on the following pages.");
 }
 
 static void draw(const PageContext *context, Budget budget)
 {
     Document *document = context->document;
-    const GPtrArray *fleets = context->report->analysis->fleets;
-    const Fleet *worst = fleets->pdata[0];
-    size_t others_failing = 0;
-    for (guint i = 0; i < fleets->len; i++) {
-        const Fleet *fleet = fleets->pdata[i];
-        others_failing += fleet_fails(fleet);
-        worst = is_worse(fleet, worst) ? fleet : worst;
-    }
-    others_failing -= fleet_fails(worst);
-
+    const Answer *worst = context->report->answers->pdata[0];
+    const Answer *fleet = report_answer(context->report, &fleet_presenter);
+    const Answer *subject = fleet ? fleet : worst;
     front_inputs(context);
-    members_draw_banner(document, worst);
-    if (fleets->len > 1)
-        document_paragraph(document, STYLE_BODY,
-                           "This is the worst of %u fleets, and %zu of the others had an outlier "
-                           "or a failed run. All are under The fleet.",
-                           fleets->len, others_failing);
-    if (budget.charts)
-        members_draw_chart(document, worst, FRONT_PLOT_HEIGHT);
-    document_heading(document, LEVEL_TOPIC, "The slowest first", NULL);
-    members_draw_table(document, worst, budget.rows);
-    document_heading(document, LEVEL_TOPIC, "How far to trust it", NULL);
-    bool is_whole = front_findings(document, worst->findings, ~0U, budget);
-    if (is_whole && budget.charts && worst->members->len <= budget.rows && fleets->len == 1)
-        context->front->subject = worst;
+    answer_draw_banner(context, worst, NULL);
+    draw_verdicts(context, budget);
+    document_heading(document, LEVEL_TOPIC, "What is faulty", NULL);
+    bool is_whole = front_findings(document, subject->findings,
+                                   1U << FINDING_SUSPECT | 1U << FINDING_PATTERN, budget);
+    document_heading(document, LEVEL_TOPIC, "What to do", NULL);
+    is_whole &= front_findings(document, subject->findings, 1U << FINDING_NEXT_STEP, budget);
+    if (answer_draw_caveats(document, subject, budget) && is_whole)
+        context->front->subject = subject;
 }
 
 const Front fleet_front = {.kind = QUESTION_FLEET, .draw = draw};

@@ -54,7 +54,7 @@ static void draw(const PageContext *context, Budget budget)
         draw_index(document, history);
     if (answer_draw_findings(document, answer, "Changes", budget))
         context->front->subject = history;
-    sheet_draw(document, answer->sheets->pdata[0], budget.rows);
+    sheet_draw(document, answer->sheets->pdata[0], budget.rows, "listed under All cases.");
     answer_draw_caveats(document, answer, budget);
 }
 

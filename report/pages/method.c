@@ -25,8 +25,13 @@ static const struct {
      "seriously slower without proof, or was disturbed by other processes, must be measured again. "
      "The manual's page on the decision rule gives the details."},
     {QUESTION_FLEET,
-     "Each member is compared with the rest of the fleet on the cases that they share. The "
-     "manual's page on ddlb-compare says when one is named as an outlier."},
+     "A team is the hosts, pair or device that ran together. It is slow if, in some range of "
+     "sizes, "
+     "it lags the good teams of like hardware by more than the threshold and their own spread "
+     "allow. "
+     "The suspects are the fewest parts that explain the slow and failed teams. One that too few "
+     "launches accuse is provisional. A rule is judged on each team's median launch, with no "
+     "tolerance."},
     {QUESTION_HISTORY,
      "The launches of one night are one point. What all cases share, and what is each case's own, "
      "are cut into level or evenly sloping pieces. A cut or a slope must explain more than the "

@@ -36,7 +36,7 @@ const Page sizes_page = {
     .title = "Speed against size",
     .introduction =
         "On logarithmic axes. A band or whisker spans the fastest to the slowest launch.",
-    .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY | QUESTION_FLEET,
+    .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY,
     .for_each_view = true,
     .draw = draw,
 };

@@ -21,6 +21,8 @@ static const char *const benchmark_keys[] = {
     "implementations",
     "bytes",
     "rounds",
+    "group_size",
+    "group_stride",
     NULL,
 };
 

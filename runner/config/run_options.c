@@ -20,9 +20,18 @@ const RunOption run_options[] = {
     {{"dtype", 0, "LIST", "Element types (float16)"}, NAMES, SCOPE_TEST},
     {{"impl", 0, "SPEC", "'name;key=value[,value]', or all; may repeat (serial)"},
         NAMES, SCOPE_TEST},
+    {{"group-size", 0, "LIST", "Split the job into groups of N ranks, which all run at once"},
+        SIZES, SCOPE_TEST},
+    {{"group-stride", 0, "N", "The ranks of a group are N apart (1)"}, TAKES_INTEGER, SCOPE_TEST},
     {{"where", 0, "KEY=VALUE", "Run only the matching cases; may repeat"}, NAMES, SCOPE_JOB},
     {{"test", 0, "ID", "Run only this test of the configuration; may repeat"}, 0, SCOPE_JOB},
     {{"env", 0, "NAME=VALUE", "Set a variable, overriding extra_env_vars; may repeat"},
+        0, SCOPE_JOB},
+
+    {{"scan", 0, NULL, "Find the faulty part of this allocation, in place of a sweep"},
+        0, SCOPE_JOB},
+    {{"all-pairs", 0, NULL, "Scan every pair of hosts, in as many rounds as hosts"}, 0, SCOPE_JOB},
+    {{"topology", 0, "FILE", "For --scan: Slurm's topology.conf, or CSV of host and switch"},
         0, SCOPE_JOB},
 
     {{"num-iterations", 0, "N", "Timed iterations in each measurement (50)"},
@@ -83,10 +92,11 @@ static const char examples[] =
     "  mpirun -np 8 ddlb-run --primitive all_reduce,all_gather --bytes 1M:1G:x4 -o a.h5\n"
     "  mpirun -np 8 ddlb-run --model llama3-70b --tokens 512,8K --impl all -o a.h5\n"
     "  srun --mpi=pmix ddlb-run sweep.toml --run nightly-$SLURM_JOB_ID --resume -o all.h5\n"
+    "  srun --mpi=pmix ddlb-run --scan -o scan.h5\n"
     "  ddlb-run config.json --dry-run --ranks 8\n"
     "\n"
-    "Exit status: 0 every supported case is ok; 1 one was not, none could run, or --check found\n"
-    "something; 2 bad usage or input; 3 stopped by a signal, and resumable.";
+    "Exit status: 0 every supported case is ok; 1 one was not, none could run, or --check or\n"
+    "--scan found something; 2 bad usage or input; 3 stopped by a signal, and resumable.";
 
 const RunOption *run_option_find(const char *name)
 {

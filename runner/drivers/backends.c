@@ -18,9 +18,9 @@
 
 const Backend backends[] = {
     [BACKEND_MPI] = {"mpi", "the default on the CPU; on a GPU it needs a CUDA-aware MPI",
-                     .transport = &mpi_transport},
+                     .transport = &mpi_transport, .pair = &mpi_pair},
     [BACKEND_NCCL] = {"nccl", "the default on CUDA", .transport = WITH_CUDA(&nccl_transport),
-                      .library = "CUDA and NCCL", .needs_gpu = true},
+                      .library = "CUDA and NCCL", .needs_gpu = true, .pair = WITH_CUDA(&nccl_pair)},
     [BACKEND_CUDA] = {"cuda", "peer copies through CUDA IPC, within one node",
                       .transport = WITH_CUDA(&cuda_ipc_transport), .library = "CUDA and NCCL",
                       .needs_gpu = true, .one_node = true},

@@ -1,6 +1,7 @@
 /* The values of the `backend` option, and the transport behind each. */
 #pragma once
 
+#include "runner/drivers/pair.h"
 #include "runner/drivers/transport.h"
 
 /* Where the cases will run, which decides defaults and translations. */
@@ -8,6 +9,7 @@ typedef struct {
     const char *device; /* "cpu" or "cuda" */
     int64_t ranks;
     int64_t nodes;
+    const int *nodes_by_rank; /* NULL in a preview, which fills one node after another */
 } Target;
 
 /* The rows that other code names. */
@@ -21,6 +23,7 @@ typedef struct {
     const char *layer;
     bool needs_gpu;
     bool one_node;
+    const PairClass *pair; /* of a device's default back end, for a scan */
 } Backend;
 
 /* Ends with a row that has no name. */

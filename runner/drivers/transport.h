@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runner/drivers/device.h"
+#include "store/workload/params.h"
 
 typedef struct TransportClass TransportClass;
 
@@ -18,8 +19,9 @@ typedef struct {
 
 typedef enum { REGISTER_NONE, REGISTER_LOCAL, REGISTER_SYMMETRIC } Registration;
 
-/* All but the first are NCCL's. */
+/* Those after `layer` are NCCL's. */
 typedef struct {
+    Grouping grouping; /* a Transfer's ranks are those of one group */
     const char *layer; /* the X of ucc/tl/X, or NULL */
     int max_ctas;      /* 0 leaves its default */
     Registration registration;

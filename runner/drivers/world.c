@@ -1,26 +1,81 @@
 #include "runner/drivers/world.h"
 
+#include "runner/drivers/clock.h"
+
 #include <limits.h>
 #include <mpi.h>
 #include <string.h>
 
+/* Beyond this, one rank would be a bottleneck, and MPI's trees use few of the links anyway. */
+#define MOST_RANKS_IN_A_STAR 512
+
+static MPI_Comm comm = MPI_COMM_WORLD;
+static bool keeps_to_star;
+static int *nodes_by_rank;
+static Placement own_placement;
+
 int world_rank(void)
 {
     int rank = 0;
-    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_rank(comm, &rank);
     return rank;
 }
 
 int world_size(void)
 {
     int size = 1;
-    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Comm_size(comm, &size);
     return size;
 }
 
-static int reduce(int value, MPI_Op operation)
+void world_avoid_links(void)
 {
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, operation, MPI_COMM_WORLD);
+    keeps_to_star = world_size() <= MOST_RANKS_IN_A_STAR;
+}
+
+void world_set_alone(bool is_alone)
+{
+    comm = is_alone ? MPI_COMM_SELF : MPI_COMM_WORLD;
+}
+
+static void gather(const void *item, int size, void *all)
+{
+    if (!keeps_to_star)
+        MPI_Gather(item, size, MPI_BYTE, all, size, MPI_BYTE, 0, comm);
+    else if (world_rank() != 0)
+        MPI_Send(item, size, MPI_BYTE, 0, TAG_WORLD, comm);
+    else
+        memcpy(all, item, (size_t)size);
+    for (int rank = 1; keeps_to_star && world_rank() == 0 && rank < world_size(); rank++)
+        MPI_Recv((char *)all + (size_t)rank * (size_t)size, size, MPI_BYTE, rank, TAG_WORLD, comm,
+                 MPI_STATUS_IGNORE);
+}
+
+static void broadcast(void *data, int size, int root)
+{
+    int own = world_rank();
+    if (!keeps_to_star)
+        MPI_Bcast(data, size, MPI_BYTE, root, comm);
+    else if (own != root)
+        MPI_Recv(data, size, MPI_BYTE, own ? 0 : root, TAG_WORLD, comm, MPI_STATUS_IGNORE);
+    else if (own != 0)
+        MPI_Send(data, size, MPI_BYTE, 0, TAG_WORLD, comm);
+    for (int rank = 1; keeps_to_star && own == 0 && rank < world_size(); rank++)
+        if (rank != root)
+            MPI_Send(data, size, MPI_BYTE, rank, TAG_WORLD, comm);
+}
+
+static int64_t reduce(int64_t value, MPI_Op operation)
+{
+    if (!keeps_to_star) {
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, operation, comm);
+        return value;
+    }
+    int64_t all[MOST_RANKS_IN_A_STAR];
+    gather(&value, sizeof value, all);
+    for (int rank = 1; world_rank() == 0 && rank < world_size(); rank++)
+        MPI_Reduce_local(&all[rank], &value, 1, MPI_INT64_T, operation);
+    broadcast(&value, sizeof value, 0);
     return value;
 }
 
@@ -31,24 +86,26 @@ bool world_any(bool condition)
 
 int64_t world_minimum(int64_t value)
 {
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_MIN, MPI_COMM_WORLD);
-    return value;
+    return reduce(value, MPI_MIN);
 }
 
 void world_barrier(void)
 {
-    MPI_Barrier(MPI_COMM_WORLD);
+    if (keeps_to_star)
+        reduce(0, MPI_MAX);
+    else
+        MPI_Barrier(comm);
 }
 
 GBytes *world_broadcast_from(int root, GBytes *bytes)
 {
     bool sends = world_rank() == root;
     uint64_t size = sends && bytes ? g_bytes_get_size(bytes) : 0;
-    MPI_Bcast(&size, 1, MPI_UINT64_T, root, MPI_COMM_WORLD);
+    broadcast(&size, sizeof size, root);
 
     char *data = sends && bytes ? g_memdup2(g_bytes_get_data(bytes, NULL), size) : g_malloc(size);
     for (uint64_t done = 0; done < size; done += INT_MAX)
-        MPI_Bcast(data + done, (int)MIN(size - done, INT_MAX), MPI_BYTE, root, MPI_COMM_WORLD);
+        broadcast(data + done, (int)MIN(size - done, INT_MAX), root);
     return g_bytes_new_take(data, size);
 }
 
@@ -62,7 +119,7 @@ static void share_error(int reporter, GError **error)
 {
     const GError *mine = error ? *error : NULL;
     int code = mine && mine->domain == DDLB_ERROR ? mine->code : ERROR_SYSTEM;
-    MPI_Bcast(&code, 1, MPI_INT, reporter, MPI_COMM_WORLD);
+    broadcast(&code, sizeof code, reporter);
 
     const char *text = mine ? mine->message : "a step failed without a message";
     g_autoptr(GBytes) sent = g_bytes_new(text, strlen(text) + 1);
@@ -73,10 +130,10 @@ static void share_error(int reporter, GError **error)
 
 bool world_agree(bool ok, GError **error)
 {
-    int failures = reduce(!ok, MPI_SUM);
+    int64_t failures = reduce(!ok, MPI_SUM);
     if (failures == 0)
         return true;
-    int reporter = reduce(ok ? INT_MAX : world_rank(), MPI_MIN);
+    int reporter = (int)reduce(ok ? INT_MAX : world_rank(), MPI_MIN);
     share_error(reporter, error);
     if (failures < world_size())
         g_prefix_error(error, "rank %d: ", reporter);
@@ -91,18 +148,18 @@ bool world_share_status(bool ok, GError **error)
     return false;
 }
 
-/* For parts that together outgrow MPI's int offsets. */
+/* Also for parts that together outgrow MPI's int offsets. */
 static void gather_one_by_one(const void *data, int size, char *all, const int *sizes)
 {
     if (!sizes) {
-        MPI_Send(data, size, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+        MPI_Send(data, size, MPI_BYTE, 0, TAG_WORLD, comm);
         return;
     }
-    MPI_Sendrecv(data, size, MPI_BYTE, 0, 0, all, size, MPI_BYTE, 0, 0, MPI_COMM_WORLD,
-                 MPI_STATUS_IGNORE);
+    if (size)
+        memcpy(all, data, (size_t)size);
     for (int rank = 1; rank < world_size(); rank++) {
         all += sizes[rank - 1];
-        MPI_Recv(all, sizes[rank], MPI_BYTE, rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Recv(all, sizes[rank], MPI_BYTE, rank, TAG_WORLD, comm, MPI_STATUS_IGNORE);
     }
 }
 
@@ -111,7 +168,7 @@ static void gather_at_once(const void *data, int size, char *all, const int *siz
     g_autofree int *offsets = sizes ? g_new0(int, (size_t)world_size()) : NULL;
     for (int rank = 1; sizes && rank < world_size(); rank++)
         offsets[rank] = offsets[rank - 1] + sizes[rank - 1];
-    MPI_Gatherv(data, size, MPI_BYTE, all, sizes, offsets, MPI_BYTE, 0, MPI_COMM_WORLD);
+    MPI_Gatherv(data, size, MPI_BYTE, all, sizes, offsets, MPI_BYTE, 0, comm);
 }
 
 GPtrArray *world_gather(GBytes *bytes)
@@ -120,14 +177,13 @@ GPtrArray *world_gather(GBytes *bytes)
     const void *data = g_bytes_get_data(bytes, &length);
     g_assert(length <= INT_MAX);
     int size = (int)length;
-    uint64_t total = length;
-    MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+    size_t total = (size_t)reduce(size, MPI_SUM);
 
     int ranks = world_size();
     g_autofree int *sizes = world_rank() == 0 ? g_new(int, (size_t)ranks) : NULL;
-    MPI_Gather(&size, 1, MPI_INT, sizes, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    gather(&size, sizeof size, sizes);
     char *all = sizes ? g_malloc(total + 1) : NULL;
-    (total > INT_MAX ? gather_one_by_one : gather_at_once)(data, size, all, sizes);
+    (total > INT_MAX || keeps_to_star ? gather_one_by_one : gather_at_once)(data, size, all, sizes);
     if (!sizes)
         return NULL;
 
@@ -147,59 +203,108 @@ void world_gather_columns(const int64_t *values, int count, int64_t *table)
     MPI_Type_vector(count, 1, world_size(), MPI_INT64_T, &strided);
     MPI_Type_create_resized(strided, 0, sizeof *table, &column);
     MPI_Type_commit(&column);
-    MPI_Gather(values, count, MPI_INT64_T, table, 1, column, 0, MPI_COMM_WORLD);
+    MPI_Gather(values, count, MPI_INT64_T, table, 1, column, 0, comm);
     MPI_Type_free(&column);
     MPI_Type_free(&strided);
 }
 
-static Placement *place_ranks(const GPtrArray *hosts)
+static void number_hosts(const GPtrArray *hosts, int *nodes)
 {
-    Placement *placements = g_new0(Placement, hosts->len);
-    g_autofree int *node_sizes = g_new0(int, hosts->len);
     g_autoptr(GHashTable) first_on_host = g_hash_table_new(g_bytes_hash, g_bytes_equal);
-    int nodes = 0;
     for (guint rank = 0; rank < hosts->len; rank++) {
-        const Placement *first = g_hash_table_lookup(first_on_host, hosts->pdata[rank]);
+        const int *first = g_hash_table_lookup(first_on_host, hosts->pdata[rank]);
+        nodes[rank] = first ? *first : (int)g_hash_table_size(first_on_host);
         if (!first)
-            g_hash_table_insert(first_on_host, hosts->pdata[rank], &placements[rank]);
-        placements[rank].node = first ? first->node : nodes++;
-        placements[rank].local_rank = node_sizes[placements[rank].node]++;
+            g_hash_table_insert(first_on_host, hosts->pdata[rank], &nodes[rank]);
     }
-    for (guint rank = 0; rank < hosts->len; rank++) {
-        placements[rank].nodes = nodes;
-        placements[rank].local_size = node_sizes[placements[rank].node];
+}
+
+const int *world_nodes(void)
+{
+    if (nodes_by_rank)
+        return nodes_by_rank;
+    const char *name = g_get_host_name();
+    g_autoptr(GBytes) host = g_bytes_new_static(name, strlen(name));
+    g_autoptr(GPtrArray) hosts = world_gather(host);
+    int ranks = world_size();
+    int own = world_rank();
+    nodes_by_rank = g_new0(int, (size_t)ranks);
+    if (hosts)
+        number_hosts(hosts, nodes_by_rank);
+    broadcast(nodes_by_rank, ranks * (int)sizeof(int), 0);
+    own_placement.node = nodes_by_rank[own];
+    for (int rank = 0; rank < ranks; rank++) {
+        own_placement.nodes = MAX(own_placement.nodes, nodes_by_rank[rank] + 1);
+        own_placement.local_size += nodes_by_rank[rank] == own_placement.node;
+        own_placement.local_rank += nodes_by_rank[rank] == own_placement.node && rank < own;
     }
-    return placements;
+    return nodes_by_rank;
 }
 
 Placement world_placement(void)
 {
-    const char *name = g_get_host_name();
-    g_autoptr(GBytes) host = g_bytes_new_static(name, strlen(name));
-    g_autoptr(GPtrArray) hosts = world_gather(host);
-    g_autofree Placement *all = hosts ? place_ranks(hosts) : NULL;
-
-    Placement mine = {0};
-    MPI_Scatter(all, sizeof mine, MPI_BYTE, &mine, sizeof mine, MPI_BYTE, 0, MPI_COMM_WORLD);
-    return mine;
+    world_nodes();
+    return own_placement;
 }
 
 GArray *world_gather_items(const void *item, size_t size)
 {
     GArray *items = g_array_new(FALSE, FALSE, (guint)size);
     g_array_set_size(items, world_rank() == 0 ? (guint)world_size() : 0);
-    MPI_Gather(item, (int)size, MPI_BYTE, items->data, (int)size, MPI_BYTE, 0, MPI_COMM_WORLD);
+    gather(item, (int)size, items->data);
     return items;
 }
 
+/* Making a communicator would involve other hosts, so the host's first rank passes them on. */
 GArray *world_gather_on_host(const void *item, size_t size)
 {
-    Placement placement = world_placement();
-    MPI_Comm host;
-    MPI_Comm_split(MPI_COMM_WORLD, placement.node, world_rank(), &host);
-    GArray *items = g_array_new(FALSE, FALSE, (guint)size);
-    g_array_set_size(items, (guint)placement.local_size);
-    MPI_Allgather(item, (int)size, MPI_BYTE, items->data, (int)size, MPI_BYTE, host);
-    MPI_Comm_free(&host);
+    Placement own = world_placement();
+    GArray *items = g_array_append_vals(g_array_new(FALSE, FALSE, (guint)size), item, 1);
+    g_array_set_size(items, (guint)own.local_size);
+    int bytes = own.local_size * (int)size;
+    int first = 0;
+    while (nodes_by_rank[first] != own.node)
+        first++;
+    if (own.local_rank > 0)
+        MPI_Sendrecv(item, (int)size, MPI_BYTE, first, TAG_WORLD, items->data, bytes, MPI_BYTE,
+                     first, TAG_WORLD, comm, MPI_STATUS_IGNORE);
+    for (int pass = 0; own.local_rank == 0 && pass < 2; pass++)
+        for (int rank = first + 1, local = 1; local < own.local_size; rank++) {
+            if (nodes_by_rank[rank] != own.node)
+                continue;
+            if (pass == 0)
+                MPI_Recv(items->data + (size_t)local * size, (int)size, MPI_BYTE, rank, TAG_WORLD,
+                         comm, MPI_STATUS_IGNORE);
+            else
+                MPI_Send(items->data, bytes, MPI_BYTE, rank, TAG_WORLD, comm);
+            local++;
+        }
     return items;
+}
+
+GPtrArray *world_gather_within(GBytes *bytes, double seconds)
+{
+    if (world_rank() != 0) {
+        MPI_Send(g_bytes_get_data(bytes, NULL), (int)g_bytes_get_size(bytes), MPI_BYTE, 0,
+                 TAG_REPORT, comm);
+        return NULL;
+    }
+    GPtrArray *parts = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    g_ptr_array_add(parts, g_bytes_ref(bytes));
+    g_ptr_array_set_size(parts, world_size());
+    int64_t start = clock_now();
+    for (int heard = 1; heard < world_size() && clock_seconds_since(start) < seconds;) {
+        int has_come = 0;
+        int size = 0;
+        MPI_Status status;
+        MPI_Iprobe(MPI_ANY_SOURCE, TAG_REPORT, comm, &has_come, &status);
+        if (!has_come)
+            continue;
+        MPI_Get_count(&status, MPI_BYTE, &size);
+        void *data = g_malloc((size_t)size);
+        MPI_Recv(data, size, MPI_BYTE, status.MPI_SOURCE, TAG_REPORT, comm, MPI_STATUS_IGNORE);
+        parts->pdata[status.MPI_SOURCE] = g_bytes_new_take(data, (size_t)size);
+        heard++;
+    }
+    return parts;
 }

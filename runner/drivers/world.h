@@ -47,3 +47,20 @@ typedef struct {
 } Placement;
 
 Placement world_placement(void);
+
+/* Each rank's Placement.node. It lasts. Only the first call of this or that is collective. */
+const int *world_nodes(void);
+
+/* As world_gather, but a rank that has not answered in time has NULL. No exchange may follow that.
+ */
+GPtrArray *world_gather_within(GBytes *bytes, double seconds);
+
+/* Before any exchange, on all ranks: keeps them to the links of rank 0's host, which the launcher
+ * needs anyway, so that a dead link elsewhere cannot stop them. Not collective. */
+void world_avoid_links(void);
+
+/* While it holds, this rank is the whole job to the calls above. Not collective. */
+void world_set_alone(bool is_alone);
+
+/* Of messages in MPI_COMM_WORLD. Pairs have the rest. */
+enum { TAG_WORLD, TAG_REPORT, TAG_PAIRS };

@@ -3,31 +3,59 @@
 #include "runner/drivers/share.h"
 #include "runner/drivers/world.h"
 #include "runner/job/loop.h"
+#include "runner/job/scan.h"
 #include "runner/output/results.h"
 #include "runner/watchdog/signals.h"
 #include "store/base/program.h"
 
+#include <unistd.h>
+
 /* In every function here, `book` is NULL on all ranks but the first. */
 
-static bool open_book(const Session *session, const Sweep *sweep, Logbook **book, GError **error)
+/* What is to be measured: a sweep, or else a scan. */
+typedef struct {
+    Sweep *sweep;
+    ScanChoices scan;
+} Agenda;
+
+static void agenda_clear(Agenda *agenda)
+{
+    g_clear_pointer(&agenda->sweep, sweep_free);
+    scan_choices_clear(&agenda->scan);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agenda, agenda_clear)
+
+static bool read_agenda(const Session *session, Agenda *agenda, GError **error)
+{
+    const Job *job = session->job;
+    if (job->settings.scan)
+        return world_agree(
+            scan_choices_read(&agenda->scan, job->config, job->options, &session->target, error),
+            error);
+    agenda->sweep = setup_make_sweep(session, error);
+    return agenda->sweep != NULL;
+}
+
+static bool open_book(const Session *session, const Agenda *agenda, Logbook **book, GError **error)
 {
     const Job *job = session->job;
     bool shared_gpu = job->settings.share_gpu && g_str_equal(session->target.device, "cuda");
-    bool ok = true;
     watchdog_stage(session->watchdog, "opening the output");
-    if (world_rank() == 0) {
-        *book = logbook_open(job, error);
-        /* Jobs that share a name with a TIMESTAMP hold different locks. */
-        if (*book && !strstr(job->settings.output, TIMESTAMP))
-            watchdog_remove_stale_files(session->watchdog);
-        ok = *book && logbook_plan(*book, sweep, shared_gpu, error);
-    }
+    *book = world_rank() == 0 ? logbook_open(job, error) : NULL;
+    /* Jobs that share a name with a TIMESTAMP hold different locks. */
+    if (*book && !strstr(job->settings.output, TIMESTAMP))
+        watchdog_remove_stale_files(session->watchdog);
+    g_autoptr(Run) run = *book ? logbook_new_run(*book, shared_gpu) : NULL;
+    if (run && agenda->sweep)
+        sweep_plan(agenda->sweep, run);
+    bool ok = (agenda->sweep || scan_begin(&agenda->scan, run, error)) && run &&
+              logbook_plan(*book, g_steal_pointer(&run), error);
     if (!world_share_status(ok, error))
         return false;
-    if (*book) {
-        sweep_note_translations(sweep, job->notes);
+    if (*book && agenda->sweep)
+        sweep_note_translations(agenda->sweep, job->notes);
+    if (*book)
         notes_print(job->notes);
-    }
     return true;
 }
 
@@ -91,17 +119,40 @@ static int repeat_results(const Session *session, const Logbook *book)
                     EXIT_FAILURE);
 }
 
-static int measure_and_conclude(const Session *session, const Sweep *sweep, Engine *engine,
+static LoopEnd measure(const Session *session, const Agenda *agenda, Engine *engine, Logbook *book,
+                       GError **error)
+{
+    LoopEnd end = agenda->sweep ? loop_run(session, agenda->sweep, engine, book, error)
+                                : scan_run(session, &agenda->scan, engine, book, error);
+    if (end == LOOP_RANK_LOST || end == LOOP_UNRECORDED)
+        return end;
+    g_autoptr(GArray) errors = machine_count_errors(session->machine);
+    return world_share_status(!book || logbook_add_facts(book, errors, error), error)
+               ? end
+               : LOOP_UNRECORDED;
+}
+
+/* In a scan each rank's device may have failed on its own. */
+static void close_engine(const Session *session, Engine *engine)
+{
+    watchdog_stage(session->watchdog, "closing the device");
+    world_set_alone(session->job->settings.scan);
+    engine_close(engine);
+    world_set_alone(false);
+}
+
+static int measure_and_conclude(const Session *session, const Agenda *agenda, Engine *engine,
                                 Logbook *book)
 {
     static const char *const troubles[] = {
         [LOOP_SIGNALLED] = STOPPED_BY_SIGNAL,
         [LOOP_ENGINE_BROKEN] = "a library failed for good; --resume goes on with the rest",
+        [LOOP_RANK_LOST] = "a rank stopped answering; --resume scans the rest without it",
     };
     static const char unsaved[] = "the output could not be written; what was saved is whole, and "
                                   "--resume goes on from there";
     g_autoptr(GError) problem = NULL;
-    LoopEnd end = loop_run(session, sweep, engine, book, &problem);
+    LoopEnd end = measure(session, agenda, engine, book, &problem);
     const char *trouble =
         add_trouble(end == LOOP_UNRECORDED ? NULL : troubles[end], &problem, unsaved);
 
@@ -119,16 +170,20 @@ static int measure_and_conclude(const Session *session, const Sweep *sweep, Engi
     trouble = add_trouble(trouble, &problem, "the trace was not written");
     watchdog_chore(session->watchdog, CHORE_NONE);
 
-    watchdog_stage(session->watchdog, "closing the device");
-    engine_close(engine);
+    if (end == LOOP_RANK_LOST && book) {
+        results_print(book->run, trouble);
+        logbook_free(book);
+        _exit(EXIT_FAILURE);
+    }
+    close_engine(session, engine);
     return conclude(session, book, trouble, end == LOOP_SIGNALLED ? EXIT_STOPPED : EXIT_FAILURE);
 }
 
 bool benchmark_job(const Session *session, int *status, GError **error)
 {
-    g_autoptr(Sweep) sweep = setup_make_sweep(session, error);
+    g_auto(Agenda) agenda = {0};
     g_autoptr(Logbook) book = NULL;
-    if (!sweep || !open_book(session, sweep, &book, error))
+    if (!read_agenda(session, &agenda, error) || !open_book(session, &agenda, &book, error))
         return false;
     Engine *engine = setup_open_engine(session, book ? book->trace : NULL, error);
     if (!engine)
@@ -145,7 +200,7 @@ bool benchmark_job(const Session *session, int *status, GError **error)
         return true;
     }
     if (may_run && begin_book(session, machine_facts, book, error)) {
-        *status = measure_and_conclude(session, sweep, engine, book);
+        *status = measure_and_conclude(session, &agenda, engine, book);
         return true;
     }
     if (!connected && book)

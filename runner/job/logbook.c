@@ -98,7 +98,7 @@ void logbook_free(Logbook *book)
     g_free(book);
 }
 
-static Run *new_run(const Logbook *book, const Sweep *sweep, bool shared_gpu)
+Run *logbook_new_run(const Logbook *book, bool shared_gpu)
 {
     const JobSettings *settings = &book->job->settings;
     g_autofree char *id = g_uuid_string_random();
@@ -113,7 +113,6 @@ static Run *new_run(const Logbook *book, const Sweep *sweep, bool shared_gpu)
         const Label *label = &g_array_index(settings->labels, Label, i);
         run_set_label(run, label->key, label->value);
     }
-    sweep_plan(sweep, run);
     Fact seed = fact_new(FACT_REQUESTED, "seed", G_STRINGIFY(ORDER_SEED));
     run_add_fact(run, &seed);
     return run;
@@ -138,11 +137,11 @@ static bool has_labels_of(const Run *run, const Run *other)
     return run->cluster == other->cluster;
 }
 
-bool logbook_plan(Logbook *book, const Sweep *sweep, bool shared_gpu, GError **error)
+bool logbook_plan(Logbook *book, Run *planned, GError **error)
 {
     const JobSettings *settings = &book->job->settings;
     Dataset *dataset = recorder_dataset(book->recorder);
-    g_autoptr(Run) wanted = new_run(book, sweep, shared_gpu);
+    g_autoptr(Run) wanted = planned;
     add_continuation_facts(wanted, book->job->facts);
     book->run = settings->resume ? resume_find(dataset, wanted->name) : NULL;
     book->resumed = book->run != NULL;
@@ -268,6 +267,11 @@ static void add_seconds(Run *run, const char *name, double seconds)
     Fact fact = fact_new(FACT_EVENT, name, g_ascii_formatd(text, sizeof text, "%.6f", seconds));
     fact.continuation = run->continuations - 1;
     run_add_fact(run, &fact);
+}
+
+bool logbook_add_facts(Logbook *book, const GArray *facts, GError **error)
+{
+    return add_case_facts(book, NULL, NO_VALUE, facts, error);
 }
 
 bool logbook_end(Logbook *book, bool finished, GError **error)

@@ -29,8 +29,11 @@ Logbook *logbook_open(const Job *job, GError **error);
 void logbook_free(Logbook *book);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Logbook, logbook_free)
 
-/* Finds the run to resume, or makes a new one, in memory only. */
-bool logbook_plan(Logbook *book, const Sweep *sweep, bool shared_gpu, GError **error);
+/* The run that this launch would start, with no cases yet. */
+Run *logbook_new_run(const Logbook *book, bool shared_gpu);
+
+/* Takes that over. Finds the run to resume, or keeps the new one, in memory only. */
+bool logbook_plan(Logbook *book, Run *planned, GError **error);
 
 /* Fails if a resumed run was begun on another stack than these Facts show. */
 bool logbook_check_stack(const Logbook *book, const GArray *machine_facts, GError **error);
@@ -41,6 +44,7 @@ bool logbook_begin(Logbook *book, const GArray *machine_facts, GError **error);
 bool logbook_note_start(Logbook *book, const Assignment *assignment, GError **error);
 bool logbook_add(Logbook *book, const Assignment *assignment, const VisitResult *outcome,
                  const GArray *observed, GError **error);
+bool logbook_add_facts(Logbook *book, const GArray *facts, GError **error);
 
 /* Folds the journal into the store. `finished` tells whether every measurement was made. */
 bool logbook_end(Logbook *book, bool finished, GError **error);

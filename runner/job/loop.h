@@ -8,6 +8,7 @@ typedef enum {
     LOOP_FINISHED,
     LOOP_SIGNALLED,
     LOOP_ENGINE_BROKEN,
+    LOOP_RANK_LOST,  /* on rank 0 alone, which must make no more exchanges */
     LOOP_UNRECORDED, /* the journal could not be written, and the error says why */
 } LoopEnd;
 

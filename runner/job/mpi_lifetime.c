@@ -33,9 +33,17 @@ bool mpi_start(GError **error)
            error_false(error, ERROR_SYSTEM, "MPI did not start with MPI_THREAD_SERIALIZED");
 }
 
+static bool is_stuck;
+
+void mpi_forgo_end(void)
+{
+    is_stuck = true;
+}
+
 void mpi_end(void)
 {
     WITH_SANITIZER(__lsan_do_leak_check());
     world_barrier();
-    MPI_Finalize();
+    if (!is_stuck)
+        MPI_Finalize();
 }

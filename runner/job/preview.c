@@ -3,6 +3,7 @@
 #include "runner/config/launches.h"
 #include "runner/measure/engine.h"
 #include "runner/sweep/order.h"
+#include "runner/sweep/scan_choices.h"
 #include "store/base/secrets.h"
 #include "store/base/text.h"
 #include "store/base/text_table.h"
@@ -40,7 +41,8 @@ static bool read_target(const Job *job, Target *target, GError **error)
 static guint print_cases(const Sweep *sweep)
 {
     g_autoptr(TextTable) table = text_table_new();
-    static const char *const headings[] = {"primitive", "impl", "dtype", "size", "method", "note"};
+    static const char *const headings[] = {"primitive", "impl",   "dtype", "size",
+                                           "method",    "params", "note"};
     for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
         text_table_column(table, headings[i], ALIGN_LEFT);
     guint unsupported = 0;
@@ -53,6 +55,7 @@ static guint print_cases(const Sweep *sweep)
         text_table_cell(table, "%s", key->dtype);
         text_table_take(table, case_key_size_text(key));
         text_table_cell(table, "%s", key->method);
+        text_table_take(table, g_strdup(key->params));
         text_table_take(table,
                         problem ? g_strconcat("unsupported: ", problem->message, NULL) : NULL);
     }
@@ -88,11 +91,23 @@ static void print_launches(const Job *job, const GPtrArray *launches, int64_t ra
     }
 }
 
+static bool preview_scan(const Job *job, const Target *target, GError **error)
+{
+    g_auto(ScanChoices) choices = {0};
+    if (!scan_choices_read(&choices, job->config, job->options, target, error))
+        return false;
+    printf("A scan of %" PRId64 " rank%s on %" PRId64 " node%s: %s\n", target->ranks,
+           text_plural(target->ranks), target->nodes, text_plural(target->nodes), choices.text);
+    return true;
+}
+
 static bool dry_run(Job *job, GError **error)
 {
     Target target;
     if (!job_configure(job, error) || !read_target(job, &target, error))
         return false;
+    if (job->settings.scan)
+        return preview_scan(job, &target, error);
     g_autoptr(GPtrArray) launches = launches_needed(job->config, error);
     g_autoptr(Sweep) sweep = launches ? sweep_new(job->config, &target, job->notes, error) : NULL;
     if (!sweep || !order_check_size(sweep, job->settings.rounds, error))

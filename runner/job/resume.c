@@ -87,8 +87,11 @@ bool resume_check_sweep(const Run *stored, const Run *wanted, GError **error)
 {
     if (stored->origin != wanted->origin || g_str_equal(stored->state, RUN_IMPORTED))
         return refuse(stored, error, "it was imported");
+    if (!check_texts(stored, "the scan", run_fact_texts(stored, NULL, FACT_SCAN),
+                     run_fact_texts(wanted, NULL, FACT_SCAN), error))
+        return false;
     static const char *const keys[] = {"ranks", "nodes", "device", "method"};
-    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+    for (size_t i = 0; !run_is_scan(stored) && i < G_N_ELEMENTS(keys); i++)
         if (!check_texts(stored, keys[i], query_values(stored, NULL, keys[i]),
                          query_values(wanted, NULL, keys[i]), error))
             return false;
@@ -99,7 +102,7 @@ bool resume_check_sweep(const Run *stored, const Run *wanted, GError **error)
         return refuse(stored, error, "it began %s --share-gpu",
                       stored->shared_gpu ? "with" : "without");
     return check_cases_in(stored, wanted, stored, "adds", error) &&
-           check_cases_in(stored, stored, wanted, "lacks", error) &&
+           (run_is_scan(stored) || check_cases_in(stored, stored, wanted, "lacks", error)) &&
            check_efforts(stored, wanted, error) &&
            check_texts(stored, FACT_EXTRA_ENV_VARS,
                        run_fact_texts(stored, NULL, FACT_EXTRA_ENV_VARS),

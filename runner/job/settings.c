@@ -106,11 +106,14 @@ bool job_settings_read(JobSettings *settings, const Request *job, const Options 
         .share_gpu = request_flag(job, "share-gpu"),
         .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
         .check = options_given(options, "check"),
+        .scan = options_given(options, "scan") || options_given(options, "all-pairs"),
         .output = output ? output : "ddlb-" TIMESTAMP ".h5",
         .output_csv = request_text(job, "output-csv"),
         .trace = request_text(job, "trace"),
         .labels = g_array_new(FALSE, FALSE, sizeof(Label)),
     };
+    if (!settings->scan && options_given(options, "topology"))
+        return error_false(error, ERROR_INPUT, "--topology goes with --scan");
     return read_timeout(settings, job, error) && read_device(settings, job, error) &&
            request_integer(job, "rounds", 1, MAX_MEASUREMENTS, &settings->rounds, error) &&
            request_integer(job, "retakes", 0, MOST_RETAKES, &settings->retakes, error) &&

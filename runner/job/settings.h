@@ -15,6 +15,7 @@ typedef struct {
     bool share_gpu;
     double timeout_seconds;
     bool check; /* measure nothing */
+    bool scan;
 
     /* These four may hold TIMESTAMP, and all but the first may be NULL. */
     const char *output;

@@ -30,6 +30,7 @@ bool setup_choose_target(Session *session, GError **error)
     watchdog_stage(session->watchdog, "choosing the device");
     session->target.ranks = world_size();
     session->target.nodes = world_placement().nodes;
+    session->target.nodes_by_rank = world_nodes();
     const char *wish = session->job->settings.device;
     bool alike = share_text(wish) == wish ||
                  error_false(error, ERROR_INPUT,
@@ -123,7 +124,7 @@ GArray *setup_describe_machine(const Session *session, Engine *engine, bool *con
 {
     watchdog_stage(session->watchdog, "connecting");
     g_autoptr(GError) problem = NULL;
-    *connected = engine_connect(engine, &problem);
+    *connected = session->job->settings.scan || engine_connect(engine, &problem);
     watchdog_stage(session->watchdog, "describing the hosts");
     GArray *facts = machine_describe(session->machine, engine);
     if (!*connected)

@@ -30,3 +30,6 @@ typedef struct {
 /* What other processes took during a measurement. `spans` are of one host's ranks, the first of
  * which read the job's `cores`. `history` keeps that host's earlier CpuSamples. */
 CpuLoss cpu_loss_of(const GArray *spans, int cores, GArray *history);
+
+/* A rank on idle cores waits for under 2% of its time. */
+#define DISTURBING_SHARE 0.08

@@ -3,6 +3,7 @@
 #include "runner/drivers/cpu_set.h"
 #include "runner/drivers/system_files.h"
 #include "runner/drivers/world.h"
+#include "runner/machine/counters.h"
 #include "runner/machine/fabric.h"
 #include "runner/machine/facts.h"
 #include "runner/machine/findings.h"
@@ -12,6 +13,7 @@
 #include "runner/machine/settings.h"
 #include "runner/machine/witness.h"
 #include "store/base/program.h"
+#include "store/base/text.h"
 #include "store/formats/nccl_log.h"
 
 #include <math.h>
@@ -26,8 +28,9 @@ struct Machine {
     GArray *slurm;    /* Fact */
     NcclTap *tap;     /* or NULL, with the reason in tap_error */
     GError *tap_error;
-    Nvml *nvml;       /* NULL on the CPU */
-    Witness *witness; /* once the machine is described */
+    Nvml *nvml;           /* NULL on the CPU */
+    Witness *witness;     /* once the machine is described */
+    GHashTable *counters; /* likewise */
 
     const char *stage;
     GArray *observed; /* Fact about the measurement in progress */
@@ -54,6 +57,7 @@ void machine_free(Machine *machine)
         return;
     nccl_tap_close(machine->tap);
     g_clear_pointer(&machine->witness, witness_free);
+    g_clear_pointer(&machine->counters, g_hash_table_unref);
     nvml_close(machine->nvml);
     g_clear_error(&machine->tap_error);
     g_array_unref(machine->settings);
@@ -133,6 +137,39 @@ static GPtrArray *gather(const GArray *host_facts, const GArray *rank_facts)
     return packets ? host_facts_unpack(packets) : g_ptr_array_new();
 }
 
+static GHashTable *read_counters(const Machine *machine)
+{
+    GHashTable *counters = counters_new();
+    if (world_placement().local_rank == 0)
+        counters_read_adapters(counters, ROOT);
+    if (machine->nvml)
+        nvml_read_counters(machine->nvml, ROOT, counters);
+    return counters;
+}
+
+GArray *machine_count_errors(const Machine *machine)
+{
+    g_autoptr(GHashTable) now = read_counters(machine);
+    g_autofree char *rise = counters_describe_rise(machine->counters, now);
+    g_autofree char *text = g_strjoin("\n", g_get_host_name(), rise, NULL);
+    g_autoptr(GBytes) own = g_bytes_new(text, strlen(text) + 1);
+    g_autoptr(GPtrArray) all = world_gather(own);
+    GArray *facts = facts_new();
+    for (guint rank = 0; all && rank < all->len; rank++) {
+        g_auto(GStrv) lines = g_strsplit(g_bytes_get_data(all->pdata[rank], NULL), "\n", -1);
+        for (char **line = lines + 1; **line; line++) {
+            facts_add(facts, FACT_EVENT, FACT_ERRORS, *line);
+            fact_at(facts, facts->len - 1)->host = text_intern(lines[0]);
+        }
+    }
+    return facts;
+}
+
+int machine_gpu_index(const Machine *machine)
+{
+    return machine->nvml ? nvml_index(machine->nvml) : -1;
+}
+
 GArray *machine_describe(Machine *machine, const Engine *engine)
 {
     Placement placement = world_placement();
@@ -140,6 +177,8 @@ GArray *machine_describe(Machine *machine, const Engine *engine)
     g_autoptr(GArray) host_facts =
         placement.local_rank == 0 ? describe_host(machine, engine) : facts_new();
     g_autoptr(GPtrArray) hosts = gather(host_facts, rank_facts);
+    g_clear_pointer(&machine->counters, g_hash_table_unref);
+    machine->counters = read_counters(machine);
     g_clear_pointer(&machine->witness, witness_free);
     machine->witness = witness_new(ROOT, machine->nvml, engine_gpu_uuid(engine));
 

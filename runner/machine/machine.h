@@ -15,6 +15,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
  * FACT_WARNING for each finding; on the others, an empty array. Call after engine_connect. */
 GArray *machine_describe(Machine *machine, const Engine *engine);
 
+/* Collective. On rank 0, a FACT_ERRORS for each counter that has risen since then. */
+GArray *machine_count_errors(const Machine *machine);
+
+/* Of this rank's GPU; negative if there is none, or it is not known. */
+int machine_gpu_index(const Machine *machine);
+
 /* Call from the engine's ProgressCallback. It returns at once unless the stage has changed. */
 void machine_enter_stage(Machine *machine, const char *stage);
 

@@ -1,6 +1,7 @@
 #include "runner/machine/nvml.h"
 
 #include "runner/drivers/system_files.h"
+#include "runner/machine/counters.h"
 #include "runner/machine/facts.h"
 #include "runner/machine/libraries.h"
 
@@ -8,7 +9,7 @@
 #include <string.h>
 
 /* The part of NVML's interface that is used here; not every CUDA toolkit ships its header. */
-enum { NVML_SUCCESS = 0 };
+enum { NVML_SUCCESS = 0, NVML_VOLATILE_ECC = 0 };
 enum { NVML_CLOCK_SM = 1, NVML_CLOCK_MEM = 2 };
 enum { NVML_MODE_PASSTHROUGH = 1, NVML_MODE_VGPU = 2 };
 enum { NVML_FIELD_COMMON_LINK_SPEED = 90, NVML_FIELD_LINK_SPEED = 164 };
@@ -109,6 +110,17 @@ static void describe_mode(const Nvml *nvml, const char *call, const char *name, 
         facts_observe_switch(facts, name, current != 0);
 }
 
+/* NULL if it is not known. */
+static char *pci_address(const Nvml *nvml)
+{
+    int (*get_pci)(NvmlDevice *, NvmlPciInfo *) = NULL;
+    NvmlPciInfo pci = {0};
+    return library_function(nvml->library, "nvmlDeviceGetPciInfo_v3", &get_pci) &&
+                   get_pci(nvml->gpu, &pci) == NVML_SUCCESS
+               ? g_strdup_printf("%04x:%02x:%02x.0", pci.domain, pci.bus, pci.device)
+               : NULL;
+}
+
 static void describe_pci(const Nvml *nvml, const char *root, GArray *facts)
 {
     /* An idle GPU lowers its link's generation to save power, so the present one says nothing. */
@@ -118,12 +130,9 @@ static void describe_pci(const Nvml *nvml, const char *root, GArray *facts)
         query(nvml, "nvmlDeviceGetCurrPcieLinkWidth", &width))
         facts_observe_take(facts, "pcie_link", g_strdup_printf("gen%u x%u", generation, width));
 
-    int (*get_pci)(NvmlDevice *, NvmlPciInfo *) = NULL;
-    NvmlPciInfo pci = {0};
-    if (!library_function(nvml->library, "nvmlDeviceGetPciInfo_v3", &get_pci) ||
-        get_pci(nvml->gpu, &pci) != NVML_SUCCESS)
+    g_autofree char *address = pci_address(nvml);
+    if (!address)
         return;
-    g_autofree char *address = g_strdup_printf("%04x:%02x:%02x.0", pci.domain, pci.bus, pci.device);
     facts_observe(facts, "gpu_pci", address);
     g_autofree char *node = system_read("%s/sys/bus/pci/devices/%s/numa_node", root, address);
     if (g_strcmp0(node, "-1") != 0)
@@ -189,6 +198,29 @@ void nvml_describe(const Nvml *nvml, const char *root, GArray *facts)
     describe_mode(nvml, "nvmlDeviceGetMigMode", "mig", facts);
     describe_pci(nvml, root, facts);
     describe_nvlink(nvml, facts);
+}
+
+int nvml_index(const Nvml *nvml)
+{
+    unsigned index = 0;
+    return query(nvml, "nvmlDeviceGetIndex", &index) ? (int)index : -1;
+}
+
+void nvml_read_counters(const Nvml *nvml, const char *root, GHashTable *counters)
+{
+    g_autofree char *address = pci_address(nvml);
+    g_autofree char *name = g_strconcat("GPU", address ? " " : NULL, address, NULL);
+    g_autofree char *folder = g_strconcat(root, "/sys/bus/pci/devices/", address, NULL);
+    counters_read_pci(counters, name, folder);
+    unsigned replays = 0;
+    if (query(nvml, "nvmlDeviceGetPcieReplayCounter", &replays))
+        counters_put(counters, name, "pcie_replays", replays);
+    int (*get_errors)(NvmlDevice *, int, int, unsigned long long *) = NULL;
+    unsigned long long count = 0;
+    for (int uncorrected = 0; uncorrected < 2; uncorrected++)
+        if (library_function(nvml->library, "nvmlDeviceGetTotalEccErrors", &get_errors) &&
+            get_errors(nvml->gpu, uncorrected, NVML_VOLATILE_ECC, &count) == NVML_SUCCESS)
+            counters_put(counters, name, uncorrected ? "ecc_uncorrected" : "ecc_corrected", count);
 }
 
 GpuAccess nvml_access(const Nvml *nvml)

@@ -16,6 +16,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Nvml, nvml_close)
 void nvml_describe(const Nvml *nvml, const char *root, GArray *facts);
 GpuAccess nvml_access(const Nvml *nvml);
 
+/* As nvidia-smi numbers it; negative if that is not known. */
+int nvml_index(const Nvml *nvml);
+
+/* Its ECC and PCIe errors, as in counters.h. */
+void nvml_read_counters(const Nvml *nvml, const char *root, GHashTable *counters);
+
 /* Appends `throttle` and `throttle_clock_mhz` if the GPU is being held back now. */
 void nvml_describe_throttling(const Nvml *nvml, GArray *facts);
 

@@ -7,9 +7,6 @@
 
 #include <math.h>
 
-/* A rank on idle cores waits for under 2% of its time. */
-#define DISTURBING_SHARE 0.08
-
 /* On a large host these readings take milliseconds, so short measurements share them. */
 #define CORES_READ_EVERY_US 20000
 #define GPU_READ_EVERY_US 40000

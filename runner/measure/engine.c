@@ -60,6 +60,11 @@ Engine *engine_open(const EngineSettings *settings, GError **error)
     return drivers.device ? engine_open_with(settings, &drivers, error) : NULL;
 }
 
+Device *engine_device(const Engine *engine)
+{
+    return engine->hardware.device;
+}
+
 const char *engine_gpu_uuid(const Engine *engine)
 {
     return engine->hardware.device->uuid;
@@ -135,7 +140,8 @@ static bool check_assignment(const Engine *engine, const CaseKey *key, GError **
     if (engine->hardware.broken)
         return error_false(error, ERROR_SYSTEM, "an earlier failure left the device unusable");
     const char *device = engine->hardware.device->class->name;
-    if (key->ranks != world_size() || g_strcmp0(key->device, device) != 0)
+    if (key->ranks * param_number(key, "groups") != world_size() ||
+        g_strcmp0(key->device, device) != 0)
         return error_false(error, ERROR_UNSUPPORTED,
                            "the case is for %" PRId64 " ranks on %s, but this job has %d on %s",
                            key->ranks, key->device, world_size(), device);

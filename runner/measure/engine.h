@@ -3,6 +3,7 @@
  * by all ranks with equal arguments, and succeed or fail on all alike, with one message. */
 #pragma once
 
+#include "runner/drivers/device.h"
 #include "store/model/run.h"
 
 typedef struct Engine Engine;
@@ -44,6 +45,8 @@ Engine *engine_open(const EngineSettings *settings, GError **error);
 
 /* Collective. */
 void engine_close(Engine *engine);
+
+Device *engine_device(const Engine *engine);
 
 /* The UUID ("GPU-...") of this rank's GPU, or NULL on the CPU. */
 const char *engine_gpu_uuid(const Engine *engine);

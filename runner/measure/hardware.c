@@ -161,7 +161,9 @@ static Link *find_link(Hardware *hardware, const Need *need)
         const TransportOptions *own = &link->options;
         if (link->class == need->transport && g_strcmp0(own->layer, wanted->layer) == 0 &&
             own->max_ctas == wanted->max_ctas && own->registration == wanted->registration &&
-            own->copy_engines == wanted->copy_engines)
+            own->copy_engines == wanted->copy_engines &&
+            own->grouping.size == wanted->grouping.size &&
+            own->grouping.stride == wanted->grouping.stride)
             return link;
     }
     Link *link = g_new(Link, 1);

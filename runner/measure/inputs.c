@@ -1,8 +1,10 @@
 #include "runner/measure/inputs.h"
 
-static Pattern uniform(InputSet set, BufferId buffer)
+static Pattern uniform(const Work *work, InputSet set, BufferId buffer)
 {
-    return (Pattern){.kind = PATTERN_UNIFORM, .seed = 1 + 2 * set + buffer, .column_step = 1};
+    return (Pattern){.kind = PATTERN_UNIFORM,
+                     .seed = 1 + 4 * (uint32_t)work->group + 2 * set + buffer,
+                     .column_step = 1};
 }
 
 static Pattern window(Pattern pattern, int64_t width, Range rows, Range columns)
@@ -16,12 +18,12 @@ static Pattern window(Pattern pattern, int64_t width, Range rows, Range columns)
 
 Pattern inputs_a(const Work *work, InputSet set, Range rows, Range depth)
 {
-    return window(uniform(set, BUFFER_A), work->k, rows, depth);
+    return window(uniform(work, set, BUFFER_A), work->k, rows, depth);
 }
 
 Pattern inputs_b(const Work *work, InputSet set, Range depth, Range columns)
 {
-    Pattern b = uniform(set, BUFFER_B);
+    Pattern b = uniform(work, set, BUFFER_B);
     return work->dtype->b_transposed ? window(b, work->k, columns, depth)
                                      : window(b, work->n, depth, columns);
 }
@@ -29,7 +31,7 @@ Pattern inputs_b(const Work *work, InputSet set, Range depth, Range columns)
 /* Rank r sends row r of one matrix. Sums are validated on terms that add up exactly. */
 static Pattern inputs_sent(const Work *work, InputSet set, int64_t length)
 {
-    Pattern pattern = uniform(set, BUFFER_A);
+    Pattern pattern = uniform(work, set, BUFFER_A);
     if (set == INPUTS_FOR_TIMING || !transfer_sums(work->transfer))
         return window(pattern, length, (Range){work->rank, 1}, (Range){0, length});
     pattern.kind = PATTERN_TERM;
@@ -40,7 +42,7 @@ static Pattern inputs_sent(const Work *work, InputSet set, int64_t length)
 
 Pattern inputs_transferred(const Work *work, InputSet set)
 {
-    Pattern pattern = uniform(set, BUFFER_A);
+    Pattern pattern = uniform(work, set, BUFFER_A);
     int64_t block = work->block;
     Range everyone = {0, work->ranks};
     Range whole = {0, block};

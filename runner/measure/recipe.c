@@ -75,7 +75,7 @@ static bool check_impl(const Impl *impl, const CaseKey *key, GError **error)
     const Backend *backend = &backends[impl->options.of[OPTION_BACKEND]];
     if (backend->one_node && key->nodes > 1)
         return error_false(error, ERROR_UNSUPPORTED,
-                           "the back end '%s' works within one node, and this job has %" PRId64,
+                           "the back end '%s' works within one node, and this case spans %" PRId64,
                            backend->name, key->nodes);
     return true;
 }

@@ -80,7 +80,8 @@ static bool find_room(Trial *trial, Hardware *hardware, const Recipe *recipe,
         .bytes = binding->layout.end + validation_bytes(&trial->work, trial->plan),
         .spare = library_bytes(trial->plan, transport),
         .transport = transport,
-        .options = {transport ? recipe_backend(recipe)->layer : NULL, options[OPTION_MAX_CTAS],
+        .options = {trial->grouping, transport ? recipe_backend(recipe)->layer : NULL,
+                    options[OPTION_MAX_CTAS],
                     copy_engines ? REGISTER_SYMMETRIC : (Registration)options[OPTION_REGISTER],
                     copy_engines},
     };
@@ -137,9 +138,11 @@ bool trial_set_up(Trial *trial, Hardware *hardware, const CaseKey *key, GError *
 {
     trial_report(trial, "set-up");
     Recipe recipe;
-    if (!recipe_read(key, world_rank(), &recipe, error))
+    trial->grouping = case_grouping(key);
+    if (!recipe_read(key, grouping_rank(trial->grouping, world_rank()), &recipe, error))
         return false;
     trial->work = recipe.work;
+    trial->work.group = grouping_group(trial->grouping, world_rank());
     trial->method = method_parse(key->method);
     trial->binding.device = hardware->device;
     trial->binding.dtype = trial->work.dtype;

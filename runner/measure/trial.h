@@ -9,6 +9,7 @@
 typedef struct {
     const EngineSettings *settings;
     Method method;
+    Grouping grouping;
     Work work;
     Plan *plan;
     Binding binding;

@@ -73,6 +73,8 @@ CaseKey common_key(const Run *run)
         common.primitive = key->primitive == common.primitive ? common.primitive : NULL;
         common.dtype = key->dtype == common.dtype ? common.dtype : NULL;
         common.method = key->method == common.method ? common.method : NULL;
+        common.params = key->params == common.params ? common.params : NULL;
+        common.ranks = key->ranks == common.ranks ? common.ranks : NO_VALUE;
     }
     return common;
 }
@@ -83,6 +85,8 @@ static void add_work(TextTable *table, const CaseKey *key, const CaseKey *common
     text_table_cell(table, "%s", common->dtype ? "" : key->dtype);
     text_table_take(table, case_key_size_text(key));
     text_table_cell(table, "%s", common->method ? "" : key->method);
+    add_number(table, common->ranks == NO_VALUE ? (double)key->ranks : NAN, 0, "");
+    text_table_take(table, common->params ? NULL : g_strdup(key->params));
 }
 
 /* The slowest round over the fastest, less one. */
@@ -161,9 +165,9 @@ void print_case_table(const Run *run)
     g_ptr_array_sort(measured, compare_by_work);
 
     /* An impl can be a hundred characters long, so it follows the figures. */
-    g_autoptr(TextTable) table =
-        TABLE("primitive", "dtype", "size", "method", "status", ">time", ">spread", ">TFLOP/s",
-              ">algbw GB/s", ">busbw GB/s", ">exposed", ">overlap", ">speed-up", "impl");
+    g_autoptr(TextTable) table = TABLE("primitive", "dtype", "size", "method", ">ranks", "params",
+                                       "status", ">time", ">spread", ">TFLOP/s", ">algbw GB/s",
+                                       ">busbw GB/s", ">exposed", ">overlap", ">speed-up", "impl");
     const CaseKey common = common_key(run);
     for (guint i = 0; i < measured->len; i++)
         add_case_row(table, run, measured->pdata[i], &common);
@@ -183,8 +187,9 @@ static void add_best_times(TextTable *table, double best_us, double serial_us)
 void print_winner_table(const Run *run)
 {
     g_autoptr(GArray) winners = overlap_winners(run);
-    g_autoptr(TextTable) table = TABLE("primitive", "dtype", "size", "method", "order",
-                                       ">schedules", ">time", ">serial", ">speed-up", "best");
+    g_autoptr(TextTable) table =
+        TABLE("primitive", "dtype", "size", "method", ">ranks", "params", "order", ">schedules",
+              ">time", ">serial", ">speed-up", "best");
     const CaseKey common = common_key(run);
     bool any = false;
     for (guint i = 0; i < winners->len; i++) {
@@ -234,12 +239,16 @@ void print_layer_tables(const Run *run)
     g_autofree char *model = harmless_text(layer_model(run));
     g_autoptr(GArray) layers = layer_totals(run);
     bool with_method = !common_key(run).method;
+    bool with_ranks = common_key(run).ranks == NO_VALUE;
     bool compared = false;
     for (guint i = 0; i < layers->len; i++) {
         const Layer *layer = &g_array_index(layers, Layer, i);
-        printf("\nOne layer of %s: %" PRId64 " token%s, %s%s%s\n", model, layer->tokens,
+        printf("\nOne layer of %s: %" PRId64 " token%s, %s%s%s", model, layer->tokens,
                text_plural(layer->tokens), layer->dtype, with_method ? ", " : "",
                with_method ? layer->method : "");
+        if (with_ranks)
+            printf(", groups of %" PRId64, layer->ranks);
+        putchar('\n');
         print_layer(layer);
         compared |= layer->parts[LAYER_QKV].contenders != 1;
     }

@@ -3,8 +3,8 @@
 
 #include "store/model/run.h"
 
-/* The first case's key, without its primitive, type or method where the cases differ in that. The
- * tables have no column for what remains. */
+/* The first case's key, without its primitive, type, method, ranks or params where the cases differ
+ * in that. The tables have no column for what remains. */
 CaseKey common_key(const Run *run);
 
 void print_case_table(const Run *run);

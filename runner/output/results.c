@@ -2,6 +2,7 @@
 
 #include "runner/output/result_tables.h"
 #include "store/base/text.h"
+#include "store/present/format.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,8 +10,17 @@
 #define FACT_ARITHMETIC "arithmetic"
 #define FACT_TRACE_EXPLANATION "trace_explanation"
 
+static char *scan_failure(const Run *run)
+{
+    g_autoptr(Analysis) analysis = analysis_of_scan(run);
+    return outcome_exit_status(analysis_outcome(analysis)) ? g_strdup("the scan found a fault")
+                                                           : NULL;
+}
+
 char *results_failure(const Run *run)
 {
+    if (run_is_scan(run))
+        return scan_failure(run);
     int64_t ok = 0;
     int64_t wrong = 0;
     for (guint i = 0; i < run->cases->len; i++) {
@@ -30,13 +40,15 @@ static void print_heading(const Run *run, const char *failure)
 {
     const CaseKey common = common_key(run);
     printf("\n%s\n", failure ? "Partial Results" : "Benchmark Results");
-    const char *const shared[] = {common.primitive, common.dtype, common.method};
+    const char *const shared[] = {common.primitive, common.dtype, common.method, common.params};
     for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
         if (shared[i])
             printf("%s, ", shared[i]);
-    printf("%s, %" PRId64 " rank%s on %" PRId64 " node%s, median of %" PRId64 " round%s\n",
-           common.device, common.ranks, text_plural(common.ranks), common.nodes,
-           text_plural(common.nodes), run->rounds, text_plural(run->rounds));
+    printf("%s, ", common.device);
+    if (common.ranks != NO_VALUE)
+        printf("%" PRId64 " rank%s on %" PRId64 " node%s, ", common.ranks,
+               text_plural(common.ranks), common.nodes, text_plural(common.nodes));
+    printf("median of %" PRId64 " round%s\n", run->rounds, text_plural(run->rounds));
     if (run->shared_gpu)
         puts("Ranks shared a GPU, so these times say nothing about speed.");
     putchar('\n');
@@ -152,7 +164,11 @@ static void print_explanations(const Run *run)
 
 void results_print(const Run *run, const char *failure)
 {
-    if (run) {
+    if (run && run_is_scan(run)) {
+        g_autoptr(Analysis) analysis = analysis_of_scan(run);
+        puts("\nScan Results\n");
+        table_format.write(analysis, stdout);
+    } else if (run) {
         print_heading(run, failure);
         print_case_table(run);
         print_disturbances(run);

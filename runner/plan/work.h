@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     int rank;
     int ranks;
+    int group; /* each has inputs of its own, so that mixing them up shows */
     const Dtype *dtype;
 
     /* Ranges are parts of the whole job's product of A (m x k) and B (k x n). */

@@ -1,6 +1,7 @@
 #include "runner/sweep/axes.h"
 
 #include "runner/measure/method.h"
+#include "runner/sweep/groups.h"
 #include "runner/sweep/size_list.h"
 #include "store/base/text.h"
 #include "store/workload/impl_name.h"
@@ -22,6 +23,7 @@ typedef struct {
     const Target *target;
     Notes *notes;
     Axes *axes;
+    const char *params;
 } Reading;
 
 static void family_free(gpointer data)
@@ -33,28 +35,22 @@ static void family_free(gpointer data)
     g_free(family);
 }
 
-static Family *add_family(Axes *axes, const char *primitive)
+static Family *add_family(const Reading *reading, const char *primitive)
 {
     Family *family = g_new0(Family, 1);
     family->primitive = primitive;
+    family->target = *reading->target;
+    family->params = reading->params;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         family->sizes[axis] = g_array_new(FALSE, FALSE, sizeof(int64_t));
     family->impls = g_array_new(FALSE, FALSE, sizeof(ImplChoice));
-    g_ptr_array_add(axes->families, family);
+    g_ptr_array_add(reading->axes->families, family);
     return family;
 }
 
 static void add_size(Family *family, int axis, int64_t size)
 {
     g_array_append_val(family->sizes[axis], size);
-}
-
-static bool read_sizes(const Setting *setting, GArray *sizes, GError **error)
-{
-    for (guint i = 0; i < setting->values->len; i++)
-        if (!size_list_parse(setting_value(setting, i), sizes, error))
-            return error_blame(error, setting);
-    return true;
 }
 
 typedef const char *(*NameLookup)(const char *name, GError **error);
@@ -99,12 +95,12 @@ static bool read_impls(const Reading *reading, Family *family, GError **error)
 
 static bool read_family(const Reading *reading, const char *primitive, GError **error)
 {
-    Family *family = add_family(reading->axes, primitive);
+    Family *family = add_family(reading, primitive);
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
         const Setting *setting = request_find(reading->request, size_axes[axis].option);
         if (!setting)
             add_size(family, axis, size_axes[axis].fallback);
-        else if (!read_sizes(setting, family->sizes[axis], error))
+        else if (!size_list_read(setting, family->sizes[axis], error))
             return false;
         if (primitive_multiplies(primitive) == (axis == AXIS_BYTES)) {
             g_array_set_size(family->sizes[axis], 0);
@@ -210,12 +206,12 @@ static bool read_model(const Reading *reading, const Setting *setting, GError **
         return error_blame(error, setting);
     reading->axes->model = intern(model.name);
     for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++) {
-        Family *family = add_family(reading->axes, gemms[gemm].primitive);
+        Family *family = add_family(reading, gemms[gemm].primitive);
         family->model_gemm = layer_gemm_names[gemm];
         add_size(family, AXIS_N, gemms[gemm].n);
         add_size(family, AXIS_K, gemms[gemm].k);
         add_size(family, AXIS_BYTES, NO_VALUE);
-        if (!read_sizes(tokens, family->sizes[AXIS_M], error) ||
+        if (!size_list_read(tokens, family->sizes[AXIS_M], error) ||
             !read_impls(reading, family, error) || !keep_gather_first(reading, family, error))
             return false;
     }
@@ -264,19 +260,31 @@ static bool read_effort(const Reading *reading, GError **error)
            request_integer(request, "num-warmups", 0, MAX_ITERATIONS, &effort->warmups, error);
 }
 
+static bool read_families(Reading reading, GError **error)
+{
+    const Setting *model = request_find(reading.request, "model");
+    g_autoptr(GArray) divisions = divisions_read(reading.request, reading.target, error);
+    for (guint i = 0; divisions && i < divisions->len; i++) {
+        reading.target = &g_array_index(divisions, Division, i).target;
+        reading.params = g_array_index(divisions, Division, i).params;
+        if (!(model ? read_model(&reading, model, error) : read_primitives(&reading, error)))
+            return false;
+    }
+    return divisions != NULL;
+}
+
 Axes *axes_read(const Request *request, const Target *target, Notes *notes, GError **error)
 {
     g_autoptr(Axes) axes = g_new0(Axes, 1);
     axes->request = request;
     axes->families = g_ptr_array_new_with_free_func(family_free);
     axes->dtypes = g_ptr_array_new();
-    const Reading reading = {request, target, notes, axes};
+    const Reading reading = {request, target, notes, .axes = axes};
 
     const Setting *dtypes = request_find(request, "dtype");
-    const Setting *model = request_find(request, "model");
     if (!dtypes)
         g_ptr_array_add(axes->dtypes, (gpointer)intern("float16"));
-    bool ok = (model ? read_model(&reading, model, error) : read_primitives(&reading, error)) &&
+    bool ok = read_families(reading, error) &&
               (!dtypes || read_names(dtypes, catalog_dtype, axes->dtypes, error)) &&
               read_method(&reading, error) && read_effort(&reading, error);
     return ok ? g_steal_pointer(&axes) : NULL;

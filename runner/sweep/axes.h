@@ -14,6 +14,8 @@ typedef struct {
 /* The shapes and implementations of one primitive. A model has a Family for each GEMM. */
 typedef struct {
     const char *primitive;
+    Target target; /* of one group */
+    const char *params;
     const char *model_gemm; /* or NULL */
     GArray *sizes[4];       /* int64_t: m, n, k and bytes; NO_VALUE where one does not apply */
     GArray *impls;          /* ImplChoice */

@@ -20,9 +20,9 @@ static uint64_t mix(uint64_t state, uint64_t value)
 static uint64_t hash_case(const CaseKey *key)
 {
     uint64_t hash = ORDER_SEED;
-    const char *const texts[] = {key->primitive, key->impl, key->dtype, key->method};
+    const char *const texts[] = {key->primitive, key->impl, key->dtype, key->method, key->params};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        for (const char *at = texts[i]; *at; at++)
+        for (const char *at = texts[i]; at && *at; at++)
             hash = mix(hash, (unsigned char)*at);
     const int64_t sizes[] = {key->m, key->n, key->k, key->bytes};
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)

@@ -81,3 +81,11 @@ bool size_list_parse(const char *text, GArray *sizes, GError **error)
     }
     return true;
 }
+
+bool size_list_read(const Setting *setting, GArray *sizes, GError **error)
+{
+    for (guint i = 0; i < setting->values->len; i++)
+        if (!size_list_parse(setting_value(setting, i), sizes, error))
+            return error_blame(error, setting);
+    return true;
+}

@@ -1,6 +1,7 @@
 /* Lists of sizes as users type them: "1024,8K", "512:16384:x2" and "1K:4K:+1K". */
 #pragma once
 
+#include "runner/config/request.h"
 #include "store/base/error.h"
 
 #define MAX_LIST_LENGTH 1000000
@@ -11,3 +12,6 @@ bool size_list_parse(const char *text, GArray *sizes, GError **error);
 
 /* The items of a list with commas, without the space around them and without empty ones. */
 GStrv list_split(const char *text);
+
+/* The same for all of a setting's values. */
+bool size_list_read(const Setting *setting, GArray *sizes, GError **error);

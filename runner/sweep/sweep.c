@@ -11,7 +11,6 @@
 
 typedef struct {
     Sweep *sweep;
-    const Target *target;
     Notes *notes;
     const Axes *axes;
     const Family *family;
@@ -81,10 +80,11 @@ static void expand_shape(const Expansion *expansion, size_t shape)
     const Family *family = expansion->family;
     CaseKey key = {
         .primitive = family->primitive,
-        .device = expansion->target->device,
-        .ranks = expansion->target->ranks,
-        .nodes = expansion->target->nodes,
+        .device = family->target.device,
+        .ranks = family->target.ranks,
+        .nodes = family->target.nodes,
         .method = expansion->axes->method,
+        .params = family->params,
     };
     int64_t *const sizes[] = {&key.m, &key.n, &key.k, &key.bytes};
     for (size_t axis = 0; axis < G_N_ELEMENTS(sizes); axis++) {
@@ -102,8 +102,7 @@ static void expand_shape(const Expansion *expansion, size_t shape)
     }
 }
 
-static bool expand(Sweep *sweep, const Axes *axes, const Target *target, Notes *notes,
-                   GError **error)
+static bool expand(Sweep *sweep, const Axes *axes, Notes *notes, GError **error)
 {
     const char *model = layer_model(draft_run(sweep));
     if (model && axes->model && model != axes->model)
@@ -114,7 +113,7 @@ static bool expand(Sweep *sweep, const Axes *axes, const Target *target, Notes *
     if (axes->model)
         add_fact(draft_run(sweep), NULL, FACT_MODEL, axes->model);
     for (guint i = 0; i < axes->families->len; i++) {
-        const Expansion expansion = {sweep, target, notes, axes, axes->families->pdata[i]};
+        const Expansion expansion = {sweep, notes, axes, axes->families->pdata[i]};
         size_t shapes = (size_t)family_shapes(expansion.family);
         for (size_t shape = 0; shape < shapes; shape++)
             expand_shape(&expansion, shape);
@@ -142,7 +141,7 @@ static bool expand_all(Sweep *sweep, const Config *config, const Target *target,
     }
     sweep->combinations = (int64_t)combinations;
     for (guint i = 0; i < all->len; i++)
-        if (!expand(sweep, all->pdata[i], target, notes, error))
+        if (!expand(sweep, all->pdata[i], notes, error))
             return false;
     return true;
 }

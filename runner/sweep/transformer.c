@@ -51,7 +51,7 @@ static bool check_divides(const Transformer *model, int64_t count, const char *w
     return count % ranks == 0 ||
            error_false(error, ERROR_INPUT,
                        "the %" PRId64 " %s of '%s' do not divide among %" PRId64
-                       " ranks; launch a number of ranks that divides them",
+                       " ranks; give a --group-size that divides them",
                        count, what, model->name, ranks);
 }
 

@@ -1,7 +1,6 @@
 #include "store/analysis/analysis.h"
 
 #include "store/analysis/comparison/sides.h"
-#include "store/analysis/fleet/outliers.h"
 #include "store/analysis/history/trend.h"
 #include "store/analysis/subsets.h"
 #include "store/workload/copies.h"
@@ -133,8 +132,13 @@ static bool analyse(Analysis *analysis, const Inquiry *inquiry, GError **error)
 {
     const Selection *first = analysis->selections->pdata[0];
     const Rules *rules = &inquiry->rules;
+    for (guint i = 0; i < analysis->requirements->len; i++)
+        g_ptr_array_add(analysis->expectations,
+                        expectation_new(analysis->requirements->pdata[i], first->runs));
+    if (inquiry->outliers)
+        fleets_find(first->runs, inquiry->outliers, rules, inquiry->switches, analysis->fleets);
     if (inquiry->question == QUESTION_FLEET)
-        return outliers_find(first, inquiry->outliers, rules, analysis->fleets, error);
+        return true;
     if (inquiry->question != QUESTION_COMPARISON)
         return summarise(analysis, rules, error);
     if (rules->by)
@@ -145,9 +149,9 @@ static bool analyse(Analysis *analysis, const Inquiry *inquiry, GError **error)
     return true;
 }
 
-Analysis *analysis_new(const Inquiry *inquiry, GError **error)
+static Analysis *analysis_empty(const Inquiry *inquiry)
 {
-    g_autoptr(Analysis) analysis = g_new(Analysis, 1);
+    Analysis *analysis = g_new(Analysis, 1);
     *analysis = (Analysis){
         .question = inquiry->question,
         .paths = inquiry->paths,
@@ -157,8 +161,36 @@ Analysis *analysis_new(const Inquiry *inquiry, GError **error)
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .comparisons = g_ptr_array_new_with_free_func((GDestroyNotify)comparison_free),
         .fleets = g_ptr_array_new_with_free_func((GDestroyNotify)fleet_free),
+        .expectations = g_ptr_array_new_with_free_func((GDestroyNotify)expectation_free),
+        .requirements = g_ptr_array_ref(inquiry->requirements),
         .histories = g_ptr_array_new_with_free_func((GDestroyNotify)history_free),
     };
+    return analysis;
+}
+
+Analysis *analysis_of_scan(const Run *run)
+{
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    Inquiry inquiry = {QUESTION_FLEET,
+                       .rules = {DEFAULT_THRESHOLD, NO_VALUE, .ignored = none, .within = none},
+                       .requirements = none, .gate = DEFAULT_GATE};
+    Analysis *analysis = analysis_empty(&inquiry);
+    g_autoptr(GPtrArray) runs = selected_runs_new();
+    selected_runs_add(runs, run, run->cases);
+    fleets_find(runs, intern("host"), &inquiry.rules, NULL, analysis->fleets);
+    return analysis;
+}
+
+const GArray *analysis_skipped(const Analysis *analysis)
+{
+    return analysis->selections->len
+               ? ((const Selection *)analysis->selections->pdata[0])->dataset->skipped
+               : NULL;
+}
+
+Analysis *analysis_new(const Inquiry *inquiry, GError **error)
+{
+    g_autoptr(Analysis) analysis = analysis_empty(inquiry);
     bool ok = read_inputs(analysis, inquiry, error) && analyse(analysis, inquiry, error);
     return ok ? g_steal_pointer(&analysis) : NULL;
 }
@@ -182,6 +214,8 @@ void analysis_free(Analysis *analysis)
     g_ptr_array_unref(analysis->histories);
     g_clear_pointer(&analysis->views, g_ptr_array_unref);
     g_ptr_array_unref(analysis->fleets);
+    g_ptr_array_unref(analysis->expectations);
+    g_ptr_array_unref(analysis->requirements);
     g_ptr_array_unref(analysis->comparisons);
     g_ptr_array_unref(analysis->warnings);
     g_ptr_array_unref(analysis->selections);
@@ -209,16 +243,30 @@ Outcome comparison_outcome(const Comparison *comparison, Gate gate)
                                                                     : OUTCOME_UNCLEAR;
 }
 
-Outcome fleet_outcome(const Fleet *fleet)
+Outcome fleet_outcome(const Fleet *fleet, const Analysis *analysis)
 {
-    if (fleet_fails(fleet))
+    const GPtrArray *suspects = fleet->blame.suspects;
+    bool is_firm = suspects->len && !((const Suspect *)suspects->pdata[0])->provisional;
+    bool failed = fleet->bad_teams->len && ((const Team *)fleet->bad_teams->pdata[0])->failure;
+    bool is_open = fleet->bad_teams->len || fleet->is_unfinished ||
+                   skipped_find_lost(analysis_skipped(analysis));
+    if ((is_firm && analysis->gate & 1U << VERDICT_REGRESSED) ||
+        (failed && analysis->gate & 1U << VERDICT_FAILED) ||
+        (fleet->bad_teams->len && analysis->gate & 1U << VERDICT_SUSPECT))
         return OUTCOME_FAIL;
-    if (skipped_find_lost(fleet->skipped))
-        return OUTCOME_RERUN;
-    if (isnan(fleet->detectable))
+    if (is_open)
+        return analysis->gate & GATE_RERUN ? OUTCOME_RERUN : OUTCOME_WARN;
+    if (!(fleet->judgement.detectable / (1 + analysis->threshold) < MOST_DETECTABLE) ||
+        fleet->unjudged->len)
         return OUTCOME_UNCLEAR;
-    const Finding *first = fleet->findings->pdata[0];
-    return first->kind == FINDING_WARNING ? OUTCOME_WARN : OUTCOME_PASS;
+    return fleet->judgement.impossible ? OUTCOME_WARN : OUTCOME_PASS;
+}
+
+Outcome expectation_outcome(const Expectation *expectation, Gate gate)
+{
+    return expectation_is_met(expectation)                           ? OUTCOME_PASS
+           : gate & (1U << VERDICT_REGRESSED | 1U << VERDICT_FAILED) ? OUTCOME_FAIL
+                                                                     : OUTCOME_WARN;
 }
 
 Outcome history_outcome(const History *history, Gate gate)
@@ -243,7 +291,9 @@ Outcome analysis_outcome(const Analysis *analysis)
     for (guint i = 0; i < analysis->comparisons->len; i++)
         worst = MAX(worst, comparison_outcome(analysis->comparisons->pdata[i], analysis->gate));
     for (guint i = 0; i < analysis->fleets->len; i++)
-        worst = MAX(worst, fleet_outcome(analysis->fleets->pdata[i]));
+        worst = MAX(worst, fleet_outcome(analysis->fleets->pdata[i], analysis));
+    for (guint i = 0; i < analysis->expectations->len; i++)
+        worst = MAX(worst, expectation_outcome(analysis->expectations->pdata[i], analysis->gate));
     for (guint i = 0; i < analysis->histories->len; i++)
         worst = MAX(worst, history_outcome(analysis->histories->pdata[i], analysis->gate));
     return worst;

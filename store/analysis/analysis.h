@@ -2,12 +2,16 @@
  * owns everything that it holds, the Datasets included, but borrows the paths. */
 #pragma once
 
+#include "store/analysis/fleet/contract.h"
 #include "store/analysis/fleet/fleet.h"
 #include "store/analysis/history/history.h"
 #include "store/analysis/selection.h"
 
 #define GATE_UNSTABLE (1U << VERDICT_COUNT)
 #define GATE_RERUN (GATE_UNSTABLE << 1)
+#define DEFAULT_GATE                                                                               \
+    (1U << VERDICT_REGRESSED | 1U << VERDICT_FAILED | 1U << VERDICT_MISSING | GATE_RERUN)
+#define DEFAULT_THRESHOLD 0.03
 
 typedef struct {
     Question question;
@@ -18,19 +22,27 @@ typedef struct {
     Gate gate;             /* --fail-on */
 
     /* Only the question's own has members: one for each candidate, cluster and --within value. */
-    GPtrArray *comparisons; /* Comparison */
-    GPtrArray *fleets;      /* Fleet */
-    GPtrArray *histories;   /* History, one for each view */
+    GPtrArray *comparisons;  /* Comparison */
+    GPtrArray *fleets;       /* Fleet */
+    GPtrArray *expectations; /* Expectation, one for each of the requirements */
+    GPtrArray *requirements;
+    GPtrArray *histories; /* History, one for each view */
     GPtrArray *views;
 } Analysis;
 
 /* Reads the INPUTs. Bad input is an error, and so is having no case in common. */
 Analysis *analysis_new(const Inquiry *inquiry, GError **error);
+
+/* The diagnosis of a scan, from a run that the caller keeps. */
+Analysis *analysis_of_scan(const Run *run);
 void analysis_free(Analysis *analysis);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
 
 /* View: at least one. They are made when first asked for. */
 const GPtrArray *analysis_views(Analysis *analysis);
+
+/* SkippedInput of its first input; or NULL. */
+const GArray *analysis_skipped(const Analysis *analysis);
 
 bool gate_stops(Gate gate, const CaseResult *result);
 
@@ -46,7 +58,8 @@ typedef enum {
 extern const char *const outcome_words[];
 
 Outcome comparison_outcome(const Comparison *comparison, Gate gate);
-Outcome fleet_outcome(const Fleet *fleet);
+Outcome fleet_outcome(const Fleet *fleet, const Analysis *analysis);
+Outcome expectation_outcome(const Expectation *expectation, Gate gate);
 Outcome history_outcome(const History *history, Gate gate);
 Outcome analysis_outcome(const Analysis *analysis);
 int outcome_exit_status(Outcome outcome);

@@ -7,7 +7,7 @@
 /* Of the fastest launch to the larger size's slowest. On real networks one size of one launch can
  * jump several times by chance, so that takes a neighbour too. */
 #define LEAST_RATIO 1.25
-#define LEAST_RATIO_IN_ONE_LAUNCH 3
+#define LEAST_RATIO_IN_ONE_LAUNCH 2.5
 
 static double excess(const CaseResult *smaller, const CaseResult *larger)
 {

@@ -82,6 +82,7 @@ typedef struct {
 typedef enum {
     FINDING_WARNING,      /* unlike methods, unmatched cases, a launch that was left out */
     FINDING_CHANGE,       /* a step or drift in a history */
+    FINDING_SUSPECT,      /* a faulty part of a fleet */
     FINDING_PATTERN,      /* what the regressed, failed or missing cases share */
     FINDING_COMPONENT,    /* whether the GEMM or the communication slowed */
     FINDING_SLOW_RANK,    /* a slow rank and its host */

@@ -8,14 +8,21 @@ const char *const finding_kind_names[FINDING_KIND_COUNT + 1] = {
     [FINDING_UNSTABLE] = "unstable",         [FINDING_ENVIRONMENT] = "environment",
     [FINDING_NOT_OBSERVED] = "not_observed", [FINDING_TRUST] = "trust",
     [FINDING_NEXT_STEP] = "next_step",       [FINDING_CHANGE] = "change",
+    [FINDING_SUSPECT] = "suspect",
 };
 
 const char *const finding_kind_titles[FINDING_KIND_COUNT] = {
-    [FINDING_WARNING] = "Warning",         [FINDING_CHANGE] = "Change",
-    [FINDING_PATTERN] = "Pattern",         [FINDING_COMPONENT] = "Cause",
-    [FINDING_SLOW_RANK] = "Slow rank",     [FINDING_UNSTABLE] = "Unstable",
-    [FINDING_ENVIRONMENT] = "Environment", [FINDING_NOT_OBSERVED] = "Not observed",
-    [FINDING_TRUST] = "Evidence",          [FINDING_NEXT_STEP] = "Next",
+    [FINDING_WARNING] = "Warning",
+    [FINDING_CHANGE] = "Change",
+    [FINDING_SUSPECT] = "Suspect",
+    [FINDING_PATTERN] = "Pattern",
+    [FINDING_COMPONENT] = "Cause",
+    [FINDING_SLOW_RANK] = "Slow rank",
+    [FINDING_UNSTABLE] = "Unstable",
+    [FINDING_ENVIRONMENT] = "Environment",
+    [FINDING_NOT_OBSERVED] = "Not observed",
+    [FINDING_TRUST] = "Evidence",
+    [FINDING_NEXT_STEP] = "Next",
 };
 
 static void finding_free(gpointer data)

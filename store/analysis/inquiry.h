@@ -18,7 +18,7 @@ typedef enum {
     QUESTION_COMPARISON = 1 << 0,
     QUESTION_SUMMARY = 1 << 1,
     QUESTION_HISTORY = 1 << 2,
-    QUESTION_FLEET = 1 << 3,
+    QUESTION_FLEET = 1 << 3, /* --outliers, --expect, or both */
     QUESTION_ANY = (1 << 4) - 1,
 } Question;
 
@@ -39,8 +39,10 @@ typedef struct {
     Filter *filter;
     Period period;
     Rules rules;
-    const char *baseline; /* the value of `rules.by`; or NULL */
-    const char *outliers; /* the KEY of a fleet */
+    const char *baseline;    /* the value of `rules.by`; or NULL */
+    const char *outliers;    /* the KEY of a fleet; or NULL */
+    GPtrArray *switches;     /* Switch, of --topology; or NULL */
+    GPtrArray *requirements; /* Requirement */
     Gate gate;
 } Inquiry;
 
@@ -53,10 +55,7 @@ static inline bool rules_ignore(const Rules *rules, const char *key)
 static inline CaseKey rules_mask(const Rules *rules, const CaseKey *key)
 {
     CaseKey masked = *key;
-    for (guint i = 0; i < rules->ignored->len; i++) {
-        const KeyPart *part = key_part_find(rules->ignored->pdata[i]);
-        if (part)
-            key_part_clear(part, &masked);
-    }
+    for (guint i = 0; i < rules->ignored->len; i++)
+        query_clear(&masked, rules->ignored->pdata[i]);
     return masked;
 }

@@ -24,7 +24,10 @@ const Launch *launch_with_ranks(const CaseSide *side)
 
 static int by_host(const void *a, const void *b)
 {
-    return text_compare((*(Fact *const *)a)->text, (*(Fact *const *)b)->text);
+    const Fact *first = *(Fact *const *)a;
+    const Fact *second = *(Fact *const *)b;
+    int order = text_compare(first->text, second->text);
+    return order ? order : (first->rank > second->rank) - (first->rank < second->rank);
 }
 
 static HostTimes host_times(const RankTimes *times, Fact *const *facts, size_t count)
@@ -62,6 +65,8 @@ static void add_hosts(RankTimes *times, const Run *run, int64_t continuation)
             end++;
         HostTimes host = host_times(times, &facts[start], end - start);
         g_array_append_val(times->hosts, host);
+        for (guint i = start; i < end; i++)
+            times->seats[facts[i]->rank] = (RankSeat){host.name, i - start, host.ranks};
     }
 }
 
@@ -89,6 +94,7 @@ RankTimes *rank_times_read(const Launch *launch, GError **error)
 
     RankTimes *times = g_new(RankTimes, 1);
     *times = (RankTimes){.count = ranks,
+                         .seats = g_new0(RankSeat, ranks),
                          .times_us = g_new(double, ranks),
                          .hosts = g_array_new(false, false, sizeof(HostTimes))};
     for (size_t rank = 0; rank < ranks; rank++)
@@ -101,6 +107,7 @@ RankTimes *rank_times_read(const Launch *launch, GError **error)
 
 void rank_times_free(RankTimes *times)
 {
+    g_free(times->seats);
     g_free(times->times_us);
     g_array_unref(times->hosts);
     g_free(times);

@@ -11,7 +11,14 @@ typedef struct {
 } HostTimes;
 
 typedef struct {
+    const char *host; /* NULL if the run does not say */
+    size_t index;     /* among the host's ranks */
+    size_t ranks;
+} RankSeat;
+
+typedef struct {
     size_t count;
+    RankSeat *seats;
     double *times_us; /* for each rank: the median over iterations, then over rounds */
     double median_us;
     GArray *hosts; /* HostTimes, by name; empty if the run does not name its ranks' hosts */

@@ -44,7 +44,7 @@ static bool varies_by_case(const Run *run, const char *key)
     for (guint i = 0; i < facts->len; i++)
         if (((const Fact *)facts->pdata[i])->run_case)
             return true;
-    return key_part_find(key) != NULL;
+    return query_is_of_case(key);
 }
 
 GPtrArray *subsets_by_run(const GPtrArray *runs, GHashTable *values)

@@ -15,6 +15,7 @@ typedef enum {
     ERROR_UNSUPPORTED, /* this build, hardware or shape cannot do it; nothing went wrong */
     ERROR_EMPTY,       /* an input holds nothing at all */
     ERROR_STALE,       /* a file on NFS was replaced while it was open */
+    ERROR_TIMEOUT,     /* a wait was given up */
     ERROR_SYSTEM,      /* the operating system or a library failed */
 } ErrorCode;
 

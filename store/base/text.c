@@ -196,3 +196,11 @@ char *text_squeeze(const char *text)
             g_string_append_c(squeezed, g_ascii_tolower(*at));
     return g_string_free(squeezed, FALSE);
 }
+
+char *texts_join(const GPtrArray *texts, const char *separator)
+{
+    GString *joined = g_string_new(NULL);
+    for (guint i = 0; i < texts->len; i++)
+        g_string_append_printf(joined, "%s%s", i ? separator : "", (const char *)texts->pdata[i]);
+    return g_string_free(joined, FALSE);
+}

@@ -54,5 +54,8 @@ const char *text_plural(int64_t count);
 /* "a", "a and b", "a, b and c", or past `limit` texts, "a, b, c and 4 more". */
 char *text_list(const GPtrArray *texts, size_t limit);
 
+/* All of them, with the separator between. */
+char *texts_join(const GPtrArray *texts, const char *separator);
+
 /* Appends a space and the word, quoted if a shell would otherwise change it. */
 void text_append_shell_word(GString *command, const char *word);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 static const OptionSpec output_options[] = {
-    {"format", 0, "FORMAT", "table (the default), json, csv, markdown or junit"},
+    {"format", 0, "FORMAT", "table (the default), json, csv, markdown, junit, or hosts to drain"},
     {0},
 };
 
@@ -19,7 +19,7 @@ static const CommandSpec command = {
         "verdict.",
     .examples =
         "A KEY is a part of the case key (primitive, impl, dtype, device, ranks, nodes, m, n, k,\n"
-        "bytes, method), cluster, run, a label or a fact.\n"
+        "bytes, method, params, place), a parameter, cluster, run, a label or a fact.\n"
         "\n"
         "Verdicts:\n"
         "  regressed, improved   beyond the threshold, with false alarms controlled over the "
@@ -39,7 +39,7 @@ static const CommandSpec command = {
         "  ddlb-compare all.h5 --by virtualization --baseline bare_metal\n"
         "  ddlb-compare accepted.h5 nightly.h5 --latest 1 --format junit > results.xml\n"
         "  ddlb-compare --history nightly.h5 --since 2026-03-01\n"
-        "  ddlb-compare --outliers host logs/\n",
+        "  ddlb-compare --outliers host logs/ --expect-from contract.rules\n",
     .options = (const OptionSpec *const[]){inquiry_options, output_options, input_options, NULL},
 };
 
@@ -57,6 +57,13 @@ int main(int argc, char **argv)
     }
 
     const Format *format = format_find(options_value(options, "format"), &error);
+    bool has_hosts = g_strcmp0(options_value(options, "outliers"), "host") == 0 ||
+                     (!options_given(options, "outliers") &&
+                      (options_given(options, "expect") || options_given(options, "expect-from")));
+    if (format == &hosts_format && !has_hosts) {
+        error_set(&error, ERROR_INPUT, "--format hosts goes with --outliers host or --expect");
+        return program_refuse(error);
+    }
     g_autoptr(Analysis) analysis =
         format ? inquiry_answer(options, QUESTION_COMPARISON, &error) : NULL;
     if (!analysis)

@@ -3,14 +3,12 @@
 #include "store/base/program.h"
 #include "store/present/explain/explain.h"
 
-#define DEFAULT_THRESHOLD_PERCENT 3
 #define MAX_THRESHOLD_PERCENT 10000
-#define DEFAULT_GATE                                                                               \
-    (1U << VERDICT_REGRESSED | 1U << VERDICT_FAILED | 1U << VERDICT_MISSING | GATE_RERUN)
 
 const OptionSpec inquiry_options[] = {
     {"threshold", 0, "PERCENT", "The slowdown that is acceptable (3)"},
-    {"where", 0, "KEY=VALUE", "Keep only the matching cases and runs; may repeat"},
+    {"where", 0, "KEY=VALUE",
+     "Keep only the matching cases and runs; also KEY>=N, <=, > and <; may repeat"},
     {"since", 0, "DATE", "Keep only the runs that began then or later"},
     {"until", 0, "DATE", "Keep only the runs that began by then; a bare date includes its day"},
     {"by", 0, "KEY", "Merge the INPUTs, and make a side of each value of KEY"},
@@ -21,7 +19,11 @@ const OptionSpec inquiry_options[] = {
      "Refuse unless each side has one value of KEY, and they differ; may repeat"},
     {"latest", 0, "N", "Keep only the candidate's N newest runs of each case"},
     {"history", 0, NULL, "Follow each case from night to night, and find steps and drift"},
-    {"outliers", 0, "KEY", "Find the slow or failing values of KEY, such as host"},
+    {"outliers", 0, "KEY", "Find the faulty parts among the values of KEY, such as host"},
+    {"topology", 0, "FILE", "With --outliers: Slurm's topology.conf, or CSV of host and switch"},
+    {"expect", 0, "RULE",
+     "Hold each host to a rule, as in 'busbw_gbs>=450 where bytes>=1G'; may repeat"},
+    {"expect-from", 0, "FILE", "Take rules from a file, one on each line"},
     {"fail-on", 0, "VERDICTS",
      "What stops the gate (regressed,failed,missing,rerun); also takes the other verdicts, "
      "'unstable' and 'none'"},
@@ -72,14 +74,18 @@ static const char *first_given(const Options *options, const char *const *names)
 static bool choose_question(const Options *options, Inquiry *inquiry, GError **error)
 {
     const char *const *paths = inquiry->paths;
-    const char *two_sided =
-        first_given(options, NAMES("by", "baseline", "latest", "changed", "fail-on"));
-    const char *comparing = first_given(options, NAMES("outliers", "by", "baseline", "changed"));
+    const char *two_sided = first_given(options, NAMES("by", "baseline", "latest", "changed"));
+    const char *of_fleet = first_given(options, NAMES("outliers", "expect", "expect-from"));
+    const char *comparing = first_given(
+        options, NAMES("outliers", "expect", "expect-from", "by", "baseline", "changed"));
     if (options_given(options, "history"))
         inquiry->question = QUESTION_HISTORY;
-    if (inquiry->outliers && two_sided)
+    if (options_given(options, "topology") && !inquiry->outliers)
+        return error_false(error, ERROR_INPUT, "--topology goes with --outliers host");
+    if (of_fleet && two_sided)
         return error_false(error, ERROR_INPUT,
-                           "--%s does not apply to --outliers, which has no two sides", two_sided);
+                           "--%s does not apply to --%s, which has no two sides", two_sided,
+                           of_fleet);
     if (inquiry->question == QUESTION_HISTORY && comparing)
         return error_false(error, ERROR_INPUT,
                            "--history does not take --%s; choose runs with --where or --latest",
@@ -92,7 +98,7 @@ static bool choose_question(const Options *options, Inquiry *inquiry, GError **e
         return error_false(error, ERROR_INPUT, "no INPUT was given; see --help");
 
     if (inquiry->question != QUESTION_HISTORY && (comparing || paths[1]))
-        inquiry->question = inquiry->outliers ? QUESTION_FLEET : QUESTION_COMPARISON;
+        inquiry->question = of_fleet ? QUESTION_FLEET : QUESTION_COMPARISON;
     return inquiry->question != QUESTION_COMPARISON || paths[1] || inquiry->rules.by ||
            error_false(error, ERROR_INPUT,
                        "'%s' has nothing to be compared with; add a CANDIDATE, or divide it with "
@@ -129,6 +135,24 @@ static bool parse_period(const Options *options, Period *period, GError **error)
     return true;
 }
 
+static bool parse_fleet(const Options *options, Inquiry *inquiry, GError **error)
+{
+    for (const char *const *text = options_values(options, "expect"); *text; text++) {
+        Requirement *requirement = requirement_parse(*text, error);
+        if (!requirement) {
+            g_prefix_error(error, "--expect '%s': ", *text);
+            return false;
+        }
+        g_ptr_array_add(inquiry->requirements, requirement);
+    }
+    for (const char *const *path = options_values(options, "expect-from"); *path; path++)
+        if (!requirements_read(*path, inquiry->requirements, error))
+            return false;
+    const char *topology = options_value(options, "topology");
+    inquiry->switches = topology ? topology_read(topology, error) : NULL;
+    return !topology || inquiry->switches;
+}
+
 bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GError **error)
 {
     *inquiry = (Inquiry){
@@ -139,14 +163,15 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
                   .within = option_words(options, "within"),
                   .changed = option_words(options, "changed")},
         .baseline = options_value(options, "baseline"),
+        .requirements = g_ptr_array_new_with_free_func((GDestroyNotify)requirement_free),
     };
-    double percent = DEFAULT_THRESHOLD_PERCENT;
+    double percent = 100 * DEFAULT_THRESHOLD;
     if (!options_real(options, "threshold", 0, MAX_THRESHOLD_PERCENT, &percent, error) ||
         !options_integer(options, "latest", 1, G_MAXINT, &inquiry->rules.latest, error) ||
         !parse_key(options, "by", &inquiry->rules.by, error) ||
         !parse_key(options, "outliers", &inquiry->outliers, error) ||
         !parse_gate(options, &inquiry->gate, error) || !choose_question(options, inquiry, error) ||
-        !parse_period(options, &inquiry->period, error) ||
+        !parse_fleet(options, inquiry, error) || !parse_period(options, &inquiry->period, error) ||
         !input_hints_parse(options, &inquiry->hints, error))
         return false;
     inquiry->rules.threshold = percent / 100;
@@ -157,6 +182,8 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
 void inquiry_clear(Inquiry *inquiry)
 {
     filter_free(inquiry->filter);
+    g_clear_pointer(&inquiry->switches, g_ptr_array_unref);
+    g_ptr_array_unref(inquiry->requirements);
     g_ptr_array_unref(inquiry->rules.ignored);
     g_ptr_array_unref(inquiry->rules.within);
     g_ptr_array_unref(inquiry->rules.changed);

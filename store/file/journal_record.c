@@ -66,8 +66,11 @@ GVariant *record_decode(const RecordHeader *header, const void *body)
     if (header->kind < RECORD_RUN || header->kind >= G_N_ELEMENTS(field_types) ||
         header->body_checksum != checksum(body, record_body_size(header)))
         return NULL;
+    g_autoptr(GString) type = g_string_new(field_types[header->kind]);
+    if (header->version == 1)
+        g_string_replace(type, KEY_TYPE, FIRST_KEY_TYPE, 1);
     g_autoptr(GVariant) fields = g_variant_ref_sink(g_variant_new_from_data(
-        G_VARIANT_TYPE(field_types[header->kind]), (const int64_t *)body + header->sample_count,
+        G_VARIANT_TYPE(type->str), (const int64_t *)body + header->sample_count,
         header->fields_size, FALSE, NULL, NULL));
     return g_variant_is_normal_form(fields) ? g_steal_pointer(&fields) : NULL;
 }
@@ -81,14 +84,17 @@ GVariant *record_key_encode(const CaseKey *key)
 {
     return g_variant_new(KEY_TYPE, or_empty(key->primitive), or_empty(key->impl),
                          or_empty(key->dtype), or_empty(key->device), or_empty(key->method),
-                         key->ranks, key->nodes, key->m, key->n, key->k, key->bytes);
+                         key->ranks, key->nodes, key->m, key->n, key->k, key->bytes,
+                         or_empty(key->params), or_empty(key->place));
 }
 
 CaseKey record_key_decode(GVariant *fields)
 {
-    CaseKey key;
-    g_variant_get(fields, "(&s&s&s&s&sxxxxxx)", &key.primitive, &key.impl, &key.dtype, &key.device,
-                  &key.method, &key.ranks, &key.nodes, &key.m, &key.n, &key.k, &key.bytes);
+    CaseKey key = {0};
+    bool is_first = g_variant_is_of_type(fields, G_VARIANT_TYPE(FIRST_KEY_TYPE));
+    g_variant_get(fields, is_first ? "(&s&s&s&s&sxxxxxx)" : "(&s&s&s&s&sxxxxxx&s&s)",
+                  &key.primitive, &key.impl, &key.dtype, &key.device, &key.method, &key.ranks,
+                  &key.nodes, &key.m, &key.n, &key.k, &key.bytes, &key.params, &key.place);
     case_key_intern(&key);
     return key;
 }

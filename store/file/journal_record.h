@@ -4,7 +4,7 @@
 
 #include "store/model/case_key.h"
 
-#define JOURNAL_VERSION 1
+#define JOURNAL_VERSION 2
 
 typedef enum {
     RECORD_RUN = 1,     /* (sx): run id, continuation. Always the first */
@@ -13,8 +13,10 @@ typedef enum {
     RECORD_FACT,        /* (mKEY x ms x s s s): round, host, rank, kind, name, text */
 } RecordKind;
 
-/* A case key's five texts (empty for null) and six numbers. */
-#define KEY_TYPE "(sssssxxxxxx)"
+/* A case key's first five texts (empty for null), its six numbers, and from version 2 its last two
+ * texts. */
+#define KEY_TYPE "(sssssxxxxxxss)"
+#define FIRST_KEY_TYPE "(sssssxxxxxx)"
 
 typedef struct {
     char marker[4];

@@ -14,11 +14,12 @@ typedef struct {
     Replay *replay;
 } Player;
 
-/* Every case is planned before the journal starts, so one that the run lacks is damage. */
+/* Only a scan finds its cases as it goes, so any other that the run lacks is damage. */
 static RunCase *find_case(const Player *player, GVariant *fields)
 {
     CaseKey key = record_key_decode(fields);
-    return run_find_case(player->replay->run, &key);
+    return key.place && key.primitive ? run_plan_interned_case(player->replay->run, &key)
+                                      : run_find_case(player->replay->run, &key);
 }
 
 static bool play_run(const Player *player, GVariant *fields)
@@ -35,7 +36,7 @@ static bool play_start(const Player *player, GVariant *fields)
 {
     g_autoptr(GVariant) key = NULL;
     Replay *replay = player->replay;
-    g_variant_get(fields, "(@" KEY_TYPE "x)", &key, &replay->unfinished_round);
+    g_variant_get(fields, "(rx)", &key, &replay->unfinished_round);
     replay->unfinished_case = replay->unfinished_round >= 0 ? find_case(player, key) : NULL;
     return replay->unfinished_case != NULL;
 }
@@ -61,7 +62,7 @@ static bool play_measurement(const Player *player, GVariant *fields, const int64
     int64_t sample_ranks = 0;
     const char *status = NULL;
     const char *reason = NULL;
-    g_variant_get(fields, "(@" KEY_TYPE "x&sm&sx)", &key, &round, &status, &reason, &sample_ranks);
+    g_variant_get(fields, "(rx&sm&sx)", &key, &round, &status, &reason, &sample_ranks);
     RunCase *run_case = find_case(player, key);
     Measurement measurement = measurement_new(round, text_intern(status), reason);
     if (!run_case || round < 0 || !*status ||
@@ -80,8 +81,8 @@ static bool play_fact(const Player *player, GVariant *fields)
 {
     g_autoptr(GVariant) key = NULL;
     Fact read = {0};
-    g_variant_get(fields, "(m@" KEY_TYPE "xm&sx&s&s&s)", &key, &read.round, &read.host, &read.rank,
-                  &read.kind, &read.name, &read.text);
+    g_variant_get(fields, "(mrxm&sx&s&s&s)", &key, &read.round, &read.host, &read.rank, &read.kind,
+                  &read.name, &read.text);
     Fact fact = fact_new(text_intern(read.kind), read.name, read.text);
     fact.continuation = player->replay->continuation;
     fact.host = read.host;

@@ -32,6 +32,8 @@ static const StoredColumn case_columns[] = {
     {"k", CELL_INTEGER, offsetof(CaseRow, key.k)},
     {"bytes", CELL_INTEGER, offsetof(CaseRow, key.bytes)},
     {"method", CELL_TEXT, offsetof(CaseRow, key.method)},
+    {"params", CELL_TEXT, offsetof(CaseRow, key.params)},
+    {"place", CELL_TEXT, offsetof(CaseRow, key.place)},
 };
 
 static const StoredColumn measurement_columns[] = {
@@ -66,17 +68,21 @@ static const StoredColumn fact_columns[] = {
     {"text", CELL_TEXT, offsetof(FactRow, fact.text)},
 };
 
-const StoredTable runs_table = {"runs",         run_columns, G_N_ELEMENTS(run_columns),
-                                sizeof(RunRow), 1000000,     1600};
-const StoredTable labels_table = {"labels",         label_columns, G_N_ELEMENTS(label_columns),
-                                  sizeof(LabelRow), 10000000,      150};
-const StoredTable cases_table = {"cases",         case_columns, G_N_ELEMENTS(case_columns),
-                                 sizeof(CaseRow), 100000000,    250};
-const StoredTable measurements_table = {
-    "measurements",         measurement_columns, G_N_ELEMENTS(measurement_columns),
-    sizeof(MeasurementRow), 100000000,           250};
-const StoredTable facts_table = {"facts",         fact_columns, G_N_ELEMENTS(fact_columns),
-                                 sizeof(FactRow), 100000000,    250};
+const StoredTable runs_table = {
+    "runs", run_columns, G_N_ELEMENTS(run_columns), sizeof(RunRow), 1000000, 1600, 0};
+const StoredTable labels_table = {
+    "labels", label_columns, G_N_ELEMENTS(label_columns), sizeof(LabelRow), 10000000, 150, 0};
+const StoredTable cases_table = {
+    "cases", case_columns, G_N_ELEMENTS(case_columns), sizeof(CaseRow), 100000000, 250, 2};
+const StoredTable measurements_table = {"measurements",
+                                        measurement_columns,
+                                        G_N_ELEMENTS(measurement_columns),
+                                        sizeof(MeasurementRow),
+                                        100000000,
+                                        250,
+                                        0};
+const StoredTable facts_table = {
+    "facts", fact_columns, G_N_ELEMENTS(fact_columns), sizeof(FactRow), 100000000, 250, 0};
 
 const StoredTable *const store_tables[] = {&runs_table,         &labels_table, &cases_table,
                                            &measurements_table, &facts_table,  NULL};

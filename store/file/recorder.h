@@ -27,8 +27,8 @@ Dataset *recorder_dataset(const Recorder *recorder);
 const char *recorder_lock_holder(const Recorder *recorder);
 
 /* Starts the next continuation of one of the dataset's runs; its number is the value that
- * run->continuations had before. Plan all cases and add the start-up facts first. This sorts the
- * dataset. */
+ * run->continuations had before. Plan all cases but those with a place, and add the start-up facts
+ * first. This sorts the dataset. */
 bool recorder_begin(Recorder *recorder, Run *run, GError **error);
 
 /* Notes a measurement before it starts. If it never ends, it becomes a FACT_INTERRUPTED. */

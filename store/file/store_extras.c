@@ -60,7 +60,10 @@ static bool has_own_columns(Handle file, const StoredTable *table)
 {
     g_auto(Handle) array = H5Dopen2(file, table->name, H5P_DEFAULT);
     g_auto(Handle) type = H5Dget_type(array);
-    return H5Tget_nmembers(type) > (int)table->column_count;
+    int ours = 0;
+    for (size_t i = 0; i < table->column_count; i++)
+        ours += !table_lacks_column(table, type, i);
+    return H5Tget_nmembers(type) > ours;
 }
 
 static herr_t copy_link(Handle old_file, const char *name, const H5L_info_t *link, void *data)

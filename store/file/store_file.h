@@ -4,7 +4,7 @@
 #include "store/file/lock.h"
 #include "store/model/dataset.h"
 
-#define STORE_FORMAT_VERSION 1
+#define STORE_FORMAT_VERSION 2
 
 /* Whether a file that starts with these bytes is HDF5. */
 bool store_file_has_signature(const void *head, size_t size);

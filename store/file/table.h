@@ -30,6 +30,7 @@ typedef struct {
     size_t struct_size;
     size_t max_rows;
     size_t memory_per_row; /* roughly, once it is in the model */
+    size_t later_columns;  /* the last ones: texts that are null in a file of version 1 */
 } StoredTable;
 
 /* Fills in the next row, or returns false at the end. `position` starts zeroed, and the rows are
@@ -44,3 +45,6 @@ typedef const char *(*RowSink)(void *data, const void *row);
 
 /* Columns are found by name, and unknown ones are ignored. */
 bool table_read(Handle file, const StoredTable *table, RowSink take, void *data, GError **error);
+
+/* Whether it is one of the later columns, and these rows are from before it. */
+bool table_lacks_column(const StoredTable *table, Handle row_type, size_t column);

@@ -59,13 +59,20 @@ static bool unpack_row(const StoredTable *table, Field *fields, const char *pack
     return in_range;
 }
 
+bool table_lacks_column(const StoredTable *table, Handle row_type, size_t column)
+{
+    return column + table->later_columns >= table->column_count &&
+           H5Tget_member_index(row_type, table->columns[column].name) < 0;
+}
+
 static bool find_fields(const StoredTable *table, Handle row_type, Field *fields, GError **error)
 {
     if (H5Tget_class(row_type) != H5T_COMPOUND || H5Tget_size(row_type) > MAX_ROW_BYTES ||
         H5Tdetect_class(row_type, H5T_VLEN) != 0)
         return error_false(error, ERROR_DAMAGED, "its '%s' table has the wrong type", table->name);
     for (size_t i = 0; i < table->column_count; i++)
-        if (!find_field(row_type, &table->columns[i], &fields[i]))
+        if (!table_lacks_column(table, row_type, i) &&
+            !find_field(row_type, &table->columns[i], &fields[i]))
             return error_false(error, ERROR_DAMAGED,
                                "its '%s' table has no column '%s' of the right type", table->name,
                                table->columns[i].name);

@@ -17,6 +17,8 @@ const KeyPart key_parts[KEY_PART_COUNT] = {
     {"k", true, offsetof(CaseKey, k)},
     {"bytes", true, offsetof(CaseKey, bytes)},
     {"method", false, offsetof(CaseKey, method)},
+    {"params", false, offsetof(CaseKey, params)},
+    {"place", false, offsetof(CaseKey, place)},
 };
 
 const KeyPart *key_part_find(const char *name)
@@ -99,11 +101,10 @@ gboolean case_key_equal(gconstpointer a, gconstpointer b)
 
 int case_key_compare(const CaseKey *a, const CaseKey *b)
 {
-    const char *const texts[][2] = {{a->primitive, b->primitive},
-                                    {a->impl, b->impl},
-                                    {a->dtype, b->dtype},
-                                    {a->device, b->device},
-                                    {a->method, b->method}};
+    const char *const texts[][2] = {{a->primitive, b->primitive}, {a->impl, b->impl},
+                                    {a->dtype, b->dtype},         {a->device, b->device},
+                                    {a->method, b->method},       {a->params, b->params},
+                                    {a->place, b->place}};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         int order = texts[i][0] == texts[i][1] ? 0 : text_compare(texts[i][0], texts[i][1]);
         if (order)
@@ -148,7 +149,8 @@ static void add_count(GString *text, const char *separator, int64_t number, cons
 char *case_key_name(const CaseKey *key, const char *space, const char *comma)
 {
     GString *text = g_string_new(NULL);
-    const char *const words[] = {key->primitive, key->impl, key->dtype, key->device};
+    const char *const words[] = {key->primitive, key->impl,   key->dtype,
+                                 key->device,    key->params, key->place};
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         add_word(text, space, words[i]);
     add_count(text, comma, key->ranks, "rank");

@@ -18,6 +18,8 @@ typedef struct {
     int64_t k;
     int64_t bytes;
     const char *method;
+    const char *params; /* whatever else changes the work: "groups=8;stride=8" */
+    const char *place;  /* the part of the job, if not the whole: "node3:5>node9:5" */
 } CaseKey;
 
 /* Of a job that died before it said what it would measure. */
@@ -56,7 +58,7 @@ typedef struct {
     size_t offset;
 } KeyPart;
 
-#define KEY_PART_COUNT 11
+#define KEY_PART_COUNT 13
 extern const KeyPart key_parts[KEY_PART_COUNT];
 
 const KeyPart *key_part_find(const char *name);
@@ -83,6 +85,8 @@ enum {
     PART_K = 1 << 8,
     PART_BYTES = 1 << 9,
     PART_METHOD = 1 << 10,
+    PART_PARAMS = 1 << 11,
+    PART_PLACE = 1 << 12,
 
     PARTS_SIZE = PART_M | PART_N | PART_K | PART_BYTES,
     PARTS_ALL = (1 << KEY_PART_COUNT) - 1,

@@ -335,6 +335,12 @@ static guint label_position(const Run *run, const char *key)
     return low;
 }
 
+bool run_is_scan(const Run *run)
+{
+    g_autoptr(GPtrArray) facts = run_facts_named(run, NULL, FACT_SCAN);
+    return facts->len > 0;
+}
+
 const char *run_label(const Run *run, const char *key)
 {
     guint position = label_position(run, key);
@@ -375,7 +381,9 @@ bool label_parse(const char *assignment, Label *label, GError **error)
     if (!equals || equals == assignment)
         return error_false(error, ERROR_INPUT, "--label '%s' is not KEY=VALUE", assignment);
     g_autofree char *key = g_strndup(assignment, (size_t)(equals - assignment));
-    if (key_part_find(key) || g_str_equal(key, "cluster") || g_str_equal(key, "run"))
+    const KeyPart *part = key_part_find(key);
+    if ((part && part->offset <= offsetof(CaseKey, method)) || g_str_equal(key, "cluster") ||
+        g_str_equal(key, "run"))
         return error_false(
             error, ERROR_INPUT,
             "--label cannot set '%s', which already has a meaning; choose another key", key);

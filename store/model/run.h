@@ -36,6 +36,13 @@
 #define FACT_DISTURBED "disturbed" /* "cpu" or "gpu" */
 #define FACT_RETAKES "retakes"
 
+/* Of a run of `ddlb-run --scan`: what it chose, and a switch that a host is under. */
+#define FACT_SCAN "scan"
+#define FACT_SWITCH "switch"
+
+/* An event of a host: "mlx5_0:1 symbol_error +12", over one continuation. */
+#define FACT_ERRORS "errors"
+
 /* A planned case. Its address is stable for the life of the run. */
 typedef struct {
     CaseKey key;
@@ -126,6 +133,8 @@ GPtrArray *run_facts_named(const Run *run, const RunCase *run_case, const char *
 
 /* The distinct texts of the facts of that name (and kind, unless NULL), in text_compare's order. */
 GPtrArray *run_fact_texts(const Run *run, const char *kind, const char *name);
+
+bool run_is_scan(const Run *run);
 
 const char *run_label(const Run *run, const char *key);
 

@@ -3,7 +3,8 @@
 #include "store/analysis/environment.h"
 #include "store/analysis/findings.h"
 
-static const Presenter *const presenters[] = {&history_presenter};
+static const Presenter *const presenters[] = {&history_presenter, &fleet_presenter,
+                                              &contract_presenter};
 
 static void sheet_free(gpointer data)
 {
@@ -75,9 +76,8 @@ GPtrArray *answers_new(const Analysis *analysis)
             answer->presenter = presenters[p];
             answer->result = results->pdata[i];
             presenters[p]->describe(analysis, answer);
-            findings_add_skipped(
-                answer->findings,
-                ((const Selection *)analysis->selections->pdata[0])->dataset->skipped);
+            if (answers->len == 0)
+                findings_add_skipped(answer->findings, analysis_skipped(analysis));
             g_ptr_array_add(answers, answer);
         }
     }

@@ -80,7 +80,7 @@ struct Presenter {
     void (*write_rows)(const Answer *answer, CsvWriter *writer);
 };
 
-extern const Presenter history_presenter;
+extern const Presenter history_presenter, fleet_presenter, contract_presenter;
 
 /* Answer, in the analysis' order; none for comparisons or a summary. The array frees them. */
 GPtrArray *answers_new(const Analysis *analysis);

@@ -1,4 +1,4 @@
-/* A row for every case of every comparison, or for every member of every fleet. */
+/* A row for every case of every comparison, or the rows of an answer. */
 #include "store/formats/export/csv_writer.h"
 #include "store/present/answer.h"
 #include "store/present/digest.h"
@@ -76,45 +76,21 @@ static void write_comparisons(CsvWriter *writer, const GPtrArray *comparisons, c
     }
 }
 
-static void write_fleets(CsvWriter *writer, const GPtrArray *fleets, const char *skipped)
-{
-    static const char *const headings[] = {
-        "key",    "value", "within", "ratio",          "outlier", "failed",
-        "reason", "runs",  "cases",  "skipped_inputs", NULL,
-    };
-    csv_write_texts(writer, headings);
-    csv_end_row(writer);
-    for (guint i = 0; i < fleets->len; i++) {
-        const Fleet *fleet = fleets->pdata[i];
-        for (guint j = 0; j < fleet->members->len; j++) {
-            const FleetMember *member = fleet->members->pdata[j];
-            csv_write_text(writer, fleet->key);
-            csv_write_text(writer, member->value);
-            csv_write_text(writer, fleet->within);
-            csv_write_real(writer, member->ratio);
-            csv_write_boolean(writer, member->outlier);
-            csv_write_boolean(writer, member->failed);
-            csv_write_text(writer, member->reason);
-            csv_write_integer(writer, member->runs->len);
-            csv_write_integer(writer, (int64_t)member->cases);
-            csv_write_text(writer, skipped);
-            csv_end_row(writer);
-        }
-    }
-}
-
 /* A file has one set of columns, so of two questions it holds the first. */
-static void write_answers(CsvWriter *writer, const GPtrArray *answers)
+static void write_answers(CsvWriter *writer, const GPtrArray *answers, const char *skipped)
 {
     const Presenter *presenter = ((const Answer *)answers->pdata[0])->presenter;
     csv_write_text(writer, "within");
     if (presenter->csv_has_key)
         csv_write_key_headings(writer);
     csv_write_texts(writer, presenter->csv_headings);
+    csv_write_text(writer, "skipped_inputs");
     csv_end_row(writer);
+    writer->trailer = NAMES(skipped ? skipped : "");
     for (guint i = 0; i < answers->len; i++)
         if (((const Answer *)answers->pdata[i])->presenter == presenter)
             presenter->write_rows(answers->pdata[i], writer);
+    writer->trailer = NULL;
 }
 
 static void write_csv(const Analysis *analysis, FILE *stream)
@@ -128,9 +104,7 @@ static void write_csv(const Analysis *analysis, FILE *stream)
     g_autofree char *skipped = skipped_describe(all);
     g_autoptr(GPtrArray) answers = answers_new(analysis);
     if (answers->len)
-        write_answers(&writer, answers);
-    else if (analysis->fleets->len)
-        write_fleets(&writer, analysis->fleets, skipped);
+        write_answers(&writer, answers, skipped);
     else
         write_comparisons(&writer, analysis->comparisons, skipped);
 }

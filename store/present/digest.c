@@ -203,10 +203,3 @@ char *case_notes(const CaseResult *result)
         g_string_append_printf(notes, "%s%s", notes->len ? "; " : "", ranks);
     return g_strdup(notes->str);
 }
-
-const char *member_status(const FleetMember *member)
-{
-    if (member->outlier)
-        return member->failed ? "failed" : "slow";
-    return isnan(member->ratio) ? "unknown" : "ok";
-}

@@ -39,6 +39,3 @@ char *slow_ranks_describe(const CaseResult *result, size_t limit);
 
 /* The case's reason, instability and slow ranks, where they add something; or empty. */
 char *case_notes(const CaseResult *result);
-
-/* "failed", "slow", "ok", or "unknown" for one with no time. */
-const char *member_status(const FleetMember *member);

@@ -182,58 +182,6 @@ static void write_comparison(FILE *stream, const Comparison *comparison, Gate ga
     fputs("\n    ]\n  }", stream);
 }
 
-static json_t *member_to_json(const FleetMember *member, const Fleet *fleet)
-{
-    json_t *object = json_object();
-    put(object, "value", text_to_json(member->value));
-    put(object, "within", text_to_json(fleet->within));
-    put(object, "ratio", real_to_json(member->ratio));
-    put(object, "outlier", json_boolean(member->outlier));
-    put(object, "failed", json_boolean(member->failed));
-    put(object, "reason", text_to_json(member->reason));
-    put(object, "runs", json_integer(member->runs->len));
-    put(object, "cases", json_integer((json_int_t)member->cases));
-    return object;
-}
-
-static json_t *faults_to_json(const GArray *faults)
-{
-    json_t *array = json_array();
-    for (guint i = 0; i < faults->len; i++) {
-        const FleetFault *fault = &g_array_index(faults, FleetFault, i);
-        json_array_append_new(array, json_pack("{s:o, s:o}", "where", text_to_json(fault->where),
-                                               "reason", text_to_json(fault->failure)));
-    }
-    return array;
-}
-
-static void add_fleets(json_t *document, const GPtrArray *all)
-{
-    json_t *outliers = json_array();
-    json_t *fleets = json_array();
-    for (guint i = 0; i < all->len; i++) {
-        const Fleet *fleet = all->pdata[i];
-        json_t *members = json_array();
-        for (guint j = 0; j < fleet->members->len; j++) {
-            json_t *member = member_to_json(fleet->members->pdata[j], fleet);
-            if (j < fleet->outlier_count)
-                json_array_append(outliers, member);
-            json_array_append_new(members, member);
-        }
-        json_t *object = json_object();
-        put(object, "key", text_to_json(fleet->key));
-        put(object, "within", text_to_json(fleet->within));
-        put(object, "headline", text_to_json(fleet->headline));
-        put(object, "detectable_ratio", real_to_json(fleet->detectable));
-        put(object, "findings", findings_to_json(fleet->findings));
-        put(object, "members", members);
-        put(object, "faults", faults_to_json(fleet->faults));
-        json_array_append_new(fleets, object);
-    }
-    put(document, "outliers", outliers);
-    put(document, "fleets", fleets);
-}
-
 static void add_answers(json_t *document, const Analysis *analysis)
 {
     g_autoptr(GPtrArray) answers = answers_new(analysis);
@@ -258,8 +206,6 @@ static void write_document(const Analysis *analysis, FILE *stream)
     put_outcome(document, analysis_outcome(analysis));
     put(document, "skipped_inputs", skipped_to_json(analysis->selections));
     put(document, "threshold_ratio", real_to_json(1 + analysis->threshold));
-    if (analysis->fleets->len)
-        add_fleets(document, analysis->fleets);
     add_answers(document, analysis);
     open_object(stream, document, "  ");
 

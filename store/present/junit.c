@@ -82,11 +82,6 @@ static TestState case_state(const CaseResult *result, Gate gate)
     return is_cleared ? TEST_PASSED : TEST_SKIPPED;
 }
 
-static TestState member_state(const FleetMember *member)
-{
-    return member->outlier ? TEST_FAILED : isnan(member->ratio) ? TEST_SKIPPED : TEST_PASSED;
-}
-
 static const SkippedInput *lost_input(const Comparison *comparison, Gate gate)
 {
     const SkippedInput *lost = skipped_find_lost(comparison->candidate.skipped);
@@ -106,13 +101,6 @@ static void count_cases(const Comparison *comparison, Gate gate, size_t *counts)
     for (guint i = 0; i < comparison->cases->len; i++)
         counts[case_state(comparison_case(comparison, i), gate)]++;
     counts[TEST_FAILED] += lost_input(comparison, gate) != NULL;
-}
-
-static void count_members(const Fleet *fleet, size_t *counts)
-{
-    for (guint i = 0; i < fleet->members->len; i++)
-        counts[member_state(fleet->members->pdata[i])]++;
-    counts[TEST_FAILED] += fleet->faults->len + (skipped_find_lost(fleet->skipped) != NULL);
 }
 
 static char *case_message(const CaseResult *result)
@@ -153,28 +141,6 @@ static void print_comparison(FILE *stream, const Comparison *comparison, Gate ga
                 comparison->findings);
 }
 
-static void print_fleet(FILE *stream, const Fleet *fleet)
-{
-    size_t counts[TEST_STATE_COUNT] = {0};
-    count_members(fleet, counts);
-    g_autofree char *suite =
-        g_strconcat("outliers by ", fleet->key, fleet->within ? ", " : NULL, fleet->within, NULL);
-    open_suite(stream, suite, counts);
-    for (guint i = 0; i < fleet->members->len; i++) {
-        const FleetMember *member = fleet->members->pdata[i];
-        g_autofree char *change = ratio_format(member->ratio);
-        print_test(stream,
-                   &(Test){suite, member->value, member_state(member), member_status(member),
-                           member->reason ? member->reason : change});
-    }
-    for (guint i = 0; i < fleet->faults->len; i++) {
-        const FleetFault *fault = &g_array_index(fleet->faults, FleetFault, i);
-        print_test(stream, &(Test){suite, fault->where, TEST_FAILED, "failed", fault->failure});
-    }
-    print_lost(stream, suite, skipped_find_lost(fleet->skipped));
-    close_suite(stream, fleet_outcome(fleet), fleet->headline, fleet->findings);
-}
-
 static void count_tests(const Answer *answer, size_t *counts)
 {
     for (guint i = 0; i < answer->tests->len; i++)
@@ -199,8 +165,6 @@ static void write_junit(const Analysis *analysis, FILE *stream)
     size_t counts[TEST_STATE_COUNT] = {0};
     for (guint i = 0; i < analysis->comparisons->len; i++)
         count_cases(analysis->comparisons->pdata[i], analysis->gate, counts);
-    for (guint i = 0; i < analysis->fleets->len; i++)
-        count_members(analysis->fleets->pdata[i], counts);
     g_autoptr(GPtrArray) answers = answers_new(analysis);
     for (guint i = 0; i < answers->len; i++)
         count_tests(answers->pdata[i], counts);
@@ -209,8 +173,6 @@ static void write_junit(const Analysis *analysis, FILE *stream)
     end_with_counts(stream, counts);
     for (guint i = 0; i < analysis->comparisons->len; i++)
         print_comparison(stream, analysis->comparisons->pdata[i], analysis->gate);
-    for (guint i = 0; i < analysis->fleets->len; i++)
-        print_fleet(stream, analysis->fleets->pdata[i]);
     for (guint i = 0; i < answers->len; i++)
         print_answer(stream, answers->pdata[i]);
     fputs("</testsuites>\n", stream);

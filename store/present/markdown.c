@@ -112,30 +112,6 @@ static void append_comparison(GString *page, const Comparison *comparison, Gate 
     append_cases(page, comparison);
 }
 
-static void append_fleet(GString *page, const Fleet *fleet)
-{
-    append_heading(page, "###", fleet_outcome(fleet), fleet->headline);
-    if (fleet->within)
-        append_item(page, "Within", fleet->within);
-    append_findings(page, fleet->findings);
-    g_string_append(page, "\n|");
-    take_cell(page, g_strdup(fleet->key));
-    g_string_append(page, " Status | Time against fleet | Runs | Notes |\n|---|---|--:|--:|---|\n");
-    guint shown = MIN(fleet->members->len, MAX_ROWS);
-    for (guint i = 0; i < shown; i++) {
-        const FleetMember *member = fleet->members->pdata[i];
-        g_string_append_c(page, '|');
-        take_cell(page, g_strdup(member->value));
-        g_string_append_printf(page, member->outlier ? " **%s** |" : " %s |",
-                               member_status(member));
-        take_cell(page, ratio_format(member->ratio));
-        take_cell(page, g_strdup_printf("%u", member->runs->len));
-        take_cell(page, g_strdup(member->reason ? member->reason : ""));
-        g_string_append_c(page, '\n');
-    }
-    append_remainder(page, fleet->members->len - shown, "row");
-}
-
 static void append_sheet(GString *page, const Sheet *sheet)
 {
     guint columns = sheet->headings->len;
@@ -179,15 +155,13 @@ static void write_markdown(const Analysis *analysis, FILE *stream)
 
     g_autoptr(GPtrArray) answers = answers_new(analysis);
     answers_sort_worst_first(answers);
-    guint count = comparisons->len + answers->len + analysis->fleets->len;
+    guint count = comparisons->len + answers->len;
     for (guint i = 0; i < count; i++) {
         size_t before = page->len;
         if (comparisons->len)
             append_comparison(page, comparisons->pdata[i], analysis->gate);
-        else if (answers->len)
-            append_answer(page, answers->pdata[i]);
         else
-            append_fleet(page, analysis->fleets->pdata[i]);
+            append_answer(page, answers->pdata[i]);
         if (i && page->len > MAX_CHARACTERS) {
             append_remainder(g_string_truncate(page, before), count - i, "section");
             break;

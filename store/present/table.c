@@ -12,7 +12,6 @@
 #define MAX_CASES_OF_SEVERAL 8
 #define MAX_COMPARISONS_LISTED 20
 #define MAX_COMPARISONS_DETAILED 4
-#define MAX_MEMBERS 12
 #define MAX_NAME_LENGTH 200
 #define MAX_NOTE_LENGTH 300
 #define MAX_SIZE_WIDTH 26
@@ -241,43 +240,6 @@ static void print_several(FILE *stream, const Analysis *analysis)
                 MAX_COMPARISONS_DETAILED);
 }
 
-static void print_members(FILE *stream, const Fleet *fleet)
-{
-    g_autoptr(TextTable) table = text_table_new();
-    text_table_column(table, fleet->key, ALIGN_LEFT);
-    text_table_column(table, "status", ALIGN_LEFT);
-    text_table_column(table, "time against fleet", ALIGN_RIGHT);
-    text_table_column(table, "runs", ALIGN_RIGHT);
-    text_table_column(table, "cases", ALIGN_RIGHT);
-    guint shown = MIN(fleet->members->len, MAX_MEMBERS);
-    for (guint i = 0; i < shown; i++) {
-        const FleetMember *member = fleet->members->pdata[i];
-        text_table_cell(table, "%s", member->value);
-        text_table_cell(table, "%s", member_status(member));
-        if (member->outlier)
-            text_table_style(table, RED);
-        text_table_take(table, ratio_format(member->ratio));
-        text_table_cell(table, "%u", member->runs->len);
-        text_table_cell(table, "%zu", member->cases);
-    }
-    fputc('\n', stream);
-    text_table_print(table, stream, WIDTH);
-    if (shown < fleet->members->len)
-        fprintf(stream, "... and %u more; --format csv lists all.\n", fleet->members->len - shown);
-
-    const char *separator = "\n";
-    for (guint i = 0; i < shown; i++) {
-        const FleetMember *member = fleet->members->pdata[i];
-        if (!member->reason)
-            continue;
-        g_autofree char *text = g_strconcat(member->value, ": ", member->reason, NULL);
-        g_autofree char *clipped = text_clip(text, MAX_NAME_LENGTH + MAX_NOTE_LENGTH);
-        fputs(separator, stream);
-        print_item(stream, member->outlier ? "Outlier" : "Cleared", clipped);
-        separator = "";
-    }
-}
-
 static void print_sheet(FILE *stream, const Sheet *sheet)
 {
     g_autoptr(TextTable) table = text_table_new();
@@ -328,17 +290,6 @@ static void write_table(const Analysis *analysis, FILE *stream)
         print_comparison(stream, analysis->comparisons->pdata[0], analysis->gate, MAX_CASES);
     else if (analysis->comparisons->len)
         print_several(stream, analysis);
-
-    for (guint i = 0; i < analysis->fleets->len; i++) {
-        const Fleet *fleet = analysis->fleets->pdata[i];
-        if (i)
-            print_rule(stream);
-        print_headline(stream, fleet_outcome(fleet), fleet->headline);
-        if (fleet->within)
-            print_item(stream, "Within", fleet->within);
-        print_members(stream, fleet);
-        print_findings(stream, fleet->findings, FINDING_WARNING, FINDING_NEXT_STEP);
-    }
 }
 
 const Format table_format = {.name = "table", .write = write_table};

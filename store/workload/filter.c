@@ -2,12 +2,15 @@
 #include "store/workload/query.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define SHORTEST_ID_PREFIX 4
+#define MAX_VALUES_NAMED 8
 
 typedef struct {
     const char *key;
-    GPtrArray *wanted; /* interned texts, of which any may match */
+    GPtrArray *wanted;   /* interned texts, of which any may match */
+    double above, below; /* exclusive bounds on its number; infinite if there is none */
 } Condition;
 
 struct Filter {
@@ -19,7 +22,7 @@ static Condition *condition_for(Filter *filter, const char *key)
     for (guint i = 0; i < filter->conditions->len; i++)
         if (g_str_equal(g_array_index(filter->conditions, Condition, i).key, key))
             return &g_array_index(filter->conditions, Condition, i);
-    Condition condition = {intern(key), g_ptr_array_new()};
+    Condition condition = {intern(key), g_ptr_array_new(), -INFINITY, INFINITY};
     g_array_append_val(filter->conditions, condition);
     return &g_array_index(filter->conditions, Condition, filter->conditions->len - 1);
 }
@@ -42,18 +45,47 @@ static bool add_wanted(Condition *condition, const char *list, GError **error)
     return true;
 }
 
+/* NAN unless the text is a number or a size. */
+static double number_in(const char *text)
+{
+    char *end = NULL;
+    double number = g_ascii_strtod(text, &end);
+    int64_t size = 0;
+    return *text && !*end ? number : size_parse(text, &size, NULL) ? (double)size : NAN;
+}
+
+static bool add_bound(Condition *condition, char *comparison, GError **error)
+{
+    bool is_inclusive = comparison[1] == '=';
+    const char *text = g_strstrip(comparison + 1 + is_inclusive);
+    double number = number_in(text);
+    if (!isfinite(number))
+        return error_false(error, ERROR_INPUT, "'%s' is not a number", text);
+    if (*comparison == '>')
+        condition->above =
+            fmax(condition->above, is_inclusive ? nextafter(number, -INFINITY) : number);
+    else
+        condition->below =
+            fmin(condition->below, is_inclusive ? nextafter(number, INFINITY) : number);
+    return true;
+}
+
 Filter *filter_parse(const char *const *assignments, GError **error)
 {
     g_autoptr(Filter) filter = g_new(Filter, 1);
     filter->conditions = g_array_new(FALSE, FALSE, sizeof(Condition));
     for (; assignments && *assignments; assignments++) {
-        g_auto(GStrv) sides = g_strsplit(*assignments, "=", 2);
-        if (g_strv_length(sides) != 2 || !*g_strstrip(sides[0]) || !*sides[1]) {
-            error_set(error, ERROR_INPUT, "--where '%s' is not KEY=VALUE", *assignments);
+        g_autofree char *key = g_strndup(*assignments, strcspn(*assignments, "=<>"));
+        g_autofree char *rest = g_strdup(*assignments + strlen(key));
+        if (!*g_strstrip(key) || !*rest || !rest[1]) {
+            error_set(error, ERROR_INPUT,
+                      "--where '%s' is not KEY=VALUE or KEY>=N; quote any > or <", *assignments);
             return NULL;
         }
-        if (!add_wanted(condition_for(filter, sides[0]), sides[1], error)) {
-            g_prefix_error(error, "--where %s: ", sides[0]);
+        Condition *condition = condition_for(filter, key);
+        if (!(*rest == '=' ? add_wanted(condition, rest + 1, error)
+                           : add_bound(condition, rest, error))) {
+            g_prefix_error(error, "--where %s: ", key);
             return NULL;
         }
     }
@@ -92,10 +124,15 @@ static bool any_value_matches(const Run *run, const char *key, const GPtrArray *
 static bool condition_holds(const Condition *condition, const Run *run, const RunCase *run_case)
 {
     g_autoptr(GPtrArray) values = query_values(run, run_case, condition->key);
+    bool is_bounded = isfinite(condition->above) || isfinite(condition->below);
+    for (guint i = values->len; is_bounded && i-- > 0;)
+        if (!(number_in(values->pdata[i]) > condition->above &&
+              number_in(values->pdata[i]) < condition->below))
+            g_ptr_array_remove_index_fast(values, i);
     for (guint i = 0; i < condition->wanted->len; i++)
         if (any_value_matches(run, condition->key, values, condition->wanted->pdata[i]))
             return true;
-    return false;
+    return condition->wanted->len == 0 && values->len > 0;
 }
 
 static bool check_condition(const Condition *condition, const GPtrArray *runs, GError **error)
@@ -107,6 +144,10 @@ static bool check_condition(const Condition *condition, const GPtrArray *runs, G
         g_ptr_array_extend_and_steal(existing, query_values(runs->pdata[i], NULL, condition->key));
     }
     texts_sort_unique(existing);
+    g_autofree char *list = text_list(existing, MAX_VALUES_NAMED);
+    if (isfinite(condition->above) || isfinite(condition->below))
+        return error_false(error, ERROR_INPUT, "no %s is in that range%s%s", condition->key,
+                           *list ? "; the values are " : "", list);
     g_ptr_array_add(existing, NULL);
     return error_unknown(error, condition->key, condition->wanted->pdata[0],
                          (const char *const *)existing->pdata);
@@ -127,7 +168,7 @@ bool filter_check(const Filter *filter, const Dataset *const *datasets, size_t c
     return true;
 }
 
-static bool filter_holds(const Filter *filter, const Run *run, const RunCase *run_case)
+bool filter_holds(const Filter *filter, const Run *run, const RunCase *run_case)
 {
     for (guint i = 0; i < filter->conditions->len; i++)
         if (!condition_holds(&g_array_index(filter->conditions, Condition, i), run, run_case))

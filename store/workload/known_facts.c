@@ -44,6 +44,7 @@ static const struct {
     {"throttle_clock_mhz", FACT_IS_VOLATILE},
     {"requested_impl", FACT_IS_VOLATILE},
     {"extra_env_vars", FACT_IS_VOLATILE}, /* each is also a fact under its own name */
+    {"switch", FACT_IS_VOLATILE},
     {"test_id", FACT_IS_VOLATILE},
     {"model_gemm", FACT_IS_VOLATILE},
     {"model_tokens", FACT_IS_VOLATILE},

@@ -3,6 +3,7 @@
 #include "store/base/text.h"
 #include "store/workload/metrics.h"
 #include "store/workload/overlap.h"
+#include "store/workload/params.h"
 
 #include <math.h>
 
@@ -25,6 +26,10 @@ static int compare_layers(const CaseKey *a, const CaseKey *b)
     int order = text_compare(a->dtype, b->dtype);
     if (order == 0)
         order = text_compare(a->method, b->method);
+    if (order == 0)
+        order = (a->ranks > b->ranks) - (a->ranks < b->ranks);
+    if (order == 0)
+        order = case_grouping(a).stride - case_grouping(b).stride;
     return order != 0 ? order : (a->m > b->m) - (a->m < b->m);
 }
 
@@ -68,7 +73,8 @@ static void compete(LayerPart *part, const RunCase *run_case)
 static Layer total(const Member *members, size_t count)
 {
     const CaseKey *key = &members[0].run_case->key;
-    Layer layer = {.tokens = key->m, .dtype = key->dtype, .method = key->method};
+    Layer layer = {
+        .tokens = key->m, .ranks = key->ranks, .dtype = key->dtype, .method = key->method};
     for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++)
         layer.parts[gemm] = (LayerPart){.best_us = NAN, .serial_us = NAN};
     for (size_t i = 0; i < count; i++)

@@ -30,6 +30,7 @@ typedef struct {
 /* One layer at one token count, type and method. A total is NAN unless all four parts are known. */
 typedef struct {
     int64_t tokens;
+    int64_t ranks;
     const char *dtype;
     const char *method;
     LayerPart parts[LAYER_GEMM_COUNT];

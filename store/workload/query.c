@@ -1,5 +1,7 @@
 #include "store/workload/query.h"
 
+#include "store/workload/params.h"
+
 #define LABEL_PREFIX "label."
 #define FACT_PREFIX "fact."
 
@@ -17,6 +19,15 @@ static void add_part_values(GPtrArray *values, const Run *run, const RunCase *ru
         g_autofree char *text = key_part_format(part, &each->key);
         add_value(values, intern(text));
     }
+}
+
+static void add_param_values(GPtrArray *values, const Run *run, const RunCase *run_case,
+                             const char *name)
+{
+    for (guint i = 0; i < (run_case ? 1 : run->cases->len); i++)
+        add_value(
+            values,
+            param_value(&(run_case ? run_case : (const RunCase *)run->cases->pdata[i])->key, name));
 }
 
 static void add_fact_values(GPtrArray *values, const Run *run, const RunCase *run_case,
@@ -39,6 +50,8 @@ GPtrArray *query_values(const Run *run, const RunCase *run_case, const char *key
     const KeyPart *part = key_part_find(key);
     if (part)
         add_part_values(values, run, run_case, part);
+    else if (param_is_known(key))
+        add_param_values(values, run, run_case, key);
     else if (g_str_equal(key, "cluster"))
         add_value(values, run->cluster);
     else if (g_str_equal(key, "run"))
@@ -51,8 +64,23 @@ GPtrArray *query_values(const Run *run, const RunCase *run_case, const char *key
         add_fact_values(values, run, run_case, key + strlen(FACT_PREFIX));
     else
         add_fact_values(values, run, run_case, key);
+    if (values->len == 0 && (part || param_is_known(key)))
+        add_value(values, run_label(run, key));
     texts_sort_unique(values);
     return values;
+}
+
+bool query_is_of_case(const char *key)
+{
+    return key_part_find(key) || param_is_known(key);
+}
+
+void query_clear(CaseKey *case_key, const char *key)
+{
+    if (key_part_find(key))
+        key_part_clear(key_part_find(key), case_key);
+    else if (case_key->params && param_is_known(key))
+        param_set(case_key, key, NULL);
 }
 
 GPtrArray *query_runs(const Dataset *const *datasets, size_t count)
@@ -91,7 +119,7 @@ static GPtrArray *known_keys(const GPtrArray *runs)
 
 bool query_check_key(const Dataset *const *datasets, size_t count, const char *key, GError **error)
 {
-    if (key_part_find(key) || g_str_equal(key, "cluster") || g_str_equal(key, "run"))
+    if (query_is_of_case(key) || g_str_equal(key, "cluster") || g_str_equal(key, "run"))
         return true;
     g_autoptr(GPtrArray) runs = query_runs(datasets, count);
     for (guint i = 0; i < runs->len; i++) {

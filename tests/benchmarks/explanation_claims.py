@@ -1,6 +1,4 @@
-"""The sentences around a comparison. Each trial draws one of SCENARIOS, one, three or five launches a
-side, an effect of 10%, 25% or 60%, and 0.5%, 1% or 2% of heavy-tailed noise for each case. Half as
-much is shared by a launch, and one launch in fifty is slow as a whole."""
+"""The explanations of a comparison, on a mix of seven truths."""
 
 import re
 from dataclasses import dataclass, field

@@ -33,7 +33,8 @@ def unchanged(truth, histories):
 
 
 def planted(random, trials, kind, share, size, noise):
-    truth = f"{'Every case' if share == 1 else 'A tenth'}: a {kind} of {size:.0%}, {noise.launch:.0%} a launch"
+    which = "Every case" if share == 1 else "A tenth"
+    truth = f"{which}: a {kind} of {size:.0%}, {noise.launch:.0%} a launch"
     found = Score(truth, f"found, as a {kind}", at_least=0.9)
     dated = Score(truth, "dated within a night", at_least=0.85)
     wrong = Score(truth, "an unchanged case is named", at_most=0.05)

@@ -75,7 +75,7 @@ def write_nights(path, logs):
 
 def simulate_launch(random, noise, keys, slow=None, tail=None, offset=0, **about):
     """Three rounds of 30 iterations on four ranks. `slow(key)` is a factor, or one for each rank,
-    and `tail(key)` the share of iterations that take four times as long. Any may stall by chance."""
+    and `tail(key)` the share of iterations that take four times as long. Others may stall."""
     whole = noise.of_launches(random) + offset
     cases = {}
     for key in keys:

@@ -25,6 +25,8 @@ class Key(NamedTuple):
     k: int = -1
     bytes: int = -1
     method: str = "cpu_clock"
+    params: str = ""
+    place: str = ""
 
 
 @dataclass
@@ -99,7 +101,7 @@ def _columns(text):
 COLUMNS = {
     "runs": "id: name: origin: state: started: cluster: revision rounds continuations shared_gpu",
     "labels": "run key: value:",
-    "cases": "run primitive: impl: dtype: device: ranks nodes m n k bytes method:",
+    "cases": "run primitive: impl: dtype: device: ranks nodes m n k bytes method: params: place:",
     "measurements": "case round continuation status: reason: statistic: rank_statistic: iterations "
     "sample_ranks sample_offset median_us. mean_us. min_us. max_us. std_us. p10_us. p90_us.",
     "facts": "run continuation host: rank case round kind: name: text:",
@@ -152,7 +154,7 @@ def save(path, launches):
 
     arrays = {name: _table(_columns(COLUMNS[name]), rows[name]) for name in COLUMNS}
     with h5py.File(path, "w", libver=("v110", "v110")) as store:
-        store.attrs["ddlb_format_version"] = 1
+        store.attrs["ddlb_format_version"] = 2
         for name, array in (arrays | {"samples": np.concatenate(samples)}).items():
             store.create_dataset(name, data=array, chunks=(256,), maxshape=(None,), fletcher32=True)
     return path

@@ -44,7 +44,7 @@ bool answer_draw_caveats(Document *document, const Answer *answer, Budget budget
     return front_findings(document, answer->findings, CAVEATS, budget);
 }
 
-bool sheet_draw(Document *document, const Sheet *sheet, size_t rows)
+void sheet_draw(Document *document, const Sheet *sheet, size_t rows, const char *rest)
 {
     guint count = sheet->headings->len;
     guint shown = (guint)MIN(rows, sheet_rows(sheet));
@@ -67,6 +67,5 @@ bool sheet_draw(Document *document, const Sheet *sheet, size_t rows)
         }
     document_heading(document, LEVEL_TOPIC, sheet->title, NULL);
     table_draw(table, document);
-    document_left_out(document, sheet_rows(sheet) - shown, sheet->noun, "on the following pages.");
-    return shown == sheet_rows(sheet);
+    document_left_out(document, sheet_rows(sheet) - shown, sheet->noun, rest);
 }

@@ -17,5 +17,5 @@ bool answer_draw_findings(Document *document, const Answer *answer, const char *
                           Budget budget);
 bool answer_draw_caveats(Document *document, const Answer *answer, Budget budget);
 
-/* The first `rows`, under its title. False if there are more. */
-bool sheet_draw(Document *document, const Sheet *sheet, size_t rows);
+/* The first `rows`, under its title. `rest` says where any others are. */
+void sheet_draw(Document *document, const Sheet *sheet, size_t rows, const char *rest);

@@ -8,7 +8,6 @@
 #include <math.h>
 
 #define BRIEF_PLOT_HEIGHT 74.0
-#define MAX_OUTLIER_LINES 3
 #define MAX_IMPLEMENTATION_ROWS 6
 
 static const char *size_name(const CaseKey *key)
@@ -117,39 +116,6 @@ static void add_comparison(CurveCharts *charts, const View *view)
     }
 }
 
-static void add_member(CurveCharts *charts, const FleetMember *member, Pen pen)
-{
-    for (guint i = 0; i < charts->curve->cases->len; i++) {
-        const CaseResult *result = group_case(charts->curve, i);
-        double log_sum = 0;
-        double count = 0;
-        for (size_t j = 0; j < result->candidate.count; j++) {
-            const Launch *launch = &result->candidate.launches[j];
-            if (launch_is_timed(launch) && g_ptr_array_find(member->runs, launch->run, NULL)) {
-                log_sum += log(launch->time_us);
-                count++;
-            }
-        }
-        if (count > 0)
-            curve_charts_add(charts, member->value, pen, &result->key,
-                             &(CaseSide){.time_us = exp(log_sum / count)});
-    }
-}
-
-static void add_fleet(CurveCharts *charts, const GPtrArray *fleets)
-{
-    for (guint i = 0; i < charts->curve->cases->len; i++) {
-        const CaseResult *result = group_case(charts->curve, i);
-        curve_charts_add(charts, "the fleet", PEN_CANDIDATE, &result->key, &result->candidate);
-    }
-    size_t lines = 0;
-    for (guint i = 0; i < fleets->len; i++) {
-        const Fleet *fleet = fleets->pdata[i];
-        for (size_t j = 0; j < fleet->outlier_count && lines < MAX_OUTLIER_LINES; j++)
-            add_member(charts, fleet->members->pdata[j], pens[++lines]);
-    }
-}
-
 static void add_link_limit(CurveCharts *charts)
 {
     const CaseResult *first = group_case(charts->curve, 0);
@@ -215,10 +181,7 @@ void curve_draw(const PageContext *context, const Group *curve, bool is_brief)
         return;
     }
     g_autoptr(CurveCharts) charts = curve_charts_new(curve);
-    if (context->view->comparison)
-        add_comparison(charts, context->view);
-    else
-        add_fleet(charts, context->report->analysis->fleets);
+    add_comparison(charts, context->view);
     draw_with_limit(context->document, charts, is_brief);
 }
 

@@ -1,7 +1,6 @@
 #include "runner/drivers/cpu/allowance.h"
 
 #include <math.h>
-#include <mpi.h>
 #include <sched.h>
 #include <string.h>
 
@@ -92,11 +91,10 @@ int allowance_cores(const Placement *placement)
         if (CPU_ISSET((size_t)cpu, &allowed))
             mine[core_of(cpu)] = 1;
 
-    int users[CPU_SETSIZE];
-    MPI_Comm node;
-    MPI_Comm_split(MPI_COMM_WORLD, placement->node, placement->local_rank, &node);
-    MPI_Allreduce(mine, users, CPU_SETSIZE, MPI_INT, MPI_SUM, node);
-    MPI_Comm_free(&node);
+    g_autoptr(GArray) all = world_gather_on_host(mine, sizeof mine);
+    int users[CPU_SETSIZE] = {0};
+    for (size_t i = 0; i < (size_t)all->len * CPU_SETSIZE; i++)
+        users[i % CPU_SETSIZE] += ((const int *)(void *)all->data)[i];
 
     double share = 0;
     for (int core = 0; core < CPU_SETSIZE; core++)

@@ -69,7 +69,6 @@ static Device *open_device(const Placement *placement, bool share_gpu, GError **
         .shared_gpu = share_gpu,
         .profiled = world_any(profiler_is_attached()),
     };
-    cuda->nodes = placement->nodes;
     if (start_gpu(cuda, choice.ordinal, error))
         return &cuda->base;
     close_device(&cuda->base);

@@ -16,7 +16,6 @@
 typedef struct {
     Device base;
     struct cudaDeviceProp properties;
-    int nodes;
 
     cudaStream_t streams[QUEUE_COUNT];
     GArray *events;      /* cudaEvent_t, without timing */

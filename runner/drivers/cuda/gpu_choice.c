@@ -5,8 +5,6 @@
 #include "runner/drivers/system_files.h"
 #include "store/base/text.h"
 
-#include <mpi.h>
-
 enum { MAX_VISIBLE = 64 };
 
 typedef struct {
@@ -102,17 +100,6 @@ static GpuChoice take_least_used(const VisibleGpus *visible, const GpuChoice *ea
     return best;
 }
 
-/* Collective. What each rank of this host sees, by local rank. */
-static VisibleGpus *gather_on_host(const Placement *placement, const VisibleGpus *mine)
-{
-    VisibleGpus *all = g_new(VisibleGpus, (size_t)placement->local_size);
-    MPI_Comm host;
-    MPI_Comm_split(MPI_COMM_WORLD, placement->node, placement->local_rank, &host);
-    MPI_Allgather(mine, sizeof *mine, MPI_BYTE, all, sizeof *mine, MPI_BYTE, host);
-    MPI_Comm_free(&host);
-    return all;
-}
-
 bool gpu_choose(const Placement *placement, bool share_gpu, GpuChoice *choice, GError **error)
 {
     VisibleGpus mine = {0};
@@ -120,11 +107,11 @@ bool gpu_choose(const Placement *placement, bool share_gpu, GpuChoice *choice, G
         return false;
 
     int ranks = placement->local_size;
-    g_autofree VisibleGpus *visible = gather_on_host(placement, &mine);
+    g_autoptr(GArray) visible = world_gather_on_host(&mine, sizeof mine);
     g_autofree GpuChoice *choices = g_new0(GpuChoice, (size_t)ranks);
     int gpus = 0;
     for (int rank = 0; rank < ranks; rank++) {
-        choices[rank] = take_least_used(&visible[rank], choices, rank);
+        choices[rank] = take_least_used(&g_array_index(visible, VisibleGpus, rank), choices, rank);
         gpus += choices[rank].sharers == 0;
     }
     *choice = choices[placement->local_rank];

@@ -1,5 +1,6 @@
 /* The `cuda` back end. Every rank maps every other's arena, the copy engines push the data, and
  * streams themselves write and await the flags, so no transfer takes a multiprocessor. */
+#include "runner/drivers/circle.h"
 #include "runner/drivers/cuda/cuda_device.h"
 #include "runner/drivers/transport.h"
 
@@ -16,6 +17,7 @@ typedef struct {
     CudaDevice *cuda;
     FlagOperation write_flag;
     FlagOperation await_flag;
+    Grouping grouping;
     int rank;
     int ranks;
     void *arenas[]; /* by rank; NULL while not mapped */
@@ -73,28 +75,19 @@ static bool try_flags(IpcTransport *ipc, GError **error)
     return cuda_finish(&ipc->cuda->base, error);
 }
 
-static bool check_job(Device *device, GError **error)
+static Transport *open_transport(Device *device, const TransportOptions *options, GError **error)
 {
-    if (device->class != &cuda_device)
-        return error_false(error, ERROR_UNSUPPORTED, "the cuda back end needs a GPU");
-    if (cuda_of(device)->nodes > 1)
-        return error_false(error, ERROR_UNSUPPORTED,
-                           "the cuda back end works within one node, and this job has %d",
-                           cuda_of(device)->nodes);
-    return true;
-}
-
-static Transport *open_transport(Device *device, const TransportOptions *options G_GNUC_UNUSED,
-                                 GError **error)
-{
-    if (!check_job(device, error))
+    if (device->class != &cuda_device) {
+        error_set(error, ERROR_UNSUPPORTED, "the cuda back end needs a GPU");
         return NULL;
-    int ranks = world_size();
+    }
+    int ranks = options->grouping.size;
     g_autofree IpcTransport *ipc = g_malloc0(sizeof *ipc + (size_t)ranks * sizeof(void *));
     *ipc = (IpcTransport){
         .base.class = &cuda_ipc_transport,
         .cuda = cuda_of(device),
-        .rank = world_rank(),
+        .grouping = options->grouping,
+        .rank = grouping_rank(options->grouping, world_rank()),
         .ranks = ranks,
     };
     bool ok = find_in_driver("cuStreamWriteValue32", &ipc->write_flag, error) &&
@@ -136,7 +129,9 @@ static bool attach(Transport *transport, void *arena, size_t bytes G_GNUC_UNUSED
     if (!world_agree(exported, error))
         return false;
     g_autofree cudaIpcMemHandle_t *handles = g_new(cudaIpcMemHandle_t, (size_t)ipc->ranks);
-    MPI_Allgather(&mine, sizeof mine, MPI_BYTE, handles, sizeof mine, MPI_BYTE, MPI_COMM_WORLD);
+    Circle group = circle_open(ipc->grouping);
+    MPI_Allgather(&mine, sizeof mine, MPI_BYTE, handles, sizeof mine, MPI_BYTE, group.comm);
+    MPI_Comm_free(&group.comm);
 
     /* A process cannot open its own handle. */
     for (int peer = 0; peer < ipc->ranks; peer++)

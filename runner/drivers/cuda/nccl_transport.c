@@ -1,5 +1,6 @@
 /* The `nccl` back end. The communicator is a blocking one, because the other kind starts a thread
  * at the end of each group. A hang is the watchdog's to end. */
+#include "runner/drivers/circle.h"
 #include "runner/drivers/cuda/cuda_device.h"
 #include "runner/drivers/cuda/nccl_calls.h"
 #include "runner/drivers/cuda/nccl_library.h"
@@ -85,13 +86,13 @@ static bool check_overrides(const TransportOptions *options, GError **error)
 }
 
 /* Collective. With no `config`, the call does not depend on how the loaded release reads one. */
-static bool connect_ranks(NcclPeers *peers, ncclConfig_t *config, GError **error)
+static bool connect_ranks(NcclPeers *peers, MPI_Comm group, ncclConfig_t *config, GError **error)
 {
     ncclUniqueId id = {0};
     if (!world_agree(peers->rank != 0 || nccl_check(ncclGetUniqueId(&id), "start NCCL", error),
                      error))
         return false;
-    MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, MPI_COMM_WORLD);
+    MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, group);
     ncclResult_t status =
         config ? ncclCommInitRankConfig(&peers->communicator, peers->ranks, id, peers->rank, config)
                : ncclCommInitRank(&peers->communicator, peers->ranks, id, peers->rank);
@@ -100,7 +101,7 @@ static bool connect_ranks(NcclPeers *peers, ncclConfig_t *config, GError **error
 
 /* Collective. From 2.24 a collective with no algorithm left is an error, which spoils its
  * communicator. So each is tried once, on one that is thrown away. */
-static bool probe_collectives(CudaDevice *cuda, NcclPeers peers, GError **error)
+static bool probe_collectives(CudaDevice *cuda, NcclPeers peers, MPI_Comm group, GError **error)
 {
     static const TransferKind kinds[] = {TRANSFER_ALL_REDUCE, TRANSFER_ALL_GATHER,
                                          TRANSFER_REDUCE_SCATTER, TRANSFER_BROADCAST,
@@ -118,7 +119,7 @@ static bool probe_collectives(CudaDevice *cuda, NcclPeers peers, GError **error)
                              .stride = 1,
                              .from = cuda->workspaces,
                              .to = (char *)cuda->workspaces + WORKSPACE_BYTES};
-        ok = peers.communicator || connect_ranks(&peers, NULL, error);
+        ok = peers.communicator || connect_ranks(&peers, group, NULL, error);
         ncclResult_t status =
             ok ? nccl_enqueue(&peers, &transfer, cuda->streams[QUEUE_MAIN]) : ncclSuccess;
         if (world_any(status == ncclInvalidUsage)) {
@@ -148,21 +149,24 @@ static Transport *open_transport(Device *device, const TransportOptions *options
         error_set(error, ERROR_UNSUPPORTED, "the nccl back end needs a GPU");
         return NULL;
     }
+    Circle group = circle_open(options->grouping);
     NcclTransport *nccl = g_new(NcclTransport, 1);
     *nccl = (NcclTransport){
         .base.class = &nccl_transport,
         .cuda = cuda_of(device),
         .options = *options,
-        .peers = {.rank = world_rank(), .ranks = world_size()},
+        .peers = {.rank = group.rank, .ranks = group.ranks},
     };
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     bool is_plain = !options->max_ctas && !options->copy_engines;
-    if (world_agree(configure(options, &config, error) &&
-                        (!options->registration || find_registration(nccl, error)),
-                    error) &&
-        connect_ranks(&nccl->peers, is_plain ? NULL : &config, error) &&
-        world_agree(check_overrides(options, error), error) &&
-        probe_collectives(nccl->cuda, nccl->peers, error))
+    bool ok = world_agree(configure(options, &config, error) &&
+                              (!options->registration || find_registration(nccl, error)),
+                          error) &&
+              connect_ranks(&nccl->peers, group.comm, is_plain ? NULL : &config, error) &&
+              world_agree(check_overrides(options, error), error) &&
+              probe_collectives(nccl->cuda, nccl->peers, group.comm, error);
+    MPI_Comm_free(&group.comm);
+    if (ok)
         return &nccl->base;
     close_transport(&nccl->base, true);
     return NULL;

@@ -2,6 +2,7 @@
  * the number of ranks, so a large transfer goes in pieces, each described by a datatype. */
 #include "runner/drivers/mpi/mpi_transport.h"
 
+#include "runner/drivers/circle.h"
 #include "runner/drivers/cpu/elements.h"
 #include "runner/drivers/transport.h"
 
@@ -17,9 +18,7 @@
 
 typedef struct {
     Transport base;
-    MPI_Comm comm;
-    int rank;
-    int ranks;
+    Circle peers;
     MPI_Op add_float16;
     MPI_Op add_bfloat16;
 
@@ -63,8 +62,7 @@ static void add_bfloat16(void *from, void *to, int *count, MPI_Datatype *type G_
     elements_add(ELEMENT_BFLOAT16, from, to, (size_t)*count);
 }
 
-static Transport *open_mpi(Device *device, const TransportOptions *options G_GNUC_UNUSED,
-                           GError **error)
+static Transport *open_mpi(Device *device, const TransportOptions *options, GError **error)
 {
     if (world_any(!device->class->host_memory && !RUNS_WITH_CUDA)) {
         error_set(error, ERROR_UNSUPPORTED,
@@ -73,11 +71,9 @@ static Transport *open_mpi(Device *device, const TransportOptions *options G_GNU
     }
     Mpi *mpi = g_new0(Mpi, 1);
     mpi->base.class = &mpi_transport;
-    mpi->rank = world_rank();
-    mpi->ranks = world_size();
+    mpi->peers = circle_open(options->grouping);
     mpi->block_type = MPI_DATATYPE_NULL;
-    MPI_Comm_dup(MPI_COMM_WORLD, &mpi->comm);
-    MPI_Comm_set_errhandler(mpi->comm, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(mpi->peers.comm, MPI_ERRORS_RETURN);
     MPI_Op_create(add_float16, true, &mpi->add_float16);
     MPI_Op_create(add_bfloat16, true, &mpi->add_bfloat16);
     return &mpi->base;
@@ -91,7 +87,7 @@ static void close_mpi(Transport *transport, bool broken)
     MPI_Op_free(&mpi->add_float16);
     MPI_Op_free(&mpi->add_bfloat16);
     if (!broken)
-        MPI_Comm_free(&mpi->comm);
+        MPI_Comm_free(&mpi->peers.comm);
     g_free(mpi);
 }
 
@@ -135,7 +131,7 @@ static MPI_Datatype strided_block(Mpi *mpi, int bytes, MPI_Aint extent)
 static bool is_plain(const Mpi *mpi, const Transfer *piece)
 {
     return piece->stride == piece->count &&
-           bytes_of(piece, piece->count) * mpi->ranks <= MAX_CALL_BYTES;
+           bytes_of(piece, piece->count) * mpi->peers.ranks <= MAX_CALL_BYTES;
 }
 
 static int move_blocks(Mpi *mpi, const Transfer *piece)
@@ -146,10 +142,10 @@ static int move_blocks(Mpi *mpi, const Transfer *piece)
     MPI_Datatype type = plain ? MPI_BYTE : strided_block(mpi, bytes, extent);
     int count = plain ? bytes : 1;
     if (piece->kind == TRANSFER_ALL_TO_ALL)
-        return MPI_Alltoall(piece->from, count, type, piece->to, count, type, mpi->comm);
-    bool in_place = piece->from == (char *)piece->to + mpi->rank * extent;
+        return MPI_Alltoall(piece->from, count, type, piece->to, count, type, mpi->peers.comm);
+    bool in_place = piece->from == (char *)piece->to + mpi->peers.rank * extent;
     return MPI_Allgather(in_place ? MPI_IN_PLACE : piece->from, count, type, piece->to, count, type,
-                         mpi->comm);
+                         mpi->peers.comm);
 }
 
 static int reduce_scatter(Mpi *mpi, const Transfer *piece)
@@ -158,11 +154,11 @@ static int reduce_scatter(Mpi *mpi, const Transfer *piece)
     MPI_Op add = addition(mpi, piece->element);
     int count = (int)piece->count;
     if (is_plain(mpi, piece))
-        return MPI_Reduce_scatter_block(piece->from, piece->to, count, type, add, mpi->comm);
+        return MPI_Reduce_scatter_block(piece->from, piece->to, count, type, add, mpi->peers.comm);
     int status = MPI_SUCCESS;
-    for (int root = 0; root < mpi->ranks && status == MPI_SUCCESS; root++)
+    for (int root = 0; root < mpi->peers.ranks && status == MPI_SUCCESS; root++)
         status = MPI_Reduce((const char *)piece->from + bytes_of(piece, root * piece->stride),
-                            piece->to, count, type, add, root, mpi->comm);
+                            piece->to, count, type, add, root, mpi->peers.comm);
     return status;
 }
 
@@ -179,16 +175,16 @@ static int transfer_piece(Mpi *mpi, const Transfer *piece)
         return reduce_scatter(mpi, piece);
     case TRANSFER_ALL_REDUCE:
         return MPI_Allreduce(piece->from == piece->to ? MPI_IN_PLACE : piece->from, piece->to,
-                             count, type, addition(mpi, piece->element), mpi->comm);
+                             count, type, addition(mpi, piece->element), mpi->peers.comm);
     case TRANSFER_REDUCE:
         return MPI_Reduce(piece->from, piece->to, count, type, addition(mpi, piece->element),
-                          piece->peer, mpi->comm);
+                          piece->peer, mpi->peers.comm);
     case TRANSFER_BROADCAST:
-        return MPI_Bcast(piece->peer == mpi->rank ? (void *)piece->from : piece->to, bytes,
-                         MPI_BYTE, piece->peer, mpi->comm);
+        return MPI_Bcast(piece->peer == mpi->peers.rank ? (void *)piece->from : piece->to, bytes,
+                         MPI_BYTE, piece->peer, mpi->peers.comm);
     default:
         return MPI_Sendrecv(piece->from, bytes, MPI_BYTE, piece->peer, 0, piece->to, bytes,
-                            MPI_BYTE, piece->source, 0, mpi->comm, MPI_STATUS_IGNORE);
+                            MPI_BYTE, piece->source, 0, mpi->peers.comm, MPI_STATUS_IGNORE);
     }
 }
 

@@ -12,8 +12,8 @@ bool team_check(ucc_status_t status, const char *action, GError **error)
 static ucc_status_t start_gather(void *from, void *to, size_t size, void *team, void **request)
 {
     MPI_Request *pending = g_new(MPI_Request, 1);
-    MPI_Iallgather(from, (int)size, MPI_BYTE, to, (int)size, MPI_BYTE, ((UccTeam *)team)->comm,
-                   pending);
+    MPI_Iallgather(from, (int)size, MPI_BYTE, to, (int)size, MPI_BYTE,
+                   ((UccTeam *)team)->peers.comm, pending);
     *request = pending;
     return UCC_OK;
 }
@@ -38,8 +38,8 @@ static ucc_oob_coll_t introductions(UccTeam *team)
         .req_test = test_gather,
         .req_free = free_gather,
         .coll_info = team,
-        .n_oob_eps = (uint32_t)world_size(),
-        .oob_ep = (uint32_t)world_rank(),
+        .n_oob_eps = (uint32_t)team->peers.ranks,
+        .oob_ep = (uint32_t)team->peers.rank,
     };
 }
 
@@ -64,7 +64,7 @@ static ucc_status_t start_library(UccTeam *team, bool one_layer)
 static ucc_status_t start_library_on(UccTeam *team, const char *layer)
 {
     g_autofree char *before = g_strdup(g_getenv(LAYERS_VARIABLE));
-    g_autofree char *layers = g_strconcat(layer, world_size() == 1 ? ",self" : "", NULL);
+    g_autofree char *layers = g_strconcat(layer, team->peers.ranks == 1 ? ",self" : "", NULL);
     g_setenv(LAYERS_VARIABLE, layers, true);
     ucc_status_t status = start_library(team, true);
     if (before)
@@ -91,7 +91,7 @@ static ucc_status_t start_team(UccTeam *team)
     ucc_team_params_t params = {
         .mask = UCC_TEAM_PARAM_FIELD_OOB | UCC_TEAM_PARAM_FIELD_EP | UCC_TEAM_PARAM_FIELD_EP_RANGE,
         .oob = introductions(team),
-        .ep = (uint64_t)world_rank(),
+        .ep = (uint64_t)team->peers.rank,
         .ep_range = UCC_COLLECTIVE_EP_RANGE_CONTIG,
     };
     ucc_team_h handle = NULL;
@@ -116,10 +116,9 @@ static bool agree(ucc_status_t status, const char *part, const char *layer, GErr
     return world_agree(status == UCC_OK, error);
 }
 
-bool team_open(UccTeam *team, const char *layer, GError **error)
+bool team_open(UccTeam *team, Grouping grouping, const char *layer, GError **error)
 {
-    *team = (UccTeam){0};
-    MPI_Comm_dup(MPI_COMM_WORLD, &team->comm);
+    *team = (UccTeam){.peers = circle_open(grouping)};
     return agree(layer ? start_library_on(team, layer) : start_library(team, false), "library",
                  layer, error) &&
            agree(start_context(team), "context", layer, error) &&
@@ -137,5 +136,5 @@ void team_close(UccTeam *team)
         ucc_context_destroy(team->context);
     if (team->library && !(some_have && some_lack))
         ucc_finalize(team->library);
-    MPI_Comm_free(&team->comm);
+    MPI_Comm_free(&team->peers.comm);
 }

@@ -44,18 +44,18 @@ static void close_ucc(Transport *transport, bool broken)
 static Transport *open_ucc(Device *device, const TransportOptions *options, GError **error)
 {
     bool on_host = device->class->host_memory;
-    size_t ranks = (size_t)world_size();
+    size_t ranks = (size_t)options->grouping.size;
     uint64_t *arrays = g_new0(uint64_t, 4 * ranks);
     Ucc *ucc = g_new(Ucc, 1);
     *ucc = (Ucc){
         .base = {&ucc_transport, .keeps_mappings = !on_host},
-        .rank = world_rank(),
-        .ranks = world_size(),
+        .rank = grouping_rank(options->grouping, world_rank()),
+        .ranks = options->grouping.size,
         .memory = on_host ? UCC_MEMORY_TYPE_HOST : UCC_MEMORY_TYPE_CUDA,
         .sent = {arrays, arrays + ranks},
         .received = {arrays + 2 * ranks, arrays + 3 * ranks},
     };
-    if (team_open(&ucc->team, options->layer, error))
+    if (team_open(&ucc->team, options->grouping, options->layer, error))
         return &ucc->base;
     close_ucc(&ucc->base, false);
     return NULL;

@@ -222,7 +222,7 @@ bool compare_by_key(const Selection *selection, const char *key, const char *bas
     const Subset *baseline = choose_baseline(subsets, key, baseline_value, error);
     if (!baseline)
         return false;
-    if (key_part_find(key))
+    if (query_is_of_case(key))
         g_ptr_array_add(rules->ignored, (gpointer)intern(key));
 
     g_autofree char *baseline_name = subset_name(baseline, key);

@@ -1,43 +1,50 @@
-/* --outliers: each value of a KEY, usually a host, against the rest of the fleet. It points into
- * the Dataset that it came from. An unknown real number is NAN. */
+/* --outliers: the faulty parts of a fleet. It points into the Dataset that it came from. An unknown
+ * real number is NAN. */
 #pragma once
 
-#include "store/analysis/comparison.h"
+#include "store/analysis/fleet/judge.h"
+#include "store/analysis/fleet/suspects.h"
+
+/* A fleet in which only a greater ratio would show is too noisy to pass. */
+#define MOST_DETECTABLE 1.3
 
 typedef struct {
     const char *value;
-    GPtrArray *runs; /* Run: those that it took part in; not owned */
-    size_t cases;    /* distinct cases that it has a time for */
-
-    /* Its time over the fleet's: over the slow cases if it is slow in only some, else over all. */
-    double ratio;
-    bool outlier; /* slow or failed */
-    bool failed;  /* its runs crash or give wrong results, and its partners' do not */
-    char *reason; /* a sentence on why it is an outlier, or why it was cleared; else NULL */
+    double ratio; /* the median of its teams' */
+    guint runs;
+    guint cases;            /* the most that one of its teams has a time for */
+    const Suspect *suspect; /* that is this host, or inside it; or NULL */
+    const Switch *leaf;     /* or NULL */
 } FleetMember;
-
-/* Failed or wrong results that no member accounts for. Its text is interned. */
-typedef struct {
-    const char *where; /* "node1 and node2", or the input of a run that has no value of the key */
-    const char *failure;
-} FleetFault;
 
 typedef struct {
     const char *key;
-    char *within;     /* as in Comparison */
-    double threshold; /* 0.03 for 3% */
-    size_t run_count;
-    GPtrArray *members; /* FleetMember: the outliers first, then by descending ratio */
-    size_t outlier_count;
-    const GArray *skipped; /* SkippedInput */
-    GArray *faults;        /* FleetFault */
-    double detectable;     /* about the smallest ratio that would have been named */
-
-    char *headline;
-    GPtrArray *findings; /* Finding, by kind */
+    char *within;    /* as in Comparison */
+    GPtrArray *runs; /* Run */
+    GPtrArray *switches;
+    Teams *all;
+    Judgement judgement;
+    Blame blame;          /* its suspects have the firm ones first */
+    GPtrArray *bad_teams; /* Team: the worst first */
+    GPtrArray *members;   /* FleetMember, by value */
+    GPtrArray *unplaced;  /* values that a topology lacks */
+    GPtrArray *unjudged;  /* values with too few teams like theirs */
+    bool is_unfinished;   /* a scan was stopped */
 } Fleet;
 
-bool fleet_fails(const Fleet *fleet);
+/* Appends a Fleet for each --within value and cluster. `runs` is an array of SelectedRun. With no
+ * `switches`, those that the runs recorded are used. */
+void fleets_find(GPtrArray *runs, const char *key, const Rules *rules, GPtrArray *switches,
+                 GPtrArray *fleets);
 
 void fleet_free(Fleet *fleet);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fleet, fleet_free)
+
+/* The member of that interned value, or NULL. */
+FleetMember *fleet_member(const Fleet *fleet, const char *value);
+
+/* Whether draining its one host takes it out of use. */
+static inline bool suspect_is_of_one_host(const Suspect *suspect)
+{
+    return suspect->hosts->len == 1;
+}

@@ -1,307 +1,351 @@
 #include "store/analysis/fleet/teams.h"
 
-#include "store/analysis/findings.h"
 #include "store/analysis/launches.h"
+#include "store/analysis/ranks.h"
 #include "store/analysis/selection.h"
 #include "store/base/statistics.h"
-#include "store/workload/query.h"
+#include "store/base/text.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #define MAX_HOSTS_NAMED 4
 
-/* One run's attempt at a FleetCase. */
 typedef struct {
-    guint team;
-    Launch launch;
-} Entry;
+    Teams *all;
+    const char *key;
+    const Rules *rules;
+    GHashTable *teams;     /* by identity */
+    GHashTable *cases[2];  /* by key, for whole jobs and for places */
+    GHashTable *job_ranks; /* the first that a job of so many hosts had */
 
-typedef struct {
-    Teams *ran;
-    Fleet *fleet;
-    GHashTable *hosts; /* by interned value */
-    GHashTable *teams; /* indices, by the bytes of their values' addresses */
-    GHashTable *cases; /* by key */
+    /* Of the run in hand. */
+    const Run *run;
+    GArray *values;       /* Endpoint: its values of the key */
+    GHashTable *hardware; /* by host, and under NULL for all */
+    GHashTable *known;    /* its whole job's Teams, by ranks */
 } Builder;
-
-#define entry_at(fleet_case, index) (&g_array_index((fleet_case)->entries, Entry, index))
-
-static void host_free(gpointer data)
-{
-    Host *host = data;
-    g_ptr_array_unref(host->teams);
-    g_free(host->lags);
-    g_free(host);
-}
 
 static void team_free(gpointer data)
 {
     Team *team = data;
-    g_free(team->name);
+    g_array_unref(team->ends);
     g_ptr_array_unref(team->hosts);
-    g_array_unref(team->lags);
+    g_ptr_array_unref(team->witnesses);
     g_free(team);
 }
 
 static void fleet_case_free(gpointer data)
 {
-    g_array_unref(((FleetCase *)data)->entries);
+    g_array_unref(((FleetCase *)data)->sightings);
     g_free(data);
 }
 
-void teams_free(Teams *ran)
+void teams_free(Teams *all)
 {
-    g_ptr_array_unref(ran->hosts);
-    g_ptr_array_unref(ran->teams);
-    g_ptr_array_unref(ran->cases);
-    g_ptr_array_unref(ran->keyless);
-    g_free(ran);
+    g_ptr_array_unref(all->teams);
+    g_ptr_array_unref(all->cases);
+    g_free(all);
 }
 
-static Host *host_for(Builder *builder, const char *value)
+static const char *hardware_of(const Builder *builder, const GPtrArray *hosts)
 {
-    Host *host = g_hash_table_lookup(builder->hosts, value);
-    if (host)
-        return host;
-    FleetMember *member = g_new(FleetMember, 1);
-    *member = (FleetMember){.value = value, .runs = g_ptr_array_new(), .ratio = NAN};
-    g_ptr_array_add(builder->fleet->members, member);
-    host = g_new(Host, 1);
-    *host = (Host){.member = member, .teams = g_ptr_array_new()};
-    g_ptr_array_add(builder->ran->hosts, host);
-    g_hash_table_insert(builder->hosts, (gpointer)value, host);
-    return host;
-}
-
-static guint team_for(Builder *builder, const GPtrArray *values)
-{
-    g_autoptr(GBytes) identity = g_bytes_new(values->pdata, values->len * sizeof *values->pdata);
-    gpointer index = NULL;
-    if (g_hash_table_lookup_extended(builder->teams, identity, NULL, &index))
-        return GPOINTER_TO_UINT(index);
-
-    Team *team = g_new(Team, 1);
-    *team = (Team){.name = text_list(values, MAX_HOSTS_NAMED),
-                   .hosts = g_ptr_array_new(),
-                   .lags = values_new()};
-    for (guint i = 0; i < values->len; i++) {
-        Host *host = host_for(builder, values->pdata[i]);
-        g_ptr_array_add(team->hosts, host);
-        g_ptr_array_add(host->teams, team);
+    g_autoptr(GPtrArray) models = g_ptr_array_new();
+    for (guint i = 0; i < hosts->len; i++) {
+        gpointer own = g_hash_table_lookup(builder->hardware, hosts->pdata[i]);
+        g_ptr_array_add(models, own ? own : g_hash_table_lookup(builder->hardware, NULL));
     }
-    GPtrArray *teams = builder->ran->teams;
-    g_hash_table_insert(builder->teams, g_steal_pointer(&identity), GUINT_TO_POINTER(teams->len));
-    g_ptr_array_add(teams, team);
-    return teams->len - 1;
+    texts_sort_unique(models);
+    g_ptr_array_remove(models, NULL);
+    g_autofree char *list = text_list(models, MAX_HOSTS_NAMED);
+    return intern(list);
 }
 
-static FleetCase *case_for(Builder *builder, CaseKey key)
+static const char *name_of(const Builder *builder, const Endpoint *ends, guint count,
+                           bool is_placed)
 {
-    FleetCase *fleet_case = g_hash_table_lookup(builder->cases, &key);
+    if (is_placed)
+        return place_format(ends, count);
+    if (count == 0)
+        return builder->run->input ? builder->run->input : run_title(builder->run);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (guint i = 0; i < count; i++)
+        g_ptr_array_add(names, (gpointer)place_format(&ends[i], 1));
+    g_autofree char *list = text_list(names, MAX_HOSTS_NAMED);
+    return intern(list);
+}
+
+/* A job that crashed may not have said how many ranks it had. */
+static const char *trial_of(const Builder *builder, guint hosts, int64_t ranks, bool is_placed)
+{
+    gpointer usual = g_hash_table_lookup(builder->job_ranks, GUINT_TO_POINTER(hosts));
+    if (!usual && !is_placed && ranks > 0)
+        g_hash_table_insert(builder->job_ranks, GUINT_TO_POINTER(hosts), GSIZE_TO_POINTER(ranks));
+    g_autofree char *text = g_strdup_printf(
+        "%u %zu %d", hosts, ranks > 0 ? (size_t)ranks : GPOINTER_TO_SIZE(usual), is_placed);
+    return intern(text);
+}
+
+static Team *team_for(Builder *builder, const Endpoint *ends, guint count, int64_t ranks,
+                      bool is_placed)
+{
+    g_autoptr(GPtrArray) hosts = g_ptr_array_new();
+    GString *identity = g_string_new(NULL);
+    for (guint i = 0; i < count; i++) {
+        g_ptr_array_add(hosts, (gpointer)ends[i].host);
+        g_string_append_printf(identity, "%p:%d ", (const void *)ends[i].host, ends[i].device);
+    }
+    texts_sort_unique(hosts);
+    const char *trial = trial_of(builder, hosts->len, is_placed ? count : ranks, is_placed);
+    g_string_append(g_string_append(identity, trial),
+                    count ? "" : name_of(builder, ends, 0, false));
+    Team *team = g_hash_table_lookup(builder->teams, identity->str);
+    if (!team) {
+        team = g_new(Team, 1);
+        *team = (Team){builder->all->teams->len,
+                       name_of(builder, ends, count, is_placed),
+                       g_array_append_vals(g_array_new(FALSE, FALSE, sizeof *ends), ends, count),
+                       is_placed && count == 2,
+                       g_ptr_array_ref(hosts),
+                       hardware_of(builder, hosts),
+                       trial,
+                       .ratio = NAN,
+                       .time_us = NAN,
+                       .usual_us = NAN,
+                       .witnesses = g_ptr_array_new()};
+        g_ptr_array_add(builder->all->teams, team);
+    }
+    g_hash_table_insert(builder->teams, g_string_free(identity, FALSE), team);
+    return team;
+}
+
+static void add_sighting(Builder *builder, const CaseKey *whole, Sighting sighting)
+{
+    bool is_placed = whole->place != NULL;
+    CaseKey key = rules_mask(builder->rules, whole);
+    key.place = NULL;
+    FleetCase *fleet_case = g_hash_table_lookup(builder->cases[is_placed], &key);
     if (!fleet_case) {
         fleet_case = g_new(FleetCase, 1);
-        *fleet_case = (FleetCase){key, NAN, false, g_array_new(FALSE, FALSE, sizeof(Entry))};
-        g_ptr_array_add(builder->ran->cases, fleet_case);
-        g_hash_table_insert(builder->cases, &fleet_case->key, fleet_case);
+        *fleet_case = (FleetCase){key, is_placed, g_array_new(FALSE, FALSE, sizeof(Sighting))};
+        g_ptr_array_add(builder->all->cases, fleet_case);
+        g_hash_table_insert(builder->cases[is_placed], &fleet_case->key, fleet_case);
     }
-    return fleet_case;
+    sighting.run = builder->run;
+    sighting.time_us = sighting.time_us > 0 && !builder->run->shared_gpu ? sighting.time_us : NAN;
+    g_array_append_val(fleet_case->sightings, sighting);
 }
 
-static void add_run(Builder *builder, const SelectedRun *selected, const Rules *rules)
+static bool is_disturbed(const Run *run, const RunCase *run_case, int64_t round)
 {
-    g_autoptr(GPtrArray) values = query_values(selected->run, NULL, builder->fleet->key);
-    if (values->len == 0) {
-        g_ptr_array_add(builder->ran->keyless, (gpointer)selected);
-        return;
+    g_autoptr(GPtrArray) facts = run_facts_named(run, run_case, FACT_DISTURBED);
+    for (guint i = 0; i < facts->len; i++)
+        if (((const Fact *)facts->pdata[i])->round == round)
+            return true;
+    return false;
+}
+
+static void add_place(Builder *builder, const RunCase *run_case)
+{
+    Endpoint ends[2];
+    guint count = (guint)place_parse(run_case->key.place, ends);
+    Team *team = team_for(builder, ends, count, count, true);
+    for (guint i = 0; i < run_case->measurements->len; i++) {
+        const Measurement *round = run_case_at(run_case, i);
+        bool failed =
+            !measurement_is(round, STATUS_OK) && !measurement_is(round, STATUS_UNSUPPORTED);
+        bool is_spoiled = is_disturbed(builder->run, run_case, round->round);
+        builder->all->disturbed += is_spoiled;
+        add_sighting(builder, &run_case->key,
+                     (Sighting){team, NULL, round->round,
+                                is_spoiled ? NAN : measurement_time_us(round),
+                                failed ? failure_describe(round) : NULL,
+                                measurement_is(round, STATUS_INVALID)});
     }
-    guint index = team_for(builder, values);
-    Team *team = builder->ran->teams->pdata[index];
-    team->runs++;
-    builder->fleet->run_count++;
-    for (guint i = 0; i < team->hosts->len; i++)
-        g_ptr_array_add(((Host *)team->hosts->pdata[i])->member->runs, (gpointer)selected->run);
+}
+
+/* A host that several groups share is listed by its ranks, and one that a group has whole once. */
+static GArray *ends_of_group(const RankTimes *times, Grouping grouping, int first)
+{
+    GArray *ends = g_array_new(FALSE, FALSE, sizeof(Endpoint));
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    for (int pass = 0; pass < 2; pass++)
+        for (int i = 0, rank = first; i < grouping.size; i++, rank += grouping.stride) {
+            RankSeat seat = times->seats[rank];
+            guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, seat.host));
+            if (pass == 0)
+                g_hash_table_insert(counts, (gpointer)seat.host, GUINT_TO_POINTER(count + 1));
+            else if (count < seat.ranks || seat.index == 0)
+                g_array_append_vals(
+                    ends, &(Endpoint){seat.host, count < seat.ranks ? (int)seat.index : WHOLE_HOST},
+                    1);
+        }
+    return ends;
+}
+
+/* False unless the case ran in groups whose hosts and times are known. */
+static bool add_groups(Builder *builder, const RunCase *run_case)
+{
+    const CaseKey *key = &run_case->key;
+    Launch launch = {builder->run, run_case, .time_us = run_case_time_us(run_case)};
+    if (!key->params || param_number(key, "groups") < 2 || launch_failure(&launch) ||
+        !launch_with_ranks(&(CaseSide){&launch, .count = 1}))
+        return false;
+    g_autoptr(RankTimes) times = rank_times_read(&launch, NULL);
+    Grouping grouping = case_grouping(key);
+    if (!times || times->count % ((size_t)grouping.size * (size_t)grouping.stride) != 0)
+        return false;
+    for (size_t rank = 0; rank < times->count; rank++)
+        if (!times->seats[rank].host)
+            return false;
+    for (int first = 0; first < (int)times->count; first++) {
+        if (grouping_rank(grouping, first) != 0)
+            continue;
+        double slowest = 0;
+        for (int i = 0; i < grouping.size; i++)
+            slowest = fmax(slowest, times->times_us[first + i * grouping.stride]);
+        g_autoptr(GArray) ends = ends_of_group(times, grouping, first);
+        Team *team =
+            team_for(builder, (const Endpoint *)(void *)ends->data, ends->len, key->ranks, false);
+        add_sighting(builder, key, (Sighting){team, NULL, NO_VALUE, .time_us = slowest});
+    }
+    return true;
+}
+
+/* NULL unless a run of ours was killed or stopped before its end. */
+static const char *describe_stop(const Run *run)
+{
+    if (!g_str_equal(run->state, RUN_OPEN) && !g_str_equal(run->state, RUN_STOPPED))
+        return NULL;
+    guint measured = 0;
+    for (guint i = 0; i < run->cases->len; i++)
+        measured += ((const RunCase *)run->cases->pdata[i])->measurements->len > 0;
+    g_autofree char *text =
+        g_strdup_printf("stopped: it measured %u of its %u cases", measured, run->cases->len);
+    return intern(text);
+}
+
+static void add_job(Builder *builder, const RunCase *run_case, const char *stop)
+{
+    gpointer ranks = GSIZE_TO_POINTER(run_case->key.ranks + 1);
+    Team *team = g_hash_table_lookup(builder->known, ranks);
+    if (!team)
+        team = team_for(builder, (const Endpoint *)(void *)builder->values->data,
+                        builder->values->len, run_case->key.ranks, false);
+    g_hash_table_insert(builder->known, ranks, team);
+    const Measurement *failure = launch_failure(&((Launch){builder->run, .run_case = run_case}));
+    bool is_short = run_case->measurements->len < MAX(builder->run->rounds, 1);
+    add_sighting(builder, &run_case->key,
+                 (Sighting){team, NULL, NO_VALUE,
+                            run_case->key.bytes ? run_case_time_us(run_case) : NAN,
+                            failure    ? failure_describe(failure)
+                            : is_short ? stop
+                                       : NULL,
+                            failure && measurement_is(failure, STATUS_INVALID)});
+}
+
+static void begin_run(Builder *builder, const Run *run)
+{
+    builder->run = run;
+    g_hash_table_remove_all(builder->known);
+    g_hash_table_remove_all(builder->hardware);
+    g_array_set_size(builder->values, 0);
+    g_autoptr(GPtrArray) values = query_values(run, NULL, builder->key);
+    for (guint i = 0; i < values->len; i++)
+        g_array_append_vals(builder->values, &(Endpoint){values->pdata[i], WHOLE_HOST}, 1);
+    g_autoptr(GPtrArray) facts = run_facts_named(run, NULL, "gpu");
+    if (facts->len == 0)
+        g_ptr_array_extend_and_steal(facts, run_facts_named(run, NULL, "cpu"));
+    for (guint i = 0; i < facts->len; i++) {
+        const Fact *fact = facts->pdata[i];
+        g_hash_table_insert(builder->hardware, (gpointer)fact->host, (gpointer)fact->text);
+        g_hash_table_insert(builder->hardware, NULL, (gpointer)fact->text);
+    }
+}
+
+/* Jobs of unknown size come in a second pass, to join those like them. */
+static void add_run(Builder *builder, const SelectedRun *selected, bool unknown_ranks)
+{
+    bool by_host = g_str_equal(builder->key, "host");
+    const char *stop = NULL;
+    builder->run = NULL;
     for (guint i = 0; i < selected->cases->len; i++) {
         const RunCase *run_case = selected->cases->pdata[i];
-        Entry entry = {index, {.run = selected->run, .run_case = run_case}};
-        g_array_append_val(case_for(builder, rules_mask(rules, &run_case->key))->entries, entry);
-    }
-}
-
-/* A case that nobody can run, such as one that is too large, singles nobody out. A wrong result is
- * never excused. */
-static void count_failures(Teams *ran, FleetCase *fleet_case, GHashTable *failed_runs)
-{
-    guint failures = 0;
-    bool any_wrong = false;
-    for (guint i = 0; i < fleet_case->entries->len; i++) {
-        const Measurement *failure = launches_find_failure(&entry_at(fleet_case, i)->launch, 1);
-        failures += failure != NULL;
-        any_wrong = any_wrong || (failure && measurement_is(failure, STATUS_INVALID));
-    }
-    guint teams = 1;
-    for (guint i = 1; i < fleet_case->entries->len; i++)
-        teams += entry_at(fleet_case, i)->team != entry_at(fleet_case, i - 1)->team;
-    fleet_case->fails_everywhere = !any_wrong && failures == fleet_case->entries->len &&
-                                   teams == ran->teams->len && !case_is_whole_job(&fleet_case->key);
-
-    for (guint i = 0; failures && !fleet_case->fails_everywhere && i < fleet_case->entries->len;
-         i++) {
-        const Entry *entry = entry_at(fleet_case, i);
-        const Measurement *failure = launches_find_failure(&entry->launch, 1);
-        if (failure && g_hash_table_add(failed_runs, (gpointer)entry->launch.run)) {
-            Team *team = ran->teams->pdata[entry->team];
-            team->failed_runs++;
-            team->failure = failure_describe(failure);
-        }
-    }
-}
-
-/* Fills `times` by team, each the median over its runs, and gives the number that have one. */
-static guint time_teams(const FleetCase *fleet_case, double *times)
-{
-    Statistic statistic = STATISTIC_MEDIAN;
-    for (guint i = 0; i < fleet_case->entries->len; i++)
-        if (launch_lacks_median(entry_at(fleet_case, i)->launch.run_case))
-            statistic = STATISTIC_MEAN;
-
-    g_autoptr(GArray) own = values_new();
-    guint timed = 0;
-    for (guint i = 0; i < fleet_case->entries->len; i++) {
-        const Entry *entry = entry_at(fleet_case, i);
-        double time_us = launch_time_us(entry->launch.run_case, statistic);
-        if (time_us > 0 && !entry->launch.run->shared_gpu)
-            values_add(own, log(time_us));
-        if (i + 1 < fleet_case->entries->len && entry[1].team == entry->team)
+        if ((run_case->key.ranks == NO_VALUE) != unknown_ranks)
             continue;
-        times[entry->team] = values_median(own);
-        timed += own->len > 0;
-        g_array_set_size(own, 0);
-    }
-    return timed;
-}
-
-static void measure_lags(Teams *ran, guint index, double *times)
-{
-    FleetCase *fleet_case = ran->cases->pdata[index];
-    bool comparable = time_teams(fleet_case, times) >= LEAST_TEAMS;
-    for (guint i = 0; comparable && i < fleet_case->entries->len; i++) {
-        guint team = entry_at(fleet_case, i)->team;
-        const GPtrArray *hosts = ((const Team *)ran->teams->pdata[team])->hosts;
-        for (guint h = 0; h < hosts->len; h++) {
-            double *best = &((Host *)hosts->pdata[h])->lags[index];
-            *best = fmin(*best, times[team]);
+        if (!builder->run) {
+            begin_run(builder, selected->run);
+            stop = describe_stop(selected->run);
         }
-    }
-
-    g_autoptr(GArray) best_times = values_new();
-    for (guint h = 0; h < ran->hosts->len; h++) {
-        Host *host = ran->hosts->pdata[h];
-        if (!isnan(host->lags[index])) {
-            values_add(best_times, host->lags[index]);
-            host->member->cases++;
-        }
-    }
-    fleet_case->time = values_median(best_times);
-    for (guint h = 0; h < ran->hosts->len; h++)
-        ((Host *)ran->hosts->pdata[h])->lags[index] -= fleet_case->time;
-    for (guint i = 0; comparable && i < fleet_case->entries->len; i++) {
-        guint team = entry_at(fleet_case, i)->team;
-        if (!isnan(times[team]))
-            values_add(((Team *)ran->teams->pdata[team])->lags, times[team] - fleet_case->time);
+        if (by_host && run_case->key.place)
+            add_place(builder, run_case);
+        else if (!by_host || !add_groups(builder, run_case))
+            add_job(builder, run_case, stop);
     }
 }
 
-static int compare_entries(gconstpointer a, gconstpointer b)
+static int by_team(gconstpointer a, gconstpointer b)
 {
-    guint first = ((const Entry *)a)->team;
-    guint second = ((const Entry *)b)->team;
-    return (first > second) - (first < second);
+    return (int)((const Sighting *)a)->team->index - (int)((const Sighting *)b)->team->index;
 }
 
-static int compare_cases(gconstpointer a, gconstpointer b)
+static int by_key(gconstpointer a, gconstpointer b)
 {
-    return case_key_compare(&(*(const FleetCase *const *)a)->key,
-                            &(*(const FleetCase *const *)b)->key);
+    const FleetCase *first = *(FleetCase *const *)a;
+    const FleetCase *second = *(FleetCase *const *)b;
+    return first->is_placed != second->is_placed ? first->is_placed - second->is_placed
+                                                 : case_key_compare(&first->key, &second->key);
 }
 
-static int compare_hosts(gconstpointer a, gconstpointer b)
+Teams *teams_new(const GPtrArray *runs, const char *key, const Rules *rules)
 {
-    return text_compare((*(const Host *const *)a)->member->value,
-                        (*(const Host *const *)b)->member->value);
+    Teams *all = g_new(Teams, 1);
+    *all = (Teams){g_ptr_array_new_with_free_func(team_free),
+                   g_ptr_array_new_with_free_func(fleet_case_free), 0};
+    g_autoptr(GHashTable) teams = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) jobs = g_hash_table_new(case_key_hash, case_key_equal);
+    g_autoptr(GHashTable) places = g_hash_table_new(case_key_hash, case_key_equal);
+    g_autoptr(GHashTable) job_ranks = g_hash_table_new(NULL, NULL);
+    g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(Endpoint));
+    g_autoptr(GHashTable) hardware = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    Builder builder = {all,       key,  rules,  teams,    {jobs, places},
+                       job_ranks, NULL, values, hardware, known};
+    for (int pass = 0; pass < 2; pass++)
+        for (guint i = 0; i < runs->len; i++)
+            add_run(&builder, runs->pdata[i], pass);
+    for (guint i = 0; i < all->cases->len; i++)
+        g_array_sort(((FleetCase *)all->cases->pdata[i])->sightings, by_team);
+    g_ptr_array_sort(all->cases, by_key);
+    return all;
 }
 
-static void measure(Teams *ran)
+/* Both directions and all rails of a pair are measured together, so they are one launch. */
+const char *sighting_witness(const Sighting *sighting)
 {
-    g_ptr_array_sort(ran->cases, compare_cases);
-    g_ptr_array_sort(ran->hosts, compare_hosts);
-    for (guint h = 0; h < ran->hosts->len; h++) {
-        Host *host = ran->hosts->pdata[h];
-        host->lags = g_new(double, ran->cases->len);
-        for (guint i = 0; i < ran->cases->len; i++)
-            host->lags[i] = NAN;
-    }
-
-    g_autoptr(GHashTable) failed_runs = g_hash_table_new(NULL, NULL);
-    g_autofree double *times = g_new0(double, ran->teams->len);
-    for (guint i = 0; i < ran->cases->len; i++) {
-        FleetCase *fleet_case = ran->cases->pdata[i];
-        g_array_sort(fleet_case->entries, compare_entries);
-        count_failures(ran, fleet_case, failed_runs);
-        measure_lags(ran, i, times);
-    }
+    if (sighting->round == NO_VALUE)
+        return sighting->run->id;
+    const GPtrArray *hosts = sighting->team->hosts;
+    g_autofree char *text =
+        g_strdup_printf("%s %" PRId64 " %s %s", sighting->run->id, sighting->round,
+                        (char *)hosts->pdata[0], (char *)hosts->pdata[hosts->len - 1]);
+    return intern(text);
 }
 
-static const Measurement *own_failure(const Builder *builder, const SelectedRun *selected,
-                                      const Rules *rules)
+guint sightings_end(const FleetCase *fleet_case, guint first)
 {
-    for (guint i = 0; i < selected->cases->len; i++) {
-        Launch launch = {.run = selected->run, .run_case = selected->cases->pdata[i]};
-        CaseKey key = rules_mask(rules, &launch.run_case->key);
-        const FleetCase *fleet_case = g_hash_table_lookup(builder->cases, &key);
-        const Measurement *failure = launches_find_failure(&launch, 1);
-        if (failure && (measurement_is(failure, STATUS_INVALID) || !fleet_case ||
-                        !fleet_case->fails_everywhere))
-            return failure;
-    }
-    return NULL;
+    guint end = first + 1;
+    while (end < fleet_case->sightings->len &&
+           sighting_at(fleet_case, end)->team == sighting_at(fleet_case, first)->team)
+        end++;
+    return end;
 }
 
-/* A run that dies early may do so before it says where it ran. */
-static void add_keyless_faults(const Builder *builder, const Rules *rules)
+double sightings_time_us(const FleetCase *fleet_case, guint first, guint end)
 {
-    g_autoptr(GHashTable) inputs = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < builder->ran->keyless->len; i++) {
-        const SelectedRun *selected = builder->ran->keyless->pdata[i];
-        const Measurement *failure = own_failure(builder, selected, rules);
-        const char *where = keyless_run_name(selected->run);
-        if (failure && g_hash_table_add(inputs, (gpointer)where))
-            g_array_append_vals(builder->fleet->faults,
-                                &(FleetFault){where, failure_describe(failure)}, 1);
-    }
-}
-
-const char *keyless_run_name(const Run *run)
-{
-    return intern(run->input ? run->input : run_title(run));
-}
-
-Teams *teams_new(const GPtrArray *runs, const Rules *rules, Fleet *fleet)
-{
-    Teams *ran = g_new(Teams, 1);
-    *ran = (Teams){
-        .hosts = g_ptr_array_new_with_free_func(host_free),
-        .teams = g_ptr_array_new_with_free_func(team_free),
-        .cases = g_ptr_array_new_with_free_func(fleet_case_free),
-        .keyless = g_ptr_array_new(),
-    };
-    g_autoptr(GHashTable) hosts = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) teams =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    g_autoptr(GHashTable) cases = g_hash_table_new(case_key_hash, case_key_equal);
-    Builder builder = {ran, fleet, hosts, teams, cases};
-    for (guint i = 0; i < runs->len; i++)
-        add_run(&builder, runs->pdata[i], rules);
-    measure(ran);
-    add_keyless_faults(&builder, rules);
-    return ran;
+    g_autoptr(GArray) times = values_new();
+    for (guint i = first; i < end; i++)
+        if (!isnan(sighting_at(fleet_case, i)->time_us))
+            values_add(times, sighting_at(fleet_case, i)->time_us);
+    return median_of_times(values_data(times), times->len);
 }

@@ -1,54 +1,73 @@
-/* A fleet's results, arranged by who ran with whom. A "host" here is any value of the KEY, and a
- * team is a set of hosts that ran together: one host, a pair, or more. Times are logarithms, and an
- * unknown one is NAN. */
+/* Results arranged by who ran with whom. A "host" here is any value of the KEY. A team is the hosts
+ * or devices of one job, of one of its groups, or of one place. It points into the runs. */
 #pragma once
 
-#include "store/analysis/fleet/fleet.h"
 #include "store/analysis/inquiry.h"
-
-/* Fewer cannot outvote one. */
-#define LEAST_TEAMS 3
+#include "store/workload/params.h"
 
 typedef struct {
-    char *name;       /* "node1 and node2" */
-    GPtrArray *hosts; /* Host */
-    size_t runs;
-    size_t failed_runs;
-    const char *failure; /* the last one's reason */
-    GArray *lags;        /* double: behind the fleet, in each case that it has a time for */
+    guint index;
+    const char *name;     /* "node1 and node2", "node3:5>node9:5", or the input if it has no host */
+    GArray *ends;         /* Endpoint */
+    bool is_directed;     /* the first sends, and the second receives */
+    GPtrArray *hosts;     /* distinct, in order */
+    const char *hardware; /* unlike hardware is never compared */
+    const char *trial;    /* what its job was like; only teams of one trial explain each other */
+
+    /* From judging. An unknown real number is NAN. */
+    bool is_slow;
+    bool is_doubtful; /* beyond the threshold, but not shown to be: it clears nobody */
+    double ratio;     /* to the good teams: where it is worst if it is slow, else over all */
+    CaseKey from, to; /* the sizes over which it is slow */
+    double time_us;   /* of `to`, and the good teams' there */
+    double usual_us;
+    const char *failure;  /* or NULL */
+    GPtrArray *witnesses; /* interned: each launch that it failed or was slow in */
+    guint launches;
+    guint cases; /* that it has a time for */
 } Team;
 
+#define team_end(team, index) (&g_array_index((team)->ends, Endpoint, index))
+
+static inline bool team_is_bad(const Team *team)
+{
+    return team->is_slow || team->failure;
+}
+
+/* One launch's result for a case on a team. Each round at a place is a launch of its own. */
 typedef struct {
-    FleetMember *member;
-    GPtrArray *teams; /* Team */
-    /* Behind the fleet in each case, with its best team: a bad host spoils every team that it is
-     * in, while a good one is fast in some. */
-    double *lags;
-} Host;
+    Team *team;
+    const Run *run;
+    int64_t round; /* or NO_VALUE for all of the run's */
+    double time_us;
+    const char *failure;
+    bool is_wrong; /* the failure is a wrong result */
+} Sighting;
 
 typedef struct {
-    CaseKey key;
-    double time; /* the median host's; NAN if too few teams ran the case */
-    bool fails_everywhere;
-    GArray *entries;
+    CaseKey key; /* without the place */
+    bool is_placed;
+    GArray *sightings; /* by team, and then in order of time */
 } FleetCase;
 
+#define sighting_at(fleet_case, index) (&g_array_index((fleet_case)->sightings, Sighting, index))
+
 typedef struct {
-    GPtrArray *hosts;
     GPtrArray *teams;
-    GPtrArray *cases;   /* FleetCase, in key order */
-    GPtrArray *keyless; /* SelectedRun: those that have no value of the key */
+    GPtrArray *cases; /* FleetCase, in key order */
+    size_t disturbed; /* measurements at places, whose times are left out */
 } Teams;
 
-/* Adds a FleetMember to the fleet for each host, and a FleetFault for each input with a failed run
- * that has none. `runs` is an array of SelectedRun. */
-Teams *teams_new(const GPtrArray *runs, const Rules *rules, Fleet *fleet);
-void teams_free(Teams *ran);
+/* `runs` is an array of SelectedRun. */
+Teams *teams_new(const GPtrArray *runs, const char *key, const Rules *rules);
+void teams_free(Teams *all);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Teams, teams_free)
 
-/* What to call a run that has no value of the key. It is interned. */
-const char *keyless_run_name(const Run *run);
+/* What tells this launch from others; interned. */
+const char *sighting_witness(const Sighting *sighting);
 
-/* Sets each member's `ratio` and the fleet's `detectable`. Gives the Hosts that are slow even with
- * their best teams, each with a `reason`. */
-GPtrArray *teams_slow_hosts(const Teams *ran, Fleet *fleet);
+/* Past the last of the case's sightings that have the team of `first`. */
+guint sightings_end(const FleetCase *fleet_case, guint first);
+
+/* The median time of those, or NAN. */
+double sightings_time_us(const FleetCase *fleet_case, guint first, guint end);

@@ -90,6 +90,8 @@ void csv_write_key(CsvWriter *writer, const CaseKey *key)
 
 void csv_end_row(CsvWriter *writer)
 {
+    if (writer->trailer)
+        csv_write_texts(writer, writer->trailer);
     fputc('\n', writer->stream);
     writer->in_row = false;
 }

@@ -10,6 +10,7 @@
 typedef struct {
     FILE *stream;
     bool in_row;
+    const char *const *trailer; /* cells that end every row, ended by NULL; or NULL */
 } CsvWriter;
 
 /* NULL, NO_VALUE and what is not finite give an empty cell. A real number reads back exactly. */

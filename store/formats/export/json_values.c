@@ -10,6 +10,14 @@ json_t *text_to_json(const char *text)
     return json_string(valid);
 }
 
+json_t *texts_to_json(const GPtrArray *texts)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < texts->len; i++)
+        json_array_append_new(array, text_to_json(texts->pdata[i]));
+    return array;
+}
+
 json_t *integer_to_json(int64_t number)
 {
     return number == NO_VALUE ? json_null() : json_integer(number);

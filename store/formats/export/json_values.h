@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 json_t *text_to_json(const char *text);
+json_t *texts_to_json(const GPtrArray *texts);
 json_t *integer_to_json(int64_t number);
 json_t *real_to_json(double number);
 json_t *instant_to_json(int64_t instant);

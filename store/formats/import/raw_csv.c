@@ -3,6 +3,7 @@
 #include "store/formats/import/raw_runs.h"
 #include "store/formats/import/raw_times.h"
 #include "store/workload/dtypes.h"
+#include "store/workload/params.h"
 #include "store/workload/primitives.h"
 
 #include <math.h>
@@ -183,6 +184,8 @@ static bool read_row_without_time(const RawCsv *csv, GError **error)
 static bool read_time(const RawCsv *csv, GError **error)
 {
     int64_t ranks = csv->run_case->key.ranks;
+    if (ranks != NO_VALUE && csv->run_case->key.params)
+        ranks = MIN(ranks * MAX(param_number(&csv->run_case->key, "groups"), 1), MAX_RANKS);
     int64_t iteration = NO_VALUE;
     int64_t rank = NO_VALUE;
     double time_us = NAN;

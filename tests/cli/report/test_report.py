@@ -249,21 +249,16 @@ def test_history_of_a_job_for_each_case_has_none_that_stopped():
 
 
 @pytest.mark.parametrize(
-    ("rack", "status", "word", "banner"),
-    [
-        ("a", "ok", "PASS", "NO OUTLIER"),
-        ("", "ok", "WARN", "WARNING"),
-        ("", "invalid", "FAIL", "FAILED"),
-    ],
+    ("time", "status", "word"), [(10, "ok", "PASS"), (20, "ok", "RERUN"), (10, "invalid", "FAIL")]
 )
-def test_the_fleet_banner_agrees_with_ddlb_compare(rack, status, word, banner):
+def test_the_fleet_banner_agrees_with_ddlb_compare(time, status, word):
     rows = [f"{name},{name},all_reduce,8,10,ok" for name in "abc"]
     header = "run,label.rack,primitive,bytes,time_us,status"
-    Path("fleet.csv").write_text("\n".join([header, *rows, f"d,{rack},all_reduce,8,10,{status}"]))
+    Path("fleet.csv").write_text("\n".join([header, *rows, f"d,d,all_reduce,8,{time},{status}"]))
     options = ["--outliers", "rack", "fleet.csv"]
-    assert run("ddlb-compare", *options, status=int(word == "FAIL")).stdout.startswith(word)
+    assert run("ddlb-compare", *options, status=None).stdout.startswith(word)
     page = first_page(report(*options))
-    assert [each for each in ("NO OUTLIER", "WARNING", "FAILED") if each in page] == [banner]
+    assert [each for each in ("PASS", "RERUN", "FAIL") if each in page] == [word]
 
 
 def test_history_is_quiet_on_unchanged_h100_launches():
@@ -284,7 +279,7 @@ def test_history_is_quiet_on_unchanged_h100_launches():
 
 def test_the_real_fleet_has_no_outlier():
     page = first_page(report("--outliers", "host", real_data("public/fleet")))
-    assert "NO OUTLIER" in page and "cnode3-011" in page
+    assert "No outlier among 10 hosts" in page
 
 
 def refusal(*arguments, **options):

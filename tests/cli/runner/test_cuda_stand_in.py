@@ -180,6 +180,21 @@ def test_methods_on_every_schedule(ranks, method):
             assert float(row["min_us"]) > 0
 
 
+@pytest.mark.parametrize("stride", [1, 2])
+def test_every_schedule_in_groups(stride):
+    groups = ("--group-size", 2, "--group-stride", stride)
+    launch(4, *PRODUCTS, "--impl", "all;backend=nccl,cuda;s=2", "-m", 8, "-n", 8, "-k", 16, *groups)
+    assert {(row["status"], row["ranks"]) for row in exported("a.h5")} == {("ok", "2")}
+
+
+def test_a_scan_gives_each_pair_a_communicator_and_a_deadline():
+    scan = ("--scan", "--bytes", "4K", "-m", 8, "-n", 8, "-k", 8)
+    launch(3, *scan, status=None)
+    assert Counter(row["status"] for row in exported("a.h5") if row["round"] == "0") == {"ok": 9}
+    launch(2, *scan, "--timeout", 2, status=1, STAND_IN_DROP="ncclCommGetAsyncError")
+    assert {row["status"] for row in exported("a.h5") if ">" in row["place"]} == {"timeout"}
+
+
 def test_a_graph_is_replayed_and_not_enqueued_again():
     launch(2, *ROWWISE, "--impl", "ring", "--graph", "--num-iterations", 20, "--no-validate")
     assert calls()["cudaGraphLaunch"] == 21

@@ -225,5 +225,5 @@ def test_the_real_nccl_logs_its_choices_only_during_validation(real_nccl):
     if not hasattr(ctypes.CDLL(real_nccl), "ncclResetDebugInit"):
         pytest.skip("this NCCL cannot change its log settings")
     probe = on_gpus(PROBE_NCCL=real_nccl, NCCL_DEBUG="TRACE", NCCL_DEBUG_SUBSYS="INIT,CALL")
-    assert probe.lines("stage") == [["validation", "INIT,CALL,TUNING"], ["timing", "INIT,CALL"]]
+    assert probe.lines("stage") == [["validation", "INIT,CALL,TUNING,REG"], ["timing", "INIT,CALL"]]
     assert probe.log.count("NCCL CALL ncclGroupStart()") == 2

@@ -134,7 +134,13 @@ def test_schema_and_reader_agree():
     for key in [*SCHEMA["properties"]["benchmark"]["properties"], "device", "mm"]:
         word = words.get(key, "8")
         for value in [word, 2, 2.0, 0, -1, 2.5, True, None, [], [word], [2], [[2]], {}]:
-            documents.append({"benchmark": BENCHMARK | {key: value}})
+            documents.append(
+                {
+                    "benchmark": BENCHMARK
+                    | ({"group_size": 2} if key == "group_stride" else {})
+                    | {key: value}
+                }
+            )
     options = [{"s": value} for value in (2, "2", [2, 4], 2.5, None, [], {}, [[2]])]
     for variants in [[], {}, [1], [{"register": True}], *([option] for option in options)]:
         documents.append(
@@ -143,7 +149,9 @@ def test_schema_and_reader_agree():
 
     statuses = set()
     for document in documents:
-        result = run("ddlb-run", "--dry-run", write_json("a.json", document), status=None)
+        result = run(
+            "ddlb-run", "--dry-run", "--ranks=16", write_json("a.json", document), status=None
+        )
         assert result.returncode == (0 if validator.is_valid(document) else 2), document
         statuses.add(result.returncode)
     assert statuses == {0, 2}
@@ -320,7 +328,7 @@ def test_the_manual_names_the_keys_that_take_lists():
         write("a.toml", TEST.split("docker_image_url")[0] + f'{key} = ["1", "2"]')
         message = refused("--dry-run", "a.toml")
         if f"'{key}' must be" not in message and "unknown key" not in message:
-            taken.add(key)
+            taken.add(key.replace("-", "_"))
     assert taken == named
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from harness import SOURCE, exported, preloaded, run
-from jobs import TINY
 from namespaces import fact_texts, measured, private_cluster, wait_for
 
 SAMPLES = SOURCE / "samples/slurm"
@@ -200,30 +199,23 @@ def test_the_nightly_job_keeps_to_its_pinned_baseline(slurm):
     assert len(list(Path("nightly").glob("*.pdf"))) == 1
 
 
-def test_each_node_is_measured_with_both_neighbours(slurm):
-    submit = [
-        SAMPLES / "node-pairs.sh",
-        "node[2-4]",
-        "--exclusive",
-        "--",
-        *TINY,
-        "-k",
-        8,
-        "--rounds=1",
-    ]
-    slowed = shlex.join(preloaded("job_faults", FAULT="crawl", FAULT_AT=8)[1:])
-    environment = wrapped_runner(f'[ "$SLURMD_NODENAME" != node3 ] || export {slowed}')
-    last = slurm.run(*submit, env=environment).stdout.strip()
-    slurm.reach(last, "COMPLETED", "FAILED")
-    [folder] = Path().glob("pairs-*")
-    files = sorted(folder.glob("*.h5"))
-    pairs = [fact_texts(path, "host") for path in files]
-    assert pairs == [{"node2", "node3"}, {"node3", "node4"}, {"node4", "node2"}]
-    outliers = run("ddlb-compare", "--outliers", "host", *files, status=1)
-    assert "1 outlier among 3 hosts: node3" in outliers.stdout
-    assert outliers.stdout in slurm.finish(last, 1)
-
-
-def test_pairs_of_unknown_nodes_leave_no_job_behind(slurm):
-    slurm.run(SAMPLES / "node-pairs.sh", "node[3-5]", "--", *SMALL, status=1)
-    wait_for(lambda: not slurm.run("squeue", "--noheader").stdout, "an empty queue")
+def test_acceptance_drains_a_node_only_when_asked(slurm):
+    Path("rules").write_text("time_us<=1e6 where primitive=send_recv\n")
+    wrong = shlex.join(preloaded("job_faults", FAULT="wrong", FAULT_AT=8)[1:])
+    environment = wrapped_runner(f'[ "$SLURMD_NODENAME" != node3 ] || export {wrong}')
+    environment["SCAN_OPTIONS"] = "--device cpu --dtype float64 -m 8 -n 8 -k 8"
+    for drain in ("0", "1"):
+        submit = [
+            "sbatch",
+            "--parsable",
+            "--nodes=3",
+            "--nodelist=node[2-4]",
+            SAMPLES / "accept.sbatch",
+            "rules",
+        ]
+        job = slurm.run(*submit, env=environment | {"DRAIN": drain}).stdout.strip()
+        assert "host node3 fails" in slurm.finish(job, 1).lower()
+        assert "node3\t" in Path(f"accept-{job}/drain.txt").read_text()
+        assert Path(f"accept-{job}/review.pdf").exists()
+        assert ("node3" in slurm.run("sinfo", "--list-reasons").stdout) == (drain == "1")
+    slurm.run("scontrol", "update", "NodeName=node[2-4]", "State=RESUME", status=None)

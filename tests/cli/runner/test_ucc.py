@@ -2,6 +2,7 @@
 
 import pytest
 from engine_rig import assert_all_ok, drive, every_schedule, require_ucc
+from harness import exported, mpirun, run
 
 
 @pytest.fixture(autouse=True)
@@ -29,3 +30,10 @@ def test_what_ucc_lacks_is_unsupported_and_the_sweep_goes_on():
     assert "sharp" in layer["reason"]
     assert "float16" in half_sum["reason"]
     assert half_gather["status"] == "ok"
+
+
+def test_groups():
+    job = ["--primitive", "tp_rowwise", "--impl", "all;backend=ucc;s=2", "--dtype", "float32"]
+    brief = ["--device", "cpu", "--rounds=1", "--num-iterations=1", "-m", "8", "-o", "a.h5"]
+    run(*mpirun(4), "ddlb-run", *job, *brief, "--group-size=2", "--group-stride=2")
+    assert {row["status"] for row in exported("a.h5")} == {"ok"}

@@ -142,7 +142,7 @@ def test_a_log_with_nothing_but_a_crash_is_a_failed_launch():
     ] == [True]
     run("ddlb-store", "import", "-o", "new.h5", "new")
     [fleet] = answer("--outliers", "host", "new.h5", status=1)["fleets"]
-    assert [each["value"] for each in fleet["members"] if each["failed"]] == ["n7"]
+    assert [each["hosts"] for each in fleet["suspects"] if each["failed"]] == [["n7"]]
 
 
 @pytest.mark.parametrize(

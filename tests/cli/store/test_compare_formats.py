@@ -173,7 +173,13 @@ def test_users_text_stays_text_among_outliers():
     machine = Machine()
     speeds = {"a": 1, "b" * 300: 1, "c": 1, HOSTILE: 2}
     launches = [machine.launch(KEYS, factor, hosts=(host,)) for host, factor in speeds.items()]
-    assert_all_is_text(["--outliers", "host", save("fleet.h5", launches)])
+    assert_all_is_text(
+        [
+            "--outliers",
+            "host",
+            save("fleet.h5", launches + machine.launches(1, KEYS, 2, hosts=(HOSTILE,))),
+        ]
+    )
 
 
 def test_a_path_that_is_not_utf8_is_repaired():

@@ -1,11 +1,13 @@
-"""--outliers: the bad node, and only that one."""
+"""--outliers and --expect: the faulty part, and only that one."""
 
 import itertools
 import re
+import tarfile
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import real_data, run
+from harness import SOURCE, real_data, run
 from launches import Key, Launch, Machine, answer, findings, refusal, save, sizes
 from logs import NcclTest, write
 
@@ -27,73 +29,124 @@ def survey(teams, slow=(), crashing=(), factor=1.15, noise=0.01):
         else machine.launch(KEYS, factor if {*team, team} & set(slow) else 1, hosts=team)
         for team in teams
     ]
-    document = answer("--outliers", "host", save("fleet.h5", launches))
-    assert document["passed"] == (document["outliers"] == [] and not crashing)
-    return document
+    return diagnose(save("fleet.h5", launches))
 
 
-def named(document):
-    return sorted((each["value"], each["failed"]) for each in document["outliers"])
+def diagnose(*inputs, status=None):
+    [fleet] = answer("--outliers", "host", *inputs, status=status)["fleets"]
+    return fleet
 
 
-@pytest.mark.parametrize("teams", [ALONE, ALONE[:3], RING, *map(all_pairs, (3, 4, 10))])
+def named(fleet):
+    return sorted(" ".join([each["kind"], *each["hosts"]]) for each in fleet["suspects"])
+
+
+def drained(*arguments):
+    result = run("ddlb-compare", "--format", "hosts", *arguments, status=None)
+    return [line.split("\t")[0] for line in result.stdout.splitlines()]
+
+
+@pytest.mark.parametrize("teams", [ALONE, ALONE[:3], RING, *map(all_pairs, (4, 10))])
 def test_one_bad_host_is_named_and_its_partners_are_not(teams):
-    assert named(survey(teams)) == []
-    assert named(survey(teams, crashing=["node2"])) == [("node2", True)]
-    [outlier] = survey(teams, slow=["node2"])["outliers"]
-    assert (outlier["value"], outlier["failed"]) == ("node2", False)
-    assert outlier["ratio"] == pytest.approx(1.15, abs=0.015)
+    assert survey(teams)["outcome"] == "PASS"
+    assert named(survey(teams, crashing=["node2"])) == ["host node2"]
+    [suspect] = survey(teams, slow=["node2"])["suspects"]
+    assert (suspect["hosts"], suspect["failed"]) == (["node2"], False)
+    assert suspect["ratio"] == pytest.approx(1.15, abs=0.015)
+
+
+def test_what_one_launch_accuses_is_never_drained():
+    assert survey(ALONE, slow=["node2"])["outcome"] == "RERUN"
+    assert drained("--outliers", "host", "fleet.h5") == []
+    assert survey(ALONE * 2, slow=["node2"])["outcome"] == "FAIL"
+    assert drained("--outliers", "host", "fleet.h5") == ["node2"]
 
 
 def test_a_host_between_two_bad_ones_is_cleared():
-    bad = ["node2", "node4"]
-    assert named(survey(RING, slow=bad)) == [(host, False) for host in bad]
-    assert named(survey(RING, crashing=bad)) == [(host, True) for host in bad]
-    assert named(survey(all_pairs(4), crashing=bad)) == [(host, True) for host in bad]
+    for fault in ("slow", "crashing"):
+        assert named(survey(RING, **{fault: ["node2", "node4"]})) == ["host node2", "host node4"]
 
 
 def test_slow_and_crashing_hosts_are_told_apart():
-    document = survey(all_pairs(6), slow=["node1"], crashing=["node5"])
-    assert named(document) == [("node1", False), ("node5", True)]
+    suspects = survey(all_pairs(6), slow=["node1"], crashing=["node5"])["suspects"]
+    assert [(s["hosts"], s["ratio"] is None) for s in suspects] == [
+        (["node1"], False),
+        (["node5"], True),
+    ]
 
 
-def test_hosts_that_never_ran_apart_share_the_blame():
-    document = survey(RING[::2], slow=["node3"])
-    assert named(document) == [("node3", False), ("node4", False)]
-    assert all("never ran without" in each["reason"] for each in document["outliers"])
+def test_hosts_that_never_ran_apart_are_not_told_apart():
+    fleet = survey(RING[::2] * 2, slow=["node3"])
+    assert named(fleet) == []
+    assert "cannot tell apart host node3 and host node4" in findings(fleet, "pattern")
+    assert [team["hosts"] for team in fleet["bad_teams"]] == [["node3", "node4"]]
 
 
 @pytest.mark.parametrize("fault", ["slow", "crashing"])
 def test_a_bad_link_blames_no_host(fault):
-    document = survey(all_pairs(6), factor=1.5, **{fault: [("node2", "node5")]})
-    assert named(document) == []
-    assert "(node2 and node5)" in findings(document["fleets"][0], "warning")
-    places = [each["where"] for each in document["fleets"][0]["faults"]]
-    assert places == (["node2 and node5"] if fault == "crashing" else [])
+    fleet = survey(all_pairs(6), factor=1.5, **{fault: [("node2", "node5")]})
+    assert named(fleet) == ["link node2 node5"]
+    assert fleet["suspects"][0]["provisional"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SwitchName=top Switches=s[1-2]\nswitchname=s1 Nodes=node[1-3]\n"
+        "SwitchName=s2 Nodes=node[4-9]",
+        "Racks\n\nHost;Switch\n" + "".join(f"node{i};s{1 + (i > 3)}\n" for i in range(1, 10)),
+    ],
+)
+def test_a_slow_boundary_is_one_suspect_and_a_topology_names_it(text):
+    crossings = list(itertools.product(HOSTS[:3], HOSTS[3:]))
+    assert named(survey(all_pairs(10), slow=crossings)) == ["group node1 node2 node3"]
+    Path("topology").write_text(text)
+    fleet = diagnose("fleet.h5", "--topology", "topology")
+    assert fleet["suspects"][0]["switch"] == "s1"
+    assert "lacks node10" in findings(fleet, "warning")
+    Path("topology").write_text("SwitchName=a Nodes=n1\nSwitchName=b Nodes=n[2-\n")
+    assert "line 2" in refusal("--outliers", "host", "fleet.h5", "--topology", "topology")
 
 
 def test_a_fault_that_slows_only_some_cases_is_found():
     def large_gathers(key):
         return 1.4 if key.primitive == "all_gather" and key.bytes >= 64 * 1024 else 1
 
-    [outlier] = survey(ALONE, slow=["node7"], factor=large_gathers)["outliers"]
-    assert outlier["ratio"] == pytest.approx(1.4, abs=0.02)
-    assert "6 longest all_gather" in outlier["reason"]
+    [suspect] = survey(ALONE, slow=["node7"], factor=large_gathers)["suspects"]
+    assert suspect["ratio"] == pytest.approx(1.4, abs=0.02)
+    assert "all_gather, 8 ranks, 64 KiB to 2 MiB" in suspect["text"]
 
 
-def test_a_fast_host_is_no_outlier():
+def test_a_fast_host_is_no_suspect_and_unlike_hardware_is_judged_apart():
     assert named(survey(ALONE, slow=["node7"], factor=0.7)) == []
+    machine = Machine()
+    launches = [
+        machine.launch(
+            KEYS, [1, 2][i % 2] * (1.3 if i == 2 else 1), hosts=team, observed={"gpu": "HA"[i % 2]}
+        )
+        for i, team in enumerate(ALONE)
+    ]
+    assert named(diagnose(save("fleet.h5", launches))) == ["host node3"]
 
 
-def test_a_wrong_result_is_a_failure_unless_every_host_has_it():
+def test_a_slow_group_of_one_job_is_named():
+    keys = sizes(6, ranks=2, params="groups=5")
+    hosts = [host for host in HOSTS[:5] for _ in range(2)]
+    launches = Machine().launches(
+        2, keys, [1.3 if host == "node4" else 1 for host in hosts], hosts=hosts
+    )
+    assert named(diagnose(save("fleet.h5", launches), status=1)) == ["host node4"]
+
+
+def test_a_case_that_runs_nowhere_counts_against_nobody():
     machine = Machine()
     launches = [machine.launch(KEYS, hosts=team) for team in ALONE]
     for launch in launches:
         launch.cases[KEYS[0]] = ["failed"]
     launches[4].cases[KEYS[5]][1] = "invalid"
-    document = answer("--outliers", "host", save("fleet.h5", launches), status=1)
-    assert named(document) == [("node5", True)]
-    assert "1 case failed in every run" in findings(document["fleets"][0], "warning")
+    fleet = diagnose(save("fleet.h5", launches), status=1)
+    assert named(fleet) == ["host node5"]
+    assert "1 case failed in every run" in findings(fleet, "warning")
 
 
 def junit_failures(*inputs):
@@ -108,7 +161,7 @@ def test_wrong_results_fail_even_if_all_pairs_have_them():
     machine = Machine()
     launches = [machine.launch(KEYS, hosts=team) for team in RING]
     launches[1].cases[KEYS[5]][1] = "invalid"
-    assert junit_failures(save("fleet.h5", launches)) == ["node2 and node3"]
+    assert junit_failures(save("fleet.h5", launches)) == ["the link between node2 and node3"]
     for launch in launches:
         launch.cases[KEYS[5]][1] = "invalid"
     answer("--outliers", "host", save("fleet.h5", launches), status=1)
@@ -133,13 +186,62 @@ def test_each_cluster_is_a_fleet_of_its_own():
     path = save("fleet.h5", launches)
     fleets = answer("--outliers", "host", path, status=0)["fleets"]
     assert [fleet["within"] for fleet in fleets] == ["cluster=new", "cluster=old"]
-    assert len(answer("--outliers", "host", path, "--ignore", "cluster")["outliers"]) == 3
+    assert len(named(diagnose(path, "--ignore", "cluster"))) == 3
 
 
-def test_two_hosts_are_too_few():
+def test_too_few_hosts_or_too_much_noise_is_unclear():
+    assert survey(ALONE[:2])["outcome"] == "UNCLEAR"
     machine = Machine()
-    path = save("fleet.h5", [machine.launch(KEYS, hosts=team) for team in ALONE[:2]])
-    assert "at least 3" in refusal("--outliers", "host", path)
+    launches = [machine.launch(KEYS, 1.06**i, hosts=team) for i, team in enumerate(ALONE)]
+    assert diagnose(save("fleet.h5", launches))["outcome"] == "UNCLEAR"
+
+
+def test_a_contract_catches_a_fleet_that_is_slow_throughout():
+    survey(ALONE, slow=["node4"], factor=1.5)
+    Path("rules").write_text("# µs\n\nTIME_US <= 2300 where primitive=all_gather and bytes>=1M\n")
+    [rule] = answer("--expect-from", "rules", "fleet.h5", status=1)["expectations"]
+    assert [(miss["hosts"], miss["bytes"]) for miss in rule["misses"]] == [(["node4"], 2 << 20)]
+    assert drained("--expect-from", "rules", "fleet.h5") == ["node4"]
+    document = answer("--outliers", "host", "--expect", "busbw_gbs>=450", "fleet.h5", status=1)
+    assert len(document["expectations"][0]["misses"]) == 10 * len(KEYS)
+    answer("--expect", "time_us<=1e4", "fleet.h5", status=0)
+    answer("--expect", "busbw_gbs>=450", "--fail-on", "none", "fleet.h5", status=0)
+
+
+def test_a_rule_that_matches_nothing_fails_and_a_bad_one_names_its_line():
+    survey(ALONE)
+    for rule in (
+        "tflops>=1",
+        "time_us<=1e9 where bytes>1G",
+        "time_us<=1e9 where primitive=broadcast",
+    ):
+        assert (
+            "matches no result"
+            in answer("--expect", rule, "fleet.h5", status=1)["expectations"][0]["headline"]
+        )
+    Path("rules").write_text("time_us<=5\nbusbw>=3\n")
+    assert re.search("line 2.*busbw_gbs", refusal("--expect-from", "rules", "fleet.h5"))
+    answer("--expect-from", SOURCE / "samples/contract.rules", "fleet.h5", status=1)
+
+
+def test_the_measured_pairs():
+    for name in ("healthy", "faulty"):
+        with tarfile.open(real_data(f"public/pairs/{name}.tar.gz")) as archive:
+            archive.extractall()
+    for where in ([], *(["--where", f"ranks={ranks}"] for ranks in (2, 4, 8, 16))):
+        assert diagnose("healthy", *where, status=0)["bad_teams"] == []
+    fleet = diagnose("faulty", status=1)
+    suspects = [name.replace("cnode2-", "") for name in named(fleet)]
+    assert [name for name in suspects if name.startswith("host")] == ["host 003"]
+    firm = [s["hosts"] for s in fleet["suspects"] if s["failed"] and s["launches"] == 3]
+    assert [[int(host[-3:]) for host in hosts] for hosts in firm] == [
+        [2, 8],
+        [3, 8],
+        [5, 16],
+        [7, 16],
+        [8, 9],
+    ]
+    assert sum((team["ratio"] or 0) > 2 for team in fleet["bad_teams"]) >= 36
 
 
 def test_the_measured_fleet_has_no_outlier_until_a_node_is_slowed(tmp_path):
@@ -157,6 +259,6 @@ def test_the_measured_fleet_has_no_outlier_until_a_node_is_slowed(tmp_path):
     for log in logs:
         (tmp_path / "slow.log").write_text(re.sub(r"(?m)^ +\d+ .*$", slow_down, log.read_text()))
         others = [each for each in logs if each != log]
-        [outlier] = answer("--outliers", "host", "slow.log", *others, status=1)["outliers"]
-        assert outlier["value"] in log.name
+        [outlier] = diagnose("slow.log", *others, status=3)["suspects"]
+        assert outlier["hosts"][0] in log.name
         assert outlier["ratio"] == pytest.approx(1.15, abs=0.01)

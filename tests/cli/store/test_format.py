@@ -39,7 +39,7 @@ def refusal(path, status=2):
 def test_layout_is_as_documented(store):
     tables = documented_tables()
     with h5py.File(store) as file:
-        assert file.attrs["ddlb_format_version"] == 1
+        assert file.attrs["ddlb_format_version"] == 2
         assert set(file) == {*tables, "samples"}
         assert file["samples"].dtype == np.dtype("<i8")
         for name, columns in tables.items():
@@ -51,19 +51,21 @@ def test_layout_is_as_documented(store):
 
 
 @pytest.mark.parametrize("name", ["store", "killed"])
-def test_released_files_open_whole(name):
-    run("ddlb-store", "verify", RELEASED / f"{name}.h5")
-    with open(RELEASED / f"{name}.raw.csv", encoding="utf-8", newline="") as file:
+@pytest.mark.parametrize("version", [1, 2])
+def test_released_files_open_whole(name, version):
+    folder = RELEASED.with_name(f"format-{version}")
+    run("ddlb-store", "verify", folder / f"{name}.h5")
+    with open(folder / f"{name}.raw.csv", encoding="utf-8", newline="") as file:
         expected = list(csv.DictReader(file))
-    read = exported(RELEASED / f"{name}.h5", "--raw")
+    read = exported(folder / f"{name}.h5", "--raw")
     assert [{column: row[column] for column in expected[0]} for row in read] == expected
 
 
 def test_rewriting_a_released_file_keeps_every_cell(store):
     with h5py.File(RELEASED / "store.h5") as old, h5py.File(store) as new:
-        for name, columns in documented_tables().items():
+        for name in documented_tables():
             assert len(old[name]) > 0
-            for column, _ in columns:
+            for column in old[name].dtype.names:
                 assert old[name][column].tolist() == new[name][column].tolist()
         assert old["samples"][:].tolist() == new["samples"][:].tolist()
 
@@ -78,8 +80,8 @@ def test_the_h5py_sample_prints_the_exported_times(store):
 
 def test_a_newer_version_is_refused(store):
     with h5py.File(store, "r+") as file:
-        file.attrs["ddlb_format_version"] = 2
-    assert "format version 2" in refusal(store)
+        file.attrs["ddlb_format_version"] = 3
+    assert "format version 3" in refusal(store)
 
 
 def test_missing_foreign_and_truncated_files_get_one_sentence(store):

@@ -55,6 +55,8 @@ struct ncclComm {
     bool wants_copy_engines;
     bool copy_engines_started;
     bool spoiled;
+    bool never_blocks;
+    int polls_left;       /* until its last call has ended */
     const void *captured; /* the allocation that a graph has registered, until it closes */
 };
 
@@ -87,8 +89,40 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId *uniqueId)
     FAIL_IF_ASKED(ncclSystemError);
     host_hash();
     g_autofree char *text = g_uuid_string_random();
-    g_strlcpy(uniqueId->internal, text, sizeof uniqueId->internal);
+    int maker = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &maker);
+    g_snprintf(uniqueId->internal, sizeof uniqueId->internal, "%d %s", maker, text);
     return ncclSuccess;
+}
+
+/* As in NCCL, the ranks find each other through the maker of the id, which is rank 0 here. */
+static MPI_Comm gather_ranks(int count, const ncclUniqueId *id, int rank)
+{
+    enum { TAG = 32700 };
+    int maker = (int)g_ascii_strtoll(id->internal, NULL, 10);
+    g_autofree int *members = g_new0(int, (size_t)count);
+    members[0] = maker;
+    if (rank != 0)
+        MPI_Sendrecv(&rank, 1, MPI_INT, maker, TAG, members, count, MPI_INT, maker, TAG,
+                     MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int heard = 1; rank == 0 && heard < count; heard++) {
+        int other = 0;
+        MPI_Status status;
+        MPI_Recv(&other, 1, MPI_INT, MPI_ANY_SOURCE, TAG, MPI_COMM_WORLD, &status);
+        require(other > 0 && other < count, "the ranks are misnumbered");
+        members[other] = status.MPI_SOURCE;
+    }
+    for (int other = 1; rank == 0 && other < count; other++)
+        MPI_Send(members, count, MPI_INT, members[other], TAG, MPI_COMM_WORLD);
+    MPI_Group everyone;
+    MPI_Group group;
+    MPI_Comm mpi;
+    MPI_Comm_group(MPI_COMM_WORLD, &everyone);
+    MPI_Group_incl(everyone, count, members, &group);
+    MPI_Comm_create_group(MPI_COMM_WORLD, group, TAG + 1, &mpi);
+    MPI_Group_free(&group);
+    MPI_Group_free(&everyone);
+    return mpi;
 }
 
 ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank)
@@ -97,15 +131,14 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId,
         guint id, host, gpu, rank;
     } me = {g_str_hash(commId.internal), host_hash(), (guint)current_gpu(), (guint)rank};
     g_autofree struct Member *all = g_new(struct Member, (size_t)nranks);
-    MPI_Allgather(&me, sizeof me, MPI_BYTE, all, sizeof me, MPI_BYTE, MPI_COMM_WORLD);
+    MPI_Comm mpi = gather_ranks(nranks, &commId, rank);
+    MPI_Allgather(&me, sizeof me, MPI_BYTE, all, sizeof me, MPI_BYTE, mpi);
     for (int i = 0; i < nranks; i++) {
         require(commId.internal[0] && all[i].id == me.id && (int)all[i].rank == i,
                 "the ranks differ in their id, or are misnumbered");
         for (int j = 0; j < i; j++)
             require(all[i].host != all[j].host || all[i].gpu != all[j].gpu, "duplicate GPU");
     }
-    MPI_Comm mpi;
-    MPI_Comm_dup(MPI_COMM_WORLD, &mpi);
     last_warning = "NET/IB : a planted failure\n";
     FAIL_IF_ASKED(ncclSystemError);
     last_warning = "";
@@ -118,7 +151,7 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId,
 ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank,
                                     ncclConfig_t *config)
 {
-    require(config->magic == 0xcafebeef && config->blocking != 0, "bad or non-blocking config");
+    require(config->magic == 0xcafebeef, "bad config");
 #if NCCL_VERSION_CODE >= NCCL_VERSION(2, 17, 0)
     g_autofree char *name = g_strdup_printf("maxCTAs=%d", config->maxCTAs);
     call_fails(name);
@@ -128,7 +161,11 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId c
     if (status == ncclSuccess)
         (*comm)->wants_copy_engines = config->CTAPolicy == NCCL_CTA_POLICY_ZERO;
 #endif
-    return status;
+    if (status != ncclSuccess || config->blocking != 0)
+        return status;
+    (*comm)->never_blocks = true;
+    (*comm)->polls_left = 2;
+    return ncclInProgress;
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm)
@@ -159,6 +196,8 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t *asyncError)
 {
     require(resource_is_live(comm), "no such communicator");
     *asyncError = call_fails(__func__) ? ncclRemoteError : ncclSuccess;
+    if (comm->polls_left > 0 && (call_is_dropped(__func__) || --comm->polls_left > 0))
+        *asyncError = ncclInProgress;
     return ncclSuccess;
 }
 
@@ -355,7 +394,8 @@ ncclResult_t ncclGroupEnd(void)
     comm->last = enqueue(open_group.stream, after, run_group, &open_group, sizeof open_group);
     comm->last_capture = MAX(comm->last_capture, capture);
     open_group.count = 0;
-    return ncclSuccess;
+    comm->polls_left = comm->never_blocks ? 2 : 0;
+    return comm->never_blocks ? ncclInProgress : ncclSuccess;
 }
 
 /* Buffers may overlap only in the one way that NCCL defines as in place. */
@@ -380,6 +420,7 @@ static ncclResult_t add_call(const char *name, Call call, ncclComm_t comm, cudaS
     if (call_is_dropped(name))
         return ncclSuccess;
     require(resource_is_live(comm), "no such communicator");
+    require(comm->polls_left == 0, "its last call is still in progress");
     require(call.peer >= 0 && call.peer < comm->ranks, "no such rank");
     require(open_group.count < MAX_GROUP, "the stand-in's group is full");
     require(open_group.count == 0 ||

@@ -1,5 +1,5 @@
 /* Preloaded into ddlb-run, this makes one place hang, crash or crawl.
- *   FAULT        hang, crash, stop (SIGSTOP), crawl, or wait (for a file named "go")
+ *   FAULT        hang, crash, stop (SIGSTOP), crawl, wrong, or wait (for a file named "go")
  *   FAULT_AT     "init" for MPI_Init_thread, or the k of the float64 GEMMs to strike
  *   FAULT_RANK   the only rank to strike; unset for all */
 #include <cblas.h>
@@ -58,4 +58,6 @@ void cblas_dgemm(const enum CBLAS_ORDER Order, const enum CBLAS_TRANSPOSE TransA
     __typeof__(cblas_dgemm) *real;
     *(void **)&real = dlsym(RTLD_NEXT, "cblas_dgemm");
     real(Order, TransA, TransB, M, N, K, alpha, A, lda, B, ldb, beta, C, ldc);
+    if (variable_is("FAULT", "wrong") && variable_is("FAULT_AT", place))
+        C[0] += 1;
 }

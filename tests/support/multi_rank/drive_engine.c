@@ -138,7 +138,7 @@ int main(int argc, char **argv)
     g_assert_no_error(error);
     EngineSettings settings = {
         .on_trace = trace_file_add, .trace = timeline, .on_progress = note_stage};
-    Target target = {drivers.device->name, world_size(), 1};
+    Target target = {drivers.device->name, world_size(), .nodes = 1};
     Engine *engine = engine_open_with(&settings, &drivers, &error);
     for (int i = 1; engine && i < argc; i++)
         measure(engine, &target, argv[i]);

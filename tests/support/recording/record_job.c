@@ -19,8 +19,9 @@ static const struct {
 
 static RunCase *plan(Run *run, size_t index)
 {
-    CaseKey key = {"tp_columnwise", cases[index].impl, "float16", "cpu", RANKS, 1, 1024, 128, 512,
-                   NO_VALUE,        "cpu_clock"};
+    CaseKey key = {
+        "tp_columnwise", cases[index].impl,    "float16", "cpu", RANKS, 1, 1024, 128, 512,
+        NO_VALUE,        .method = "cpu_clock"};
     return run_plan_case(run, &key);
 }
 

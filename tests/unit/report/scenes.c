@@ -325,7 +325,7 @@ const Scene scenes[] = {
     {"nights", write_nights, "--history a.h5",
      "3 of 8 cases (all_gather) are 18% slower|1 of 8 cases (broadcast, 1 MiB) drifted|570.86.15",
      "rank 3 died", "since 2026-03-10"},
-    {"fleet", write_fleet, "--outliers host a.h5", "node17|node41", "The fleet|node64", ""},
+    {"fleet", write_fleet, "--outliers host a.h5", "node17|node41", "The fleet|Evidence", ""},
     {"one_case", write_one_case, "a.h5 b.h5", "1 MiB|provisional", "", "Map of changes"},
     {"one_case_summary", write_one_case, "a.h5", "1 case ran", "", ""},
     {"one_case_history", write_one_case, "--history a.h5", "No case has a time on two nights", "",

@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-static const Target cpu = {"cpu", 4, 1};
-static const Target one_node = {"cuda", 8, 1};
-static const Target two_nodes = {"cuda", 16, 2};
+static const Target cpu = {"cpu", 4, .nodes = 1};
+static const Target one_node = {"cuda", 8, .nodes = 1};
+static const Target two_nodes = {"cuda", 16, .nodes = 2};
 
 static GArray *expand(const char *primitive, const char *spelling, const Target *target)
 {

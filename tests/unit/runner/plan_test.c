@@ -61,7 +61,7 @@ typedef void (*Visitor)(const PlanSet *set, const char *title);
 
 static void visit_plans(const char *spelling, int ranks, Visitor visit)
 {
-    Target target = {"cpu", ranks, 1};
+    Target target = {"cpu", ranks, .nodes = 1};
     for (const Primitive *const *primitive = primitives; *primitive; primitive++) {
         const char *name = (*primitive)->name;
         g_autoptr(GArray) choices = g_array_new(false, false, sizeof(ImplChoice));
@@ -282,7 +282,7 @@ static void assert_metrics(const CaseKey *key)
 
 static void reported_flops_and_bytes_are_those_of_the_plan(void **state G_GNUC_UNUSED)
 {
-    const Target target = {"cpu", 4, 1};
+    const Target target = {"cpu", 4, .nodes = 1};
     for (const Primitive *const *primitive = primitives; *primitive; primitive++) {
         const char *name = (*primitive)->name;
         assert_non_null(primitive_collective(name));

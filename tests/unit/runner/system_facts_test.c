@@ -1,10 +1,12 @@
 /* Facts read from small /sys, /proc and /etc trees. */
 #include "runner/drivers/cpu_set.h"
+#include "runner/machine/counters.h"
 #include "runner/machine/fabric.h"
 #include "runner/machine/facts.h"
 #include "runner/machine/host.h"
 #include "runner/machine/libraries.h"
 #include "runner/machine/settings.h"
+#include "store/base/text.h"
 #include "tests/unit/check.h"
 
 #include <math.h>
@@ -297,6 +299,33 @@ static void slurm_job(void **state)
     assert_texts(facts, "slurm_array_task", "10_2");
 }
 
+static void test_only_counters_that_rose_are_told(void **state G_GNUC_UNUSED)
+{
+    g_autofree char *root = g_dir_make_tmp(NULL, NULL);
+    g_autofree char *card = g_strconcat(root, "/sys/class/infiniband/mlx5_0", NULL);
+    g_autofree char *symbols = g_strconcat(card, "/ports/1/counters/symbol_error", NULL);
+    g_autofree char *pci = g_strconcat(card, "/device/aer_dev_fatal", NULL);
+    GHashTable *readings[2];
+    for (int i = 0; i < 2; i++) {
+        const char *files[][2] = {{symbols, i ? "15\n" : "3\n"},
+                                  {pci, "DLP 0\nTOTAL_ERR_FATAL 2\n"}};
+        for (int f = 0; f < 2; f++) {
+            g_autofree char *folder = g_path_get_dirname(files[f][0]);
+            assert_int_equal(g_mkdir_with_parents(folder, 0700), 0);
+            assert_true(g_file_set_contents(files[f][0], files[f][1], -1, NULL));
+        }
+        readings[i] = counters_new();
+        counters_read_adapters(readings[i], root);
+    }
+    g_autofree char *rise = counters_describe_rise(readings[0], readings[1]);
+    assert_int_equal(g_hash_table_size(readings[1]), 2);
+    assert_string_equal(rise, "mlx5_0:1 symbol_error +12\n");
+    g_hash_table_unref(readings[0]);
+    g_hash_table_unref(readings[1]);
+    assert_true(g_spawn_sync(NULL, (char **)NAMES("rm", "-r", root), NULL, G_SPAWN_SEARCH_PATH,
+                             NULL, NULL, NULL, NULL, NULL, NULL));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -308,6 +337,7 @@ int main(void)
         scratch_test(affinity),
         scratch_test(infiniband),
         scratch_test(link_rates),
+        cmocka_unit_test(test_only_counters_that_rose_are_told),
         cmocka_unit_test(loaded_libraries),
         scratch_test(only_settings_are_stored),
         scratch_test(nccl_conf_yields_to_the_environment),

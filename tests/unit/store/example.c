@@ -7,8 +7,9 @@
 
 CaseKey example_key(const char *impl, int64_t m)
 {
-    CaseKey key = {"tp_columnwise", impl,       "float16", "cpu", EXAMPLE_RANKS, 1, m, 128, 1024,
-                   NO_VALUE,        "cpu_clock"};
+    CaseKey key = {
+        "tp_columnwise",      impl, "float16", "cpu", EXAMPLE_RANKS, 1, m, 128, 1024, NO_VALUE,
+        .method = "cpu_clock"};
     case_key_intern(&key);
     return key;
 }

@@ -10,8 +10,8 @@
 static void measure(Run *run, LayerGemm gemm, int64_t tokens, int64_t k, const char *impl,
                     double time_us)
 {
-    const CaseKey key = {"tp_rowwise", impl, "float16", "cpu",    2,          1,
-                         tokens,       8,    k,         NO_VALUE, "cpu_clock"};
+    const CaseKey key = {"tp_rowwise",         impl, "float16", "cpu", 2, 1, tokens, 8, k, NO_VALUE,
+                         .method = "cpu_clock"};
     RunCase *run_case = run_plan_case(run, &key);
     Measurement measurement = measurement_new(0, time_us < 0 ? STATUS_FAILED : STATUS_OK, NULL);
     measurement.summary.median_us = time_us;

@@ -1,0 +1,94 @@
+#include "report/layout/style.h"
+#include "report/layout/table.h"
+#include "report/pages/parts/page.h"
+#include "store/base/text.h"
+#include "store/present/questions/fleet_words.h"
+#include "store/present/wording.h"
+
+#define MAX_SUSPECTS 40
+#define MAX_TEAMS 16
+#define MAX_HOSTS 2
+#define MAX_VALUES 8
+
+static void draw_teams(Document *document, const Suspect *suspect)
+{
+    static const Column columns[] = {
+        {"Team", COLUMN_TEXT},
+        {"Launches", COLUMN_NUMBER},
+        {"Time", COLUMN_NUMBER},
+        {"Usual", COLUMN_NUMBER},
+        {"Change", COLUMN_NUMBER},
+        {"In", COLUMN_TEXT},
+        {0},
+    };
+    g_autoptr(Table) table = table_new(columns, 3);
+    guint shown = MIN(suspect->bad->len, MAX_TEAMS);
+    for (guint i = 0; i < shown; i++) {
+        const Team *team = suspect->bad->pdata[i];
+        table_text(table, team->name);
+        table_cell(table, "%u of %u", team->witnesses->len,
+                   MAX(team->launches, team->witnesses->len));
+        table_take(table, team->failure ? NULL : duration_format(team->time_us));
+        table_take(table, team->failure ? NULL : duration_format(team->usual_us));
+        table_take(table, team_verdict(team));
+        table_style(table, STYLE_STRONG);
+        table_take(table, team_describe(team));
+    }
+    table_draw(table, document);
+    document_left_out(document, suspect->bad->len - shown, "team", "listed under The fleet.");
+}
+
+/* What a vendor asks for first. */
+static void draw_identity(Document *document, const Fleet *fleet, const char *host)
+{
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    for (const char *const *name =
+             NAMES("gpu", "gpu_uuid", "gpu_vbios", "driver_version", "nccl_version", "ib_adapter",
+                   "ib_firmware", "cpu", FACT_SWITCH);
+         *name; name++) {
+        g_autoptr(GPtrArray) values = g_ptr_array_new();
+        for (guint r = 0; r < fleet->runs->len; r++) {
+            g_autoptr(GPtrArray) facts = run_facts_named(fleet->runs->pdata[r], NULL, *name);
+            for (guint i = 0; i < facts->len; i++)
+                if (((const Fact *)facts->pdata[i])->host == host)
+                    g_ptr_array_add(values, (gpointer)((const Fact *)facts->pdata[i])->text);
+        }
+        texts_sort_unique(values);
+        g_autofree char *list = text_list(values, MAX_VALUES);
+        if (values->len)
+            g_ptr_array_add(lines, g_strconcat(*name, " ", list, NULL));
+    }
+    g_autofree char *text = texts_join(lines, " · ");
+    if (lines->len)
+        document_paragraph(document, STYLE_NOTE, "%s: %s", host, text);
+}
+
+static void draw(const PageContext *context)
+{
+    const GPtrArray *fleets = context->report->analysis->fleets;
+    size_t count = 0;
+    for (guint f = 0; f < fleets->len; f++) {
+        const Fleet *fleet = fleets->pdata[f];
+        for (guint i = 0; i < fleet->blame.suspects->len; i++) {
+            const Suspect *suspect = fleet->blame.suspects->pdata[i];
+            if (count++ >= MAX_SUSPECTS)
+                continue;
+            g_autofree char *name = suspect_name(fleet, suspect);
+            g_autofree char *text = suspect_describe(fleet, suspect);
+            name[0] = g_ascii_toupper(name[0]);
+            document_heading(context->document, LEVEL_TOPIC, name, text);
+            draw_teams(context->document, suspect);
+            for (guint h = 0; suspect->hosts->len <= MAX_HOSTS && h < suspect->hosts->len; h++)
+                draw_identity(context->document, fleet, suspect->hosts->pdata[h]);
+        }
+    }
+    document_left_out(context->document, count - MIN(count, MAX_SUSPECTS), "suspect",
+                      "in ddlb-compare's JSON.");
+}
+
+const Page evidence_page = {
+    .title = "Evidence for each suspect",
+    .introduction = "Times are of the largest size named, against the good teams of like hardware.",
+    .kinds = QUESTION_FLEET,
+    .draw = draw,
+};

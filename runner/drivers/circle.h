@@ -1,0 +1,15 @@
+/* The ranks that a transport joins: this rank's group, which may be the whole job. */
+#pragma once
+
+#include "store/workload/params.h"
+
+#include <mpi.h>
+
+typedef struct {
+    MPI_Comm comm;
+    int rank;
+    int ranks;
+} Circle;
+
+/* Collective over the whole job. So is freeing its `comm`. */
+Circle circle_open(Grouping grouping);

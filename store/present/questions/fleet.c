@@ -1,0 +1,226 @@
+#include "store/analysis/findings.h"
+#include "store/present/answer.h"
+#include "store/present/questions/fleet_words.h"
+#include "store/present/wording.h"
+
+#include <math.h>
+
+#define MAX_SUSPECTS_TOLD 12
+#define MAX_NAMED 8
+
+static void add_list(Answer *answer, const GPtrArray *names, const char *before, const char *after)
+{
+    g_autofree char *list = text_list(names, MAX_NAMED);
+    if (names->len)
+        findings_add(answer->findings, FINDING_WARNING, "%s %s%s", before, list, after);
+}
+
+static void add_evidence(Answer *answer, const Fleet *fleet)
+{
+    g_autoptr(GPtrArray) nameless = g_ptr_array_new();
+    for (guint i = 0; i < fleet->all->teams->len; i++)
+        if (((const Team *)fleet->all->teams->pdata[i])->hosts->len == 0)
+            g_ptr_array_add(nameless, (gpointer)((const Team *)fleet->all->teams->pdata[i])->name);
+    texts_sort_unique(nameless);
+    g_autofree char *lacks = g_strdup_printf("No %s is recorded in", fleet->key);
+    add_list(answer, nameless, lacks, ".");
+    add_list(answer, fleet->unplaced, "The topology lacks", ".");
+    if (!isnan(fleet->judgement.detectable))
+        add_list(answer, fleet->unjudged, "Too few teams had the same hardware and cases to judge",
+                 ".");
+    if (fleet->all->disturbed)
+        findings_add(answer->findings, FINDING_WARNING,
+                     "%zu measurement%s inside hosts had to wait for a core, so only %s checked, "
+                     "and not the time.",
+                     fleet->all->disturbed, text_plural((int64_t)fleet->all->disturbed),
+                     fleet->all->disturbed == 1 ? "its result is" : "their results are");
+    size_t impossible = fleet->judgement.impossible;
+    if (impossible)
+        findings_add(answer->findings, FINDING_WARNING,
+                     "%zu case%s failed in every run, which singles nobody out.", impossible,
+                     text_plural((int64_t)impossible));
+    g_autofree char *runs = count_format(fleet->runs->len, "run");
+    g_autofree char *teams = count_format(fleet->all->teams->len, "team");
+    g_autofree char *least = percent_format(fleet->judgement.detectable - 1);
+    if (!isnan(fleet->judgement.detectable))
+        findings_add(
+            answer->findings, FINDING_TRUST,
+            "%s measured %s: the hosts, pairs or devices that ran together. One that is about "
+            "%s slower would show. The fleet is its own reference, so only --expect can show "
+            "that all of it is slow.",
+            runs, teams, least);
+}
+
+static void add_sheet(Answer *answer, const Fleet *fleet)
+{
+    Sheet *sheet = answer_add_sheet(answer, "Slow and failed teams", "team",
+                                    NAMES("team", ">time", ">rate", ">usual", "in"));
+    for (guint i = 0; i < fleet->bad_teams->len; i++) {
+        const Team *team = fleet->bad_teams->pdata[i];
+        bool has_rate = team->is_slow && !team->failure;
+        sheet_add(sheet, true,
+                  CELLS(g_strdup(team->name), team_verdict(team),
+                        has_rate ? rate_format(&team->to, team->time_us) : NULL,
+                        has_rate ? rate_format(&team->to, team->usual_us) : NULL,
+                        team_describe(team)));
+    }
+}
+
+static void add_tests(Answer *answer, const Fleet *fleet, const Analysis *analysis)
+{
+    TestState bad = outcome_exit_status(answer->outcome) ? TEST_FAILED : TEST_SKIPPED;
+    for (guint i = 0; i < fleet->blame.suspects->len; i++) {
+        const Suspect *suspect = fleet->blame.suspects->pdata[i];
+        bool is_member = suspect->kind == SUSPECT_HOST;
+        answer_add_test(answer, (TestResult){is_member ? g_strdup(suspect->hosts->pdata[0])
+                                                       : suspect_name(fleet, suspect),
+                                             bad,
+                                             suspect->failed        ? "failed"
+                                             : suspect->provisional ? "rerun"
+                                                                    : "slow",
+                                             suspect_describe(fleet, suspect)});
+    }
+    for (guint i = 0; i < fleet->bad_teams->len; i++) {
+        const Team *team = fleet->bad_teams->pdata[i];
+        if (team->hosts->len == 0 || g_ptr_array_find(fleet->blame.unsure, team, NULL))
+            answer_add_test(answer,
+                            (TestResult){g_strdup(team->name), bad,
+                                         team->failure ? "failed" : "rerun", team_describe(team)});
+    }
+    for (guint i = 0; i < fleet->members->len; i++) {
+        const FleetMember *member = fleet->members->pdata[i];
+        if (!member->suspect)
+            answer_add_test(answer, (TestResult){g_strdup(member->value),
+                                                 isnan(member->ratio) ? TEST_SKIPPED : TEST_PASSED,
+                                                 NULL, ratio_format(member->ratio)});
+    }
+    const SkippedInput *lost = skipped_find_lost(analysis_skipped(analysis));
+    if (lost || fleet->is_unfinished)
+        answer_add_test(answer, (TestResult){g_strdup(lost ? lost->path : "the scan"), bad, "rerun",
+                                             g_strdup(lost ? lost->why : "unfinished")});
+}
+
+static void describe(const Analysis *analysis, Answer *answer)
+{
+    const Fleet *fleet = answer->result;
+    const GPtrArray *suspects = fleet->blame.suspects;
+    answer->outcome = fleet_outcome(fleet, analysis);
+    answer->within = fleet->within;
+    answer->title =
+        g_strconcat("outliers by ", fleet->key, fleet->within ? ", " : NULL, fleet->within, NULL);
+    answer->headline = fleet_headline(fleet, analysis->threshold);
+    for (guint i = 0; i < MIN(suspects->len, MAX_SUSPECTS_TOLD); i++) {
+        g_autofree char *text = suspect_describe(fleet, suspects->pdata[i]);
+        findings_add(answer->findings, FINDING_SUSPECT, "%s", text);
+    }
+    if (suspects->len > MAX_SUSPECTS_TOLD)
+        findings_add(answer->findings, FINDING_SUSPECT, "And %u more; --format json lists all.",
+                     suspects->len - MAX_SUSPECTS_TOLD);
+    fleet_advise(fleet, answer->findings);
+    add_evidence(answer, fleet);
+    add_sheet(answer, fleet);
+    add_tests(answer, fleet, analysis);
+}
+
+static json_t *suspect_to_json(const Fleet *fleet, const Suspect *suspect)
+{
+    static const char *const ways[] = {NULL, "sending", "receiving"};
+    g_autofree char *text = suspect_describe(fleet, suspect);
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:i, s:o}", "kind",
+                     suspect_kind_names[suspect->kind], "hosts", texts_to_json(suspect->hosts),
+                     "device", integer_to_json(suspect->device), "direction",
+                     text_to_json(ways[suspect->way]), "switch", text_to_json(suspect->switch_name),
+                     "ratio", real_to_json(suspect->ratio), "failed", suspect->failed,
+                     "provisional", suspect->provisional, "launches", suspect->launches, "text",
+                     text_to_json(text));
+}
+
+/* A team that ran several kinds of job is listed once, with its worst ratio. */
+static json_t *bad_teams_to_json(const Fleet *fleet)
+{
+    json_t *array = json_array();
+    g_autoptr(GHashTable) listed =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    for (guint i = 0; i < fleet->bad_teams->len; i++) {
+        const Team *team = fleet->bad_teams->pdata[i];
+        GBytes *identity =
+            team->hosts->len > 2 && team->hosts->len == team->ends->len
+                ? g_bytes_new(team->hosts->pdata, team->hosts->len * sizeof(gpointer))
+                : g_bytes_new(&team->name, sizeof team->name);
+        json_t *object = g_hash_table_lookup(listed, identity);
+        if (!object) {
+            g_autofree char *text = team_describe(team);
+            object = json_pack("{s:o, s:o, s:n, s:b, s:o}", "hosts", texts_to_json(team->hosts),
+                               "name", text_to_json(team->name), "ratio", "failed",
+                               team->failure != NULL, "text", text_to_json(text));
+            json_array_append_new(array, object);
+        }
+        g_hash_table_insert(listed, identity, object);
+        if (team->is_slow && team->ratio > json_number_value(json_object_get(object, "ratio")))
+            json_object_set_new(object, "ratio", real_to_json(team->ratio));
+    }
+    return array;
+}
+
+static void add_json(const Answer *answer, json_t *object)
+{
+    const Fleet *fleet = answer->result;
+    json_t *suspects = json_array();
+    for (guint i = 0; i < fleet->blame.suspects->len; i++)
+        json_array_append_new(suspects, suspect_to_json(fleet, fleet->blame.suspects->pdata[i]));
+    json_t *members = json_array();
+    for (guint i = 0; i < fleet->members->len; i++) {
+        const FleetMember *member = fleet->members->pdata[i];
+        json_array_append_new(members, json_pack("{s:o, s:o, s:i, s:i}", "value",
+                                                 text_to_json(member->value), "ratio",
+                                                 real_to_json(member->ratio), "runs", member->runs,
+                                                 "cases", member->cases));
+    }
+    json_object_update_new(
+        object, json_pack("{s:o, s:o, s:o, s:o, s:o}", "key", text_to_json(fleet->key),
+                          "detectable_ratio", real_to_json(fleet->judgement.detectable), "suspects",
+                          suspects, "bad_teams", bad_teams_to_json(fleet), "members", members));
+}
+
+static void write_row(CsvWriter *writer, const Fleet *fleet, const FleetMember *member,
+                      const Suspect *suspect)
+{
+    g_autofree char *name = member ? g_strdup(member->value) : suspect_name(fleet, suspect);
+    g_autofree char *text = suspect ? suspect_describe(fleet, suspect) : NULL;
+    csv_write_text(writer, fleet->within);
+    csv_write_text(writer, fleet->key);
+    csv_write_text(writer, name);
+    csv_write_real(writer, suspect ? suspect->ratio : member->ratio);
+    csv_write_text(writer, suspect ? suspect_kind_names[suspect->kind] : NULL);
+    csv_write_boolean(writer, suspect && suspect->failed);
+    csv_write_boolean(writer, suspect && suspect->provisional);
+    csv_write_text(writer, text);
+    csv_write_integer(writer, member ? (int64_t)member->runs : NO_VALUE);
+    csv_write_integer(writer, member ? (int64_t)member->cases : NO_VALUE);
+    csv_end_row(writer);
+}
+
+static void write_rows(const Answer *answer, CsvWriter *writer)
+{
+    const Fleet *fleet = answer->result;
+    for (guint i = 0; i < fleet->blame.suspects->len; i++) {
+        const Suspect *suspect = fleet->blame.suspects->pdata[i];
+        write_row(writer, fleet,
+                  suspect_is_of_one_host(suspect) ? fleet_member(fleet, suspect->hosts->pdata[0])
+                                                  : NULL,
+                  suspect);
+    }
+    for (guint i = 0; i < fleet->members->len; i++)
+        if (!((const FleetMember *)fleet->members->pdata[i])->suspect)
+            write_row(writer, fleet, fleet->members->pdata[i], NULL);
+}
+
+const Presenter fleet_presenter = {
+    .name = "fleets",
+    .results_offset = offsetof(Analysis, fleets),
+    .describe = describe,
+    .add_json = add_json,
+    .csv_headings =
+        NAMES("key", "value", "ratio", "kind", "failed", "provisional", "reason", "runs", "cases"),
+    .write_rows = write_rows,
+};

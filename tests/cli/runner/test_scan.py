@@ -1,0 +1,91 @@
+"""--scan, on one host and on six with real, rate-limited links."""
+
+from pathlib import Path
+
+import pytest
+from harness import exported, mpirun, run
+from jobs import fault, launch, refused
+from launches import answer
+from namespaces import private_cluster
+
+QUICK = ["--scan", "--device", "cpu", "--bytes", "256K", "-m", "8", "-n", "8", "-k", "8"]
+LIMIT = "root tbf rate 50mbit burst 64kb latency 200ms"
+
+
+@pytest.fixture
+def hosts():
+    with private_cluster("limited_hosts.sh", ["tc"]) as cluster:
+        yield cluster
+
+
+def scan(hosts, *options, status):
+    command = [*mpirun(6), "--host", "h1,h2,h3,h4,h5,h6", "ddlb-run", *QUICK, "-o", "s.h5"]
+    return hosts.run(*command, *options, status=status)
+
+
+def suspects(*options):
+    [fleet] = answer("--outliers", "host", "s.h5", *options)["fleets"]
+    return [(s["kind"], s["hosts"], s["direction"], s["provisional"]) for s in fleet["suspects"]]
+
+
+def test_a_healthy_set_passes(hosts):
+    assert "PASS: No outlier among 6 hosts" in scan(hosts, status=0).stdout
+    places = {row["place"] for row in exported("s.h5")}
+    assert len(places) == 6 + 30 and {"h2:0", "h2:0>h5:0", "h5:0>h2:0"} < places
+    assert "already finished" in scan(hosts, "--resume", status=0).stderr
+    assert "the scan was" in scan(hosts, "--resume", "--bytes", "1M", status=2).stderr
+
+
+def test_a_host_that_sends_slowly_is_named_with_the_direction(hosts):
+    hosts.run(*f"tc -netns h4 qdisc change dev data {LIMIT}".split())
+    assert "when it sends" in scan(hosts, status=1).stdout
+    assert suspects() == [("host", ["h4"], "sending", False)]
+    drained = run("ddlb-compare", "--outliers", "host", "--format", "hosts", "s.h5", status=1)
+    assert [line.split("\t")[0] for line in drained.stdout.splitlines()] == ["h4"]
+
+
+def test_a_slow_link_between_bridges_is_named_as_its_switch(hosts):
+    for trunk in ("trunk0", "trunk1"):
+        hosts.run(*f"tc -netns fabric qdisc add dev {trunk} {LIMIT}".split())
+    Path("t.conf").write_text("SwitchName=left Nodes=h[1-3]\nSwitchName=right Nodes=h[4-5]\n")
+    result = scan(hosts, "--topology", "t.conf", status=1)
+    assert "switch left" in result.stdout and "lacks h6" in result.stderr
+    assert suspects() == [("group", ["h1", "h2", "h3"], None, False)]
+
+
+def test_a_link_that_drops_everything_is_named_and_the_scan_goes_on(hosts):
+    hosts.run("sh", "-c", "ip -n h3 neighbour replace 192.0.2.5 dev data lladdr 2:0:0:0:0:99")
+    assert "the link between h3 and h5 fails" in scan(hosts, "--timeout", "6", status=1).stdout
+    assert suspects() == [("link", ["h3", "h5"], None, False)]
+    assert len({row["place"] for row in exported("s.h5")}) == 36
+
+
+def test_a_link_for_which_mpi_ends_the_job_is_named_on_resuming(hosts):
+    for host, other in [(3, 5), (5, 3)]:
+        hosts.run(*f"ip -netns h{host} route add blackhole 192.0.2.{other}".split())
+    if "Scan Results" not in scan(hosts, "--timeout", "6", status=None).stdout:
+        assert "the link between h3 and h5" in scan(hosts, "--resume", status=1).stdout
+    assert [suspect[:2] for suspect in suspects()] == [("link", ["h3", "h5"])]
+
+
+def test_a_rank_that_hangs_is_named_and_left_out_on_resuming():
+    command = [*launch(3, fault("hang", 8, rank=2)), *QUICK, "--dtype", "float64", "-o", "s.h5"]
+    first = run(*command, "--timeout", "2", status=1)
+    assert "rank 2, at " in first.stderr and "with one host" in first.stderr
+    second = run(*command, "--timeout", "2", "--resume", status=1)
+    assert "device 2 of" in second.stdout
+    assert sum(">" in row["place"] for row in exported("s.h5")) >= 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--scan", "--primitive", "all_reduce"], "--primitive does not apply to --scan"),
+        (["--scan", "--bytes", "6"], "multiples of 4"),
+        (["--scan", "--topology", "absent.conf"], "absent.conf"),
+        (["--topology", "t.conf", "--primitive", "all_reduce"], "goes with --scan"),
+        (["--all-pairs", "--dry-run", "--ranks", "16384", "--nodes", "2048"], "the limit is"),
+    ],
+)
+def test_bad_input_is_refused(options, message):
+    assert message in refused("--device", "cpu", *options)
