@@ -105,6 +105,10 @@ static bool read_extra_argument(const TestTable *arguments, const char *key, Req
     Setting setting = g_array_index(flags->settings, Setting, 0);
     g_autofree char *origin = g_strconcat(place, ": ", key, NULL);
     setting.origin = origin;
+    const Setting *earlier =
+        g_str_equal(setting.name, "impl") ? request_find(request, "impl") : NULL;
+    for (guint i = 0; earlier && i < earlier->values->len; i++) /* DDLB's --impl appends */
+        g_ptr_array_insert(setting.values, (gint)i, earlier->values->pdata[i]);
     settings_put(request->settings, &setting);
     return true;
 }

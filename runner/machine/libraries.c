@@ -2,6 +2,7 @@
 
 #include "runner/machine/facts.h"
 #include "runner/machine/settings.h"
+#include "store/workload/known_facts.h"
 
 #include <dlfcn.h>
 #include <mpi.h>

@@ -2,27 +2,9 @@
 
 #include "runner/machine/facts.h"
 #include "store/base/secrets.h"
+#include "store/workload/known_facts.h"
 
 #include <string.h>
-
-#define LIBRARY_PREFIXES                                                                           \
-    "(NCCL|UCX|UCC|OMPI_MCA|PRTE_MCA|SHARP|HCOLL|CUDA|CUBLAS|CUBLASLT|FI|OFI_NCCL|OPENBLAS|GOTO|"  \
-    "OMP|NVIDIA_TF32|TORCH_ALLOW_TF32|MPICH|MPIR_CVAR|I_MPI|MV2|MVP)_"
-
-/* What mpirun and srun tell each rank: addresses, a key, and numbers that differ every time. */
-#define LAUNCHER_VARIABLES                                                                         \
-    "OMPI_MCA_(orte_|ess(_base_|$)|pmix$|(plm|ras|rml|routed|grpcomm)(_|$)|initial_wdir|"          \
-    "num_procs|cpu_type|mpi_oversubscribe|PREFIXES|shmem_RUNTIME_QUERY_hint|mca_base_env_list)|"   \
-    "PRTE_MCA_(ess|plm|ras|rml|routed|grpcomm|prte_|schizo)|"                                      \
-    "\\w+_INTERFACE_HOSTNAME|M(V2|VP)_(COMM_WORLD|NUM_NODES)|I_MPI_(INFO_|HYDRA_UUID|MPIRUN|PIN_(" \
-    "INFO|MAP|UNIT))"
-
-bool setting_is_stored(const char *name)
-{
-    return g_regex_match_simple("^(?!" LAUNCHER_VARIABLES ")" LIBRARY_PREFIXES "\\w+$", name,
-                                G_REGEX_RAW, 0) &&
-           !secret_is_named(name);
-}
 
 /* The first value of a name counts, in the environment and in NCCL's files alike. An empty one
  * asks for nothing, but it still hides those after it. */

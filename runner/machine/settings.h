@@ -9,6 +9,3 @@ void settings_describe(char **environment, const char *root, const char *home, G
 
 /* Appends the facts of the Slurm job, if `environment` is one's. */
 void settings_describe_slurm(char **environment, GArray *facts);
-
-/* Whether a variable is a library's setting, and no secret. */
-bool setting_is_stored(const char *name);

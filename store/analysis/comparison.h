@@ -126,6 +126,7 @@ typedef struct {
     Side candidate;
     char *within;     /* "KEY=VALUE, ..." when this is one of a --within series; else NULL */
     double threshold; /* 0.03 for 3% */
+    Parts trusted;    /* that one side left unknown, where only one case fitted */
 
     GArray *cases; /* CaseResult, in case_key_compare's order */
     size_t counts[VERDICT_COUNT];

@@ -175,6 +175,82 @@ static void sort_matches(GPtrArray *matches)
         }
 }
 
+#define LOOSE_PARTS (PART_IMPL | PART_DTYPE | PART_DEVICE | PART_RANKS | PART_NODES | PART_METHOD)
+#define MOST_RIVALS 256
+
+static Parts unknown_parts(const CaseKey *key)
+{
+    CaseKey blank = case_key_blank();
+    return ~key_differences(key, &blank) & LOOSE_PARTS;
+}
+
+static bool is_alone_on(const Match *match, int side)
+{
+    return match->launches[side]->len && !match->launches[!side]->len && !match->mixed;
+}
+
+/* The one case of the other side that differs only in what one of the two does not know. */
+static Match *only_fit(const Match *match, const GPtrArray *rivals, int side)
+{
+    Match *only = NULL;
+    for (guint i = 0; i < rivals->len; i++) {
+        Match *rival = rivals->pdata[i];
+        if (rival == match || !rival->launches[side]->len ||
+            key_differences(&match->key, &rival->key) &
+                ~(unknown_parts(&match->key) | unknown_parts(&rival->key)))
+            continue;
+        if (only)
+            return NULL;
+        only = rival;
+    }
+    return only && is_alone_on(only, side) ? only : NULL;
+}
+
+static Parts join_loosely(Match *into, Match *from)
+{
+    Parts differences = key_differences(&into->key, &from->key);
+    for (size_t i = 0; i < KEY_PART_COUNT; i++) {
+        const KeyPart *part = &key_parts[i];
+        if (!(unknown_parts(&into->key) & 1U << i))
+            continue;
+        if (part->is_number)
+            key_part_set_number(part, &into->key, key_part_number(part, &from->key));
+        else
+            key_part_set_text(part, &into->key, key_part_text(part, &from->key));
+    }
+    g_array_append_vals(into->launches[CANDIDATE], from->launches[CANDIDATE]->data,
+                        from->launches[CANDIDATE]->len);
+    g_array_set_size(from->launches[CANDIDATE], 0);
+    return differences;
+}
+
+/* Gives the parts that were taken on trust. It spoils `by_key`, and leaves some Matches empty. */
+static Parts match_unknown_parts(const GPtrArray *all)
+{
+    bool is_needed = false;
+    for (guint i = 0; i < all->len; i++)
+        is_needed |= is_alone_on(all->pdata[i], BASELINE);
+    g_autoptr(GHashTable) sizes = g_hash_table_new_full(case_key_hash, case_key_equal, g_free,
+                                                        (GDestroyNotify)g_ptr_array_unref);
+    Parts trusted = 0;
+    for (int pass = 0; is_needed && pass < 2; pass++)
+        for (guint i = 0; i < all->len; i++) {
+            Match *match = all->pdata[i];
+            CaseKey size = key_without(&match->key, LOOSE_PARTS);
+            if (!g_hash_table_contains(sizes, &size))
+                g_hash_table_insert(sizes, g_memdup2(&size, sizeof size), g_ptr_array_new());
+            GPtrArray *rivals = g_hash_table_lookup(sizes, &size);
+            if (pass == 0)
+                g_ptr_array_add(rivals, match);
+            Match *fit = pass == 1 && rivals->len <= MOST_RIVALS && is_alone_on(match, BASELINE)
+                             ? only_fit(match, rivals, CANDIDATE)
+                             : NULL;
+            if (fit && only_fit(fit, rivals, BASELINE) == match)
+                trusted |= join_loosely(match, fit);
+        }
+    return trusted;
+}
+
 static int compare_results(gconstpointer a, gconstpointer b)
 {
     return case_key_compare(&((const CaseResult *)a)->key, &((const CaseResult *)b)->key);
@@ -192,17 +268,19 @@ Comparison *match_cases(const GPtrArray *baseline, const GPtrArray *candidate, c
     g_auto(Matches) matches = matches_new();
     add_side(&matches, BASELINE, baseline, rules);
     add_side(&matches, CANDIDATE, candidate, rules);
+    Parts trusted = match_unknown_parts(matches.all);
     sort_matches(matches.all);
 
     GArray *cases = g_array_sized_new(FALSE, FALSE, sizeof(CaseResult), matches.all->len);
     g_autoptr(Comparison) comparison = comparison_new(cases, rules->threshold);
+    comparison->trusted = trusted;
     bool any_mixed = false;
     for (guint i = 0; i < matches.all->len; i++) {
         const Match *match = matches.all->pdata[i];
         any_mixed = any_mixed || match->mixed;
         if (match->mixed && !add_variants(cases, match, error))
             return NULL;
-        if (!match->mixed)
+        if (!match->mixed && match->launches[BASELINE]->len + match->launches[CANDIDATE]->len)
             add_case(cases, &match->key, match, match);
     }
     if (any_mixed)

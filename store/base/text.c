@@ -179,8 +179,16 @@ void text_append_shell_word(GString *command, const char *word)
 {
     bool is_plain =
         *word && !word[strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+=.,:/@%")];
+    g_autofree char *printable = text_printable(word);
     g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
-    g_string_append_printf(command, " %s", is_plain ? word : quoted);
+    if (g_str_equal(printable, word)) {
+        g_string_append_printf(command, " %s", is_plain ? word : quoted);
+        return;
+    }
+    g_autofree char *escaped = g_strescape(word, NULL);
+    g_autoptr(GString) inside = g_string_new(escaped);
+    g_string_replace(inside, "'", "\\'", 0);
+    g_string_append_printf(command, " $'%s'", inside->str);
 }
 
 char *text_skip_mark(char *text)
@@ -203,4 +211,11 @@ char *texts_join(const GPtrArray *texts, const char *separator)
     for (guint i = 0; i < texts->len; i++)
         g_string_append_printf(joined, "%s%s", i ? separator : "", (const char *)texts->pdata[i]);
     return g_string_free(joined, FALSE);
+}
+
+GRegex *regex_once(GRegex **kept, const char *pattern)
+{
+    if (!*kept)
+        *kept = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+    return *kept;
 }

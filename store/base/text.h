@@ -59,3 +59,6 @@ char *texts_join(const GPtrArray *texts, const char *separator);
 
 /* Appends a space and the word, quoted if a shell would otherwise change it. */
 void text_append_shell_word(GString *command, const char *word);
+
+/* Compiles a constant pattern, for bytes, on first use. */
+GRegex *regex_once(GRegex **kept, const char *pattern);

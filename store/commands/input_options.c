@@ -1,17 +1,22 @@
 #include "store/commands/input_options.h"
 
+#include "store/base/intern.h"
 #include "store/formats/import/importer.h"
+#include "store/formats/import/path_pattern.h"
 #include "store/workload/primitives.h"
 
 const OptionSpec input_options[] = {
     {"primitive", 0, "NAME", "The primitive, for an input that does not say, such as all_gather"},
     {"ranks", 0, "N", "The number of ranks, for an input that does not say"},
+    {"nodes", 0, "N", "The number of nodes, likewise"},
+    {"from-path", 0, "PATTERN",
+     "Take values from the end of each path, as in '{cluster}/{nodes}/*'"},
     {0},
 };
 
 bool input_hints_parse(const Options *options, InputHints *hints, GError **error)
 {
-    *hints = (InputHints){NULL, NO_VALUE};
+    *hints = (InputHints){NULL, NO_VALUE, NO_VALUE, intern(options_value(options, "from-path"))};
     const char *primitive = options_value(options, "primitive");
     hints->primitive = primitive ? known_primitive(primitive) : NULL;
     if (primitive && !hints->primitive) {
@@ -21,7 +26,9 @@ bool input_hints_parse(const Options *options, InputHints *hints, GError **error
         g_ptr_array_add(names, NULL);
         return error_unknown(error, "--primitive", primitive, (const char *const *)names->pdata);
     }
-    return options_integer(options, "ranks", 1, MAX_RANKS, &hints->ranks, error);
+    return options_integer(options, "ranks", 1, MAX_RANKS, &hints->ranks, error) &&
+           options_integer(options, "nodes", 1, MAX_RANKS, &hints->nodes, error) &&
+           (!hints->path_pattern || path_pattern_check(hints->path_pattern, error));
 }
 
 const OptionSpec relabelling_options[] = {

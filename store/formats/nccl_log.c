@@ -12,6 +12,7 @@ struct NcclLog {
     GArray *sockets;  /* Fact: the interfaces of its Socket network */
     bool uses_socket; /* the network that it chose */
     bool uses_other;
+    bool has_tuner;
 
     bool channels_counted; /* a communicator came up, so silence about a feature means "off" */
     bool connected_by_network;
@@ -146,6 +147,23 @@ static void read_tuner(NcclLog *log, const char *text)
     const char *name = after(text, "tuner plugin ");
     g_autofree char *plugin = g_strconcat("tuner ", name ? name : text, NULL);
     note_until(log->stated, "nccl_plugin", plugin, "");
+    note_until(log->stated, "nccl_tuner", name ? name : text, " ");
+    log->has_tuner = true;
+}
+
+/* "'Name'" */
+static void read_named_tuner(NcclLog *log, const char *text)
+{
+    note_until(log->stated, "nccl_tuner", text + (*text == '\''), "'");
+    log->has_tuner = true;
+}
+
+/* "efa (found 4 nics)", or "efa, fabric is efa-direct (found 32 nics)". */
+static void read_provider(NcclLog *log, const char *text)
+{
+    note_until(log->stated, "net_provider", text, "(");
+    if (after(text, "(found "))
+        note_until(log->stated, "net_adapter_count", after(text, "(found "), " ");
 }
 
 /* "RING proto LL128 channel...". Older versions print numbers, whose meaning changed over time. */
@@ -207,6 +225,8 @@ static const struct {
     {" coll channels, ", read_channel_counts},
     {"NET/Plugin: Loaded ", read_plugin},
     {"TUNER/Plugin: Using ", read_tuner},
+    {"Using tuner plugin: ", read_named_tuner},
+    {"rovider is ", read_provider},
     {" Bytes -> Algo ", read_algorithm},
     {" Bytes -> Kernel ", read_symmetric_kernel},
     {" [Copy Engine]: ", read_copy_engine},
@@ -221,8 +241,18 @@ static const struct {
     {" registered NVLS sendbuff ", read_registration},
 };
 
+static const char *const plain_facts[][2] = {
+    {"NET/OFI Initializing ", "net_plugin_version"},
+    {"NET/OFI Using aws-ofi-nccl ", "net_plugin_version"},
+    {"NET/OFI Using Libfabric version ", "libfabric_version"},
+    {"NET/OFI Using transport protocol ", "net_protocol"},
+};
+
 static void read_info(NcclLog *log, const char *message)
 {
+    for (size_t i = 0; i < G_N_ELEMENTS(plain_facts); i++)
+        if (after(message, plain_facts[i][0]))
+            note_until(log->stated, plain_facts[i][1], after(message, plain_facts[i][0]), "(");
     const char *sends = after(message, " nvls channels, ");
     if (sends) {
         note_until(log->choices, "nccl_channels", message, " ");
@@ -273,6 +303,8 @@ static void append_state(GArray *facts, const char *name, bool on, bool failed)
 
 void nccl_log_describe(const NcclLog *log, GArray *facts)
 {
+    if (!log->has_tuner && (log->uses_socket || log->uses_other))
+        note(facts, "nccl_tuner", "none");
     append_all(facts, log->stated);
     if (log->uses_socket)
         append_all(facts, log->sockets);

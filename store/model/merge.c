@@ -1,5 +1,7 @@
 #include "store/model/merge.h"
 
+#include "store/model/readings.h"
+
 #include <inttypes.h>
 
 /* Past this many open files, an input's samples are copied so that its file can close. */
@@ -157,6 +159,7 @@ bool dataset_merge(Dataset *into, Dataset *from, GError **error)
     g_autoptr(Dataset) owned = from;
     if (!take_samples(into, owned, error))
         return false;
+    readings_reconcile(into, owned);
     into->continues_file |= owned->continues_file;
     g_array_append_vals(into->skipped, owned->skipped->data, owned->skipped->len);
     for (guint i = 0; i < owned->warnings->len; i++)

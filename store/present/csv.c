@@ -3,6 +3,7 @@
 #include "store/present/answer.h"
 #include "store/present/digest.h"
 #include "store/present/format.h"
+#include "store/workload/metrics.h"
 
 #include <inttypes.h>
 
@@ -36,6 +37,10 @@ static void write_case(CsvWriter *writer, const Comparison *comparison, const Ca
     csv_write_text(writer, ranks->len ? ranks->str : NULL);
     csv_write_boolean(writer, result->disturbed);
     csv_write_boolean(writer, result->rerun);
+    Bandwidth bandwidth = metric_bandwidth(&result->key, result->candidate.time_us);
+    csv_write_real(writer, metric_bandwidth(&result->key, result->baseline.time_us).value);
+    csv_write_real(writer, bandwidth.value);
+    csv_write_text(writer, bandwidth.unit);
     csv_write_text(writer, skipped);
     csv_end_row(writer);
 }
@@ -62,6 +67,9 @@ static void write_comparisons(CsvWriter *writer, const GPtrArray *comparisons, c
         "slow_ranks",
         "disturbed",
         "rerun",
+        "baseline_bandwidth",
+        "candidate_bandwidth",
+        "bandwidth_unit",
         "skipped_inputs",
         NULL,
     };

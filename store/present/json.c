@@ -3,6 +3,7 @@
 #include "store/present/answer.h"
 #include "store/present/digest.h"
 #include "store/present/format.h"
+#include "store/workload/metrics.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -124,6 +125,11 @@ static const char *case_to_line(CaseWriter *writer, const CaseResult *result)
     add_text(writer, "statistic", result->uses_means ? "mean" : "median");
     add_real(writer, "baseline_us", result->baseline.time_us);
     add_real(writer, "candidate_us", result->candidate.time_us);
+    Bandwidth bandwidth = metric_bandwidth(&result->key, result->candidate.time_us);
+    add_real(writer, "baseline_bandwidth",
+             metric_bandwidth(&result->key, result->baseline.time_us).value);
+    add_real(writer, "candidate_bandwidth", bandwidth.value);
+    add_text(writer, "bandwidth_unit", bandwidth.unit);
     add_integer(writer, "baseline_launches", (int64_t)result->baseline.used);
     add_integer(writer, "candidate_launches", (int64_t)result->candidate.used);
     add_real(writer, "ratio", result->ratio);

@@ -24,11 +24,13 @@ static void print_attribute(FILE *stream, const char *name, const char *value)
     fputc('"', stream);
 }
 
-static void end_with_counts(FILE *stream, const size_t *counts)
+/* Jenkins' schema allows `skipped` on a suite, and not on the root. */
+static void end_with_counts(FILE *stream, const size_t *counts, bool is_root)
 {
-    fprintf(stream, " tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\" time=\"0\">\n",
-            counts[TEST_PASSED] + counts[TEST_FAILED] + counts[TEST_SKIPPED], counts[TEST_FAILED],
-            counts[TEST_SKIPPED]);
+    if (!is_root)
+        fprintf(stream, " skipped=\"%zu\"", counts[TEST_SKIPPED]);
+    fprintf(stream, " tests=\"%zu\" failures=\"%zu\" errors=\"0\" time=\"0\">\n",
+            counts[TEST_PASSED] + counts[TEST_FAILED] + counts[TEST_SKIPPED], counts[TEST_FAILED]);
 }
 
 typedef struct {
@@ -59,7 +61,7 @@ static void open_suite(FILE *stream, const char *name, const size_t *counts)
 {
     fputs("  <testsuite", stream);
     print_attribute(stream, "name", name);
-    end_with_counts(stream, counts);
+    end_with_counts(stream, counts, false);
 }
 
 static void close_suite(FILE *stream, Outcome outcome, const char *headline,
@@ -170,7 +172,7 @@ static void write_junit(const Analysis *analysis, FILE *stream)
         count_tests(answers->pdata[i], counts);
 
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"ddlb-compare\"", stream);
-    end_with_counts(stream, counts);
+    end_with_counts(stream, counts, true);
     for (guint i = 0; i < analysis->comparisons->len; i++)
         print_comparison(stream, analysis->comparisons->pdata[i], analysis->gate);
     for (guint i = 0; i < answers->len; i++)

@@ -2,6 +2,7 @@
 #include "store/present/answer.h"
 #include "store/present/digest.h"
 #include "store/present/format.h"
+#include "store/present/rate.h"
 
 #define MAX_CHARACTERS 60000
 #define MAX_ROWS 20
@@ -81,7 +82,7 @@ static void append_cases(GString *page, const Comparison *comparison)
 {
     g_string_append(page,
                     "\n| Verdict | Case | Size | Baseline | Candidate | Change | 90% interval "
-                    "| Notes |\n|---|---|--:|--:|--:|--:|---|---|\n");
+                    "| Bandwidth | Notes |\n|---|---|--:|--:|--:|--:|---|---|---|\n");
     g_autoptr(GPtrArray) cases = cases_to_show(comparison, MAX_ROWS);
     for (guint i = 0; i < cases->len; i++) {
         const CaseResult *result = cases->pdata[i];
@@ -93,6 +94,7 @@ static void append_cases(GString *page, const Comparison *comparison)
         take_cell(page, duration_format(result->candidate.time_us));
         take_cell(page, ratio_format(result->ratio));
         take_cell(page, interval_describe(result));
+        take_cell(page, bandwidths_describe(result));
         take_cell(page, case_notes(result));
         g_string_append_c(page, '\n');
     }

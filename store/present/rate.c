@@ -47,3 +47,18 @@ void groups_sort_by_peak(GPtrArray *groups)
 {
     g_ptr_array_sort(groups, by_peak);
 }
+
+static int decimals_for(double value)
+{
+    return value >= 100 ? 0 : value >= 10 ? 1 : value >= 0.1 ? 2 : 4;
+}
+
+char *bandwidths_describe(const CaseResult *result)
+{
+    Bandwidth before = metric_bandwidth(&result->key, result->baseline.time_us);
+    Bandwidth after = metric_bandwidth(&result->key, result->candidate.time_us);
+    if (!(before.value > 0 && after.value > 0))
+        return g_strdup("");
+    return g_strdup_printf("%.*f -> %.*f %s", decimals_for(before.value), before.value,
+                           decimals_for(after.value), after.value, after.unit);
+}

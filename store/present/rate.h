@@ -17,3 +17,6 @@ const CaseResult *group_peak(const Group *group);
 
 /* GEMMs and then transfers, each by descending peak. */
 void groups_sort_by_peak(GPtrArray *groups);
+
+/* "205 -> 188 GB/s", or empty for a case whose users quote no bandwidth. */
+char *bandwidths_describe(const CaseResult *result);

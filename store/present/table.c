@@ -5,6 +5,7 @@
 #include "store/present/answer.h"
 #include "store/present/digest.h"
 #include "store/present/format.h"
+#include "store/present/rate.h"
 
 #define WIDTH 100
 #define LABEL_WIDTH 14
@@ -107,12 +108,12 @@ static void print_right(FILE *stream, const char *text, size_t width)
     fprintf(stream, "  %*s%s", (int)(width - MIN(width, text_width(text))), "", text);
 }
 
-enum { SIZE, BASELINE, CANDIDATE, CHANGE, INTERVAL, CELL_COUNT };
+enum { SIZE, BASELINE, CANDIDATE, CHANGE, INTERVAL, BANDWIDTH, CELL_COUNT };
 
 static void print_row(FILE *stream, const char *style, const char *verdict,
                       const char *const *cells, size_t size_width)
 {
-    const size_t widths[] = {size_width, 9, 9, 7, 0};
+    const size_t widths[] = {size_width, 9, 9, 7, *cells[BANDWIDTH] ? 18 : 0, 0};
     fputs("  ", stream);
     print_styled(stream, style, verdict, (int)strlen("inconclusive"));
     for (size_t i = 0; i < CELL_COUNT; i++)
@@ -130,6 +131,7 @@ static void print_case(FILE *stream, const CaseResult *result, size_t size_width
         [CANDIDATE] = duration_format(result->candidate.time_us),
         [CHANGE] = ratio_format(result->ratio),
         [INTERVAL] = interval_describe(result),
+        [BANDWIDTH] = bandwidths_describe(result),
     };
     print_row(stream, verdict_styles[result->verdict], verdict_names[result->verdict],
               (const char *const *)cells, size_width);
@@ -175,12 +177,15 @@ static void print_cases(FILE *stream, const Comparison *comparison, size_t limit
     g_autoptr(GPtrArray) cases = cases_to_show(comparison, limit);
     guint hidden = comparison->cases->len - cases->len;
     size_t size_width = strlen("size");
+    bool has_bandwidth = false;
     for (guint i = 0; i < cases->len; i++) {
         g_autofree char *size = case_key_size_text(&((const CaseResult *)cases->pdata[i])->key);
         size_width = CLAMP(strlen(size), size_width, MAX_SIZE_WIDTH);
+        g_autofree char *bandwidths = bandwidths_describe(cases->pdata[i]);
+        has_bandwidth |= *bandwidths != '\0';
     }
-    static const char *const headings[] = {"size", "baseline", "candidate", "change",
-                                           "90% interval"};
+    const char *const headings[] = {"size",   "baseline",     "candidate",
+                                    "change", "90% interval", has_bandwidth ? "bandwidth" : ""};
     fputc('\n', stream);
     print_row(stream, NULL, "verdict", headings, size_width);
     while (cases->len)

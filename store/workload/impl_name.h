@@ -10,6 +10,9 @@
 #define IMPL_SERIAL "serial"
 #define IMPL_DDLB_PREFIX "ddlb/"
 
+/* In the last option of a row of DDLB's CSV that one of our schedules measured. */
+#define IMPL_RAN_AS "ran_as="
+
 typedef enum {
     ROLE_FOREIGN,
     ROLE_GEMM,       /* alone, so no rank waits for another */

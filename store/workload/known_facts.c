@@ -1,5 +1,8 @@
 #include "store/workload/known_facts.h"
 
+#include "store/base/secrets.h"
+#include "store/base/text.h"
+
 #include <glib.h>
 
 /* Every version is of the stack too. */
@@ -22,6 +25,13 @@ static const struct {
     {"kernel", FACT_IS_STACK},
     {"library", FACT_IS_STACK},
     {"nccl_plugin", FACT_IS_STACK},
+    {"nccl_tuner", FACT_IS_STACK},
+    {"accelerator", FACT_IS_STACK},
+    {"unalign", FACT_IS_OPTION},
+    {"local_register", FACT_IS_OPTION},
+    {"device_implementation", FACT_IS_OPTION},
+    {"device_cta_count", FACT_IS_OPTION},
+    {"cta_policy", FACT_IS_OPTION},
     {"blas_core", FACT_IS_STACK},
     {"blas_threads", FACT_IS_STACK},
     {"mpi_components", FACT_IS_STACK},
@@ -62,10 +72,32 @@ bool fact_has_trait(const char *name, FactTrait trait)
 
 bool fact_is_variable(const char *name)
 {
-    return g_ascii_isupper(*name);
+    return g_ascii_isupper(*name) || fact_has_trait(name, FACT_IS_OPTION);
 }
 
 bool fact_is_version(const char *name)
 {
     return g_str_has_suffix(name, "_version");
+}
+
+#define LIBRARY_PREFIXES                                                                           \
+    "(NCCL|UCX|UCC|OMPI_MCA|PRTE_MCA|SHARP|HCOLL|CUDA|CUBLAS|CUBLASLT|FI|OFI_NCCL|RCCL|OPENBLAS|"  \
+    "GOTO|"                                                                                        \
+    "OMP|NVIDIA_TF32|TORCH_ALLOW_TF32|MPICH|MPIR_CVAR|I_MPI|MV2|MVP)_"
+
+/* What mpirun and srun tell each rank: addresses, a key, and numbers that differ every time. */
+#define LAUNCHER_VARIABLES                                                                         \
+    "OMPI_MCA_(orte_|ess(_base_|$)|pmix$|(plm|ras|rml|routed|grpcomm)(_|$)|initial_wdir|"          \
+    "num_procs|cpu_type|mpi_oversubscribe|PREFIXES|shmem_RUNTIME_QUERY_hint|mca_base_env_list)|"   \
+    "PRTE_MCA_(ess|plm|ras|rml|routed|grpcomm|prte_|schizo)|"                                      \
+    "\\w+_INTERFACE_HOSTNAME|M(V2|VP)_(COMM_WORLD|NUM_NODES)|I_MPI_(INFO_|HYDRA_UUID|MPIRUN|PIN_(" \
+    "INFO|MAP|UNIT))"
+
+bool setting_is_stored(const char *name)
+{
+    static GRegex *stored;
+    return g_regex_match(
+               regex_once(&stored, "^(?!" LAUNCHER_VARIABLES ")" LIBRARY_PREFIXES "\\w+$"), name, 0,
+               NULL) &&
+           !secret_is_named(name);
 }

@@ -7,6 +7,7 @@ typedef enum {
     FACT_IS_VOLATILE = 1 << 0, /* new in each job on an unchanged cluster, or about the sweep */
     FACT_IS_STACK = 1 << 1,    /* launches that differ in it are not launches of one thing */
     FACT_IS_HEADLINE = 1 << 2, /* what people ask first */
+    FACT_IS_OPTION = 1 << 3,   /* of a benchmark, and like a variable absent at its default */
 } FactTrait;
 
 bool fact_has_trait(const char *name, FactTrait trait);
@@ -15,3 +16,6 @@ bool fact_has_trait(const char *name, FactTrait trait);
 bool fact_is_variable(const char *name);
 
 bool fact_is_version(const char *name);
+
+/* Whether a variable is a library's setting, and no secret. */
+bool setting_is_stored(const char *name);

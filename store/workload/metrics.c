@@ -57,7 +57,10 @@ static double bus_factor(const CaseKey *key)
 
 static double size_over_time_gbs(const CaseKey *key, double time_us)
 {
-    return time_us > 0 ? metric_bytes(key) / time_us / 1e3 : NAN;
+    /* These times are not the transfer's: one is its launch, and the other includes dummy work. */
+    bool is_other = (key->method && g_str_has_prefix(key->method, "cpu_launch")) ||
+                    (impl_is(key->impl, "osu") && impl_has_option(key->impl, "nonblocking"));
+    return time_us > 0 && !is_other ? metric_bytes(key) / time_us / 1e3 : NAN;
 }
 
 double metric_algbw_gbs(const CaseKey *key, double time_us)
@@ -69,6 +72,37 @@ double metric_algbw_gbs(const CaseKey *key, double time_us)
 double metric_busbw_gbs(const CaseKey *key, double time_us)
 {
     return size_over_time_gbs(key, time_us) * bus_factor(key);
+}
+
+/* How many of the case's messages the benchmark's MB/s counts in its time; 0 if it prints none. */
+static double messages_counted(const CaseKey *key)
+{
+    static const struct {
+        const char *option;
+        double messages;
+        bool of_each_pair;
+    } tests[] = {{"bw", 1, false},       {"bibw", 1, false},     {"mbw_mr", 1, true},
+                 {"pingpong", 1, false}, {"pingping", 1, false}, {"sendrecv", 2, false},
+                 {"exchange", 4, false}, {"uniband", 1, true},   {"biband", 1, true}};
+    for (size_t i = 0; i < G_N_ELEMENTS(tests); i++)
+        if ((impl_is(key->impl, "osu") || impl_is(key->impl, "imb")) &&
+            impl_has_option(key->impl, tests[i].option))
+            return tests[i].messages * (tests[i].of_each_pair ? rank_count(key) / 2 : 1);
+    return 0;
+}
+
+Bandwidth metric_bandwidth(const CaseKey *key, double time_us)
+{
+    if (messages_counted(key) > 0)
+        return (Bandwidth){1e3 * messages_counted(key) * size_over_time_gbs(key, time_us), "MB/s"};
+    bool is_quoted = key->bytes > 0 && !impl_is(key->impl, "osu") && !impl_is(key->impl, "imb") &&
+                     metric_busbw_gbs(key, 1) > 0;
+    return is_quoted ? (Bandwidth){metric_busbw_gbs(key, time_us), "GB/s"} : (Bandwidth){NAN, NULL};
+}
+
+bool metric_halves_an_exchange(const CaseKey *key)
+{
+    return impl_includes(key->impl, "osu;bibw") || impl_includes(key->impl, "imb;biband");
 }
 
 Ideal metric_ideal(const CaseKey *key)
@@ -83,10 +117,10 @@ double metric_rounding_us(const CaseKey *key, double time_us)
 {
     const double half_a_hundredth = 0.005;
     /* These print MB/s, which is bytes over microseconds. */
-    if (impl_is(key->impl, "osu") &&
-        (impl_has_option(key->impl, "bw") || impl_has_option(key->impl, "bibw")))
+    if (impl_is(key->impl, "osu") && messages_counted(key) > 0)
         return key->bytes > 0 ? time_us * half_a_hundredth * time_us / (double)key->bytes : 0;
-    if (impl_is(key->impl, "osu"))
+    if (impl_is(key->impl, "osu") || impl_is(key->impl, "imb") ||
+        impl_is(key->impl, "ucc_perftest"))
         return half_a_hundredth;
     if (!impl_is(key->impl, "nccl-tests"))
         return 0;

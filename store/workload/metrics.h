@@ -14,6 +14,18 @@ double metric_tflops(const CaseKey *key, double time_us);
 double metric_algbw_gbs(const CaseKey *key, double time_us);
 double metric_busbw_gbs(const CaseKey *key, double time_us);
 
+/* As the benchmark's users quote it: its own MB/s, or bus bandwidth. No unit for a test of latency.
+ */
+typedef struct {
+    double value;
+    const char *unit;
+} Bandwidth;
+
+Bandwidth metric_bandwidth(const CaseKey *key, double time_us);
+
+/* Whether its time is for one message, of the two that cross at once. */
+bool metric_halves_an_exchange(const CaseKey *key);
+
 /* The most that a benchmark's printing can have rounded a time by; 0 if it printed none. */
 double metric_rounding_us(const CaseKey *key, double time_us);
 

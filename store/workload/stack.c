@@ -1,5 +1,7 @@
 #include "store/workload/stack.h"
 
+#include "store/model/readings.h"
+
 /* A shorter job id turns up in other values by chance. */
 #define LEAST_TELLING_DIGITS 3
 
@@ -52,7 +54,8 @@ static const char *release_of(const Run *run)
 
 bool runs_record_alike(const Run *a, const Run *b)
 {
-    return a->origin == b->origin && release_of(a) == release_of(b);
+    return a->origin == b->origin && release_of(a) == release_of(b) &&
+           run_has_content(a) == run_has_content(b);
 }
 
 static void add_name(gpointer name, gpointer value G_GNUC_UNUSED, gpointer names)

@@ -132,10 +132,27 @@ static const char *first_host(const Run *run)
     return first ? first->text : NULL;
 }
 
-static void write_row(CsvWriter *writer, const CaseKey *key, const Row *row, const char *host)
+/* DDLB's name as it was asked for, with the options that DDLB would fill in. */
+static char *spell_request(const char *requested, const char *impl)
 {
-    g_autofree char *options = spell_options(key->impl);
-    g_autofree char *implementation = spell_implementation(key->impl ? key->impl : "", options);
+    GString *whole = g_string_new(requested);
+    for (const char *const *name = NAMES("backend", "order"); *name; name++) {
+        g_autofree char *given = impl_option(requested, *name);
+        g_autofree char *used = impl_option(impl, *name);
+        if (!given && used && !impl_is(requested, "jax") &&
+            !impl_is(requested, "transformer_engine"))
+            g_string_append_printf(whole, ";%s=%s", *name, used);
+    }
+    return g_string_free(whole, FALSE);
+}
+
+/* `requested` is NULL unless the case was asked for by another name. */
+static void write_row(CsvWriter *writer, const CaseKey *key, const char *requested, const Row *row,
+                      const char *host)
+{
+    g_autofree char *impl = requested ? spell_request(requested, key->impl) : g_strdup(key->impl);
+    g_autofree char *options = spell_options(impl);
+    g_autofree char *implementation = spell_implementation(impl ? impl : "", options);
     csv_write_text(writer, implementation);
     csv_write_real(writer, row->time_us.mean / US_PER_MS);
     csv_write_real(writer, pool_deviation(&row->time_us) / US_PER_MS);
@@ -153,9 +170,28 @@ static void write_row(CsvWriter *writer, const CaseKey *key, const Row *row, con
     g_autofree char *timer = key->method ? g_strndup(key->method, strcspn(key->method, ";")) : NULL;
     csv_write_text(writer, timer);
     csv_write_text(writer, !timer ? NULL : strstr(key->method, ";no_barrier") ? "False" : "True");
-    csv_write_text(writer, options);
+    g_autofree char *marked =
+        requested ? g_strconcat(options, *options ? ", " : "", IMPL_RAN_AS, key->impl, NULL) : NULL;
+    csv_write_text(writer, requested ? marked : options);
     csv_write_text(writer, row->invalid ? "False" : row->unchecked ? NULL : "True");
     csv_end_row(writer);
+}
+
+static void write_rows(CsvWriter *writer, const Run *run, const RunCase *run_case, const Row *row,
+                       const char *host)
+{
+    g_autoptr(GPtrArray) requests = run_facts_named(run, run_case, "requested_impl");
+    bool has_own_name = requests->len == 0;
+    for (guint i = 0; i < requests->len; i++) {
+        const char *requested = ((const Fact *)requests->pdata[i])->text;
+        bool is_own = impl_name(requested) == impl_name(run_case->key.impl) ||
+                      impl_role(run_case->key.impl) == ROLE_FRAMEWORK;
+        has_own_name |= is_own;
+        if (!is_own)
+            write_row(writer, &run_case->key, requested, row, host);
+    }
+    if (has_own_name)
+        write_row(writer, &run_case->key, NULL, row, host);
 }
 
 static void warn_of_losses(size_t left_out, GPtrArray *primitives)
@@ -188,7 +224,7 @@ static bool write_ddlb_csv(const Extract *extract, FILE *stream, GError **error)
             if (run_case->key.m != NO_VALUE && !pool_rounds(excerpt->run, run_case, &row, error))
                 return false;
             if (row.time_us.weight > 0) {
-                write_row(&writer, &run_case->key, &row, host);
+                write_rows(&writer, excerpt->run, run_case, &row, host);
                 g_ptr_array_add(primitives, (gpointer)run_case->key.primitive);
             } else {
                 left_out++;

@@ -52,8 +52,10 @@ typedef struct {
     const char *primitive;
     GHashTable *runs;   /* host -> GPtrArray of Run, in the order of its launches */
     GHashTable *counts; /* a RunCase of a host's first Run -> how many rows had its key */
-    CaseKey last;       /* the previous row's, without a variant */
-    guint twins;        /* rows in a row with that key */
+    double last_us;
+    bool last_ran_as;
+    CaseKey last; /* the previous row's, without a variant */
+    guint twins;  /* rows in a row with that key */
 } DdlbCsv;
 
 /* The cells whose place depends on the row's layout. `timer` is NULL in the earlier one. */
@@ -180,10 +182,19 @@ static Run *find_run(const DdlbCsv *csv, guint launch, GError **error)
     return run;
 }
 
+/* Our own schedule, if the row says that one stood in for DDLB's class; else NULL. */
+static const char *ran_as(const DdlbCsv *csv)
+{
+    const char *mark = strstr(csv_cell(csv->reader, OPTION), IMPL_RAN_AS);
+    return mark ? mark + strlen(IMPL_RAN_AS) : NULL;
+}
+
 /* DDLB omits compute_only's size, so two such rows together are its two sizes. */
 static void name_impl(DdlbCsv *csv, CaseKey *key)
 {
-    g_autofree char *impl = spell_impl(csv_intern(csv_cell(csv->reader, IMPLEMENTATION)));
+    g_autofree char *impl = ran_as(csv)
+                                ? g_strconcat(IMPL_DDLB_PREFIX, ran_as(csv), NULL)
+                                : spell_impl(csv_intern(csv_cell(csv->reader, IMPLEMENTATION)));
     key->impl = text_intern(impl);
     case_key_intern(key);
     csv->twins = case_key_equal(key, &csv->last) ? csv->twins + 1 : 1;
@@ -204,6 +215,12 @@ static bool read_row(DdlbCsv *csv, GError **error)
     key.method = text_intern(method);
     name_impl(csv, &key);
     RunCase *first = run_plan_case(run, &key);
+    /* A case that several names selected has a row for each. */
+    bool is_repeat = csv->twins > 1 && csv->last_ran_as && csv->last_us == result.summary.mean_us;
+    csv->last_ran_as = ran_as(csv) != NULL;
+    csv->last_us = result.summary.mean_us;
+    if (is_repeat)
+        return true;
     guint launch = GPOINTER_TO_UINT(g_hash_table_lookup(csv->counts, first));
     g_hash_table_insert(csv->counts, first, GUINT_TO_POINTER(launch + 1));
     run = find_run(csv, launch, error);
@@ -241,7 +258,7 @@ static bool read_ddlb_csv(Import *import, GError **error)
     g_autoptr(GHashTable) runs =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    DdlbCsv csv = {import, reader, primitive, runs, counts, case_key_blank(), 0};
+    DdlbCsv csv = {import, reader, primitive, runs, counts, .last = case_key_blank(), 0};
     for (CsvEvent event; (event = csv_next(reader, error)) != CSV_END;)
         if (event == CSV_FAILED || (event == CSV_ROW && !read_row(&csv, error)))
             return false;

@@ -1,18 +1,17 @@
 #include "store/formats/import/importer.h"
 
+#include "store/model/readings.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #define MAX_WARNINGS 20
 #define MAX_MESSAGE_LENGTH 500
-#define ID_LENGTH 32
 #define TEXT_PROBE_BYTES 256
 
 static const Importer *const importers[] = {
-    &raw_csv_importer,
-    &ddlb_csv_importer,
-    &nccl_json_importer,
-    &log_importer,
+    &raw_csv_importer,  &ddlb_csv_importer,  &nccl_json_importer,
+    &rccl_csv_importer, &rccl_json_importer, &log_importer,
 };
 
 static char *place_of(const Import *import, int64_t line)
@@ -64,6 +63,18 @@ void import_overrule_ranks(Import *import, int64_t line, int64_t ranks)
                 ranks, text_plural(ranks), given);
 }
 
+int64_t import_nodes(Import *import, int64_t line, int64_t logged)
+{
+    int64_t given = import->hints->nodes;
+    if (logged != NO_VALUE && given != NO_VALUE && logged != given && !import->nodes_overruled) {
+        import->nodes_overruled = true;
+        import_warn(import, line,
+                    "the log has %" PRId64 " node%s, which overrules the %" PRId64 " given", logged,
+                    text_plural(logged), given);
+    }
+    return logged == NO_VALUE ? given : logged;
+}
+
 void import_set_error(const Import *import, int64_t line, GError **error, const char *format, ...)
 {
     va_list arguments;
@@ -82,11 +93,12 @@ bool import_locate(const Import *import, int64_t line, GError **error)
 
 bool import_unrecognised(const Import *import, GError **error)
 {
-    return error_false(error, ERROR_UNSUPPORTED,
-                       "'%s' holds no results in a known format: a ddlb store, the output of "
-                       "nccl-tests, rccl-tests or OSU, DDLB's CSV, or raw CSV with the columns "
-                       "'primitive' and 'time_us'",
-                       import->name);
+    return error_false(
+        error, ERROR_UNSUPPORTED,
+        "'%s' holds no results in a known format: a ddlb store, the output of "
+        "nccl-tests, rccl-tests, OSU, IMB or ucc_perftest, DDLB's CSV, or raw CSV with the columns "
+        "'primitive' and 'time_us'",
+        import->name);
 }
 
 Run *import_add_run(Import *import, const char *origin, const char *id, GError **error)
@@ -174,10 +186,9 @@ static const Importer *choose_importer(const Import *import, GError **error)
 /* The file's name is only a fact, so a log is the same run however it is named or packed. */
 static void identify_run(const Import *import, Run *run, guint position)
 {
-    g_autofree char *origin = g_strdup_printf("%s %u", stream_digest(import->stream), position);
-    g_autofree char *id = g_compute_checksum_for_string(G_CHECKSUM_SHA256, origin, -1);
-    id[ID_LENGTH] = '\0';
-    run->id = intern(id);
+    run->id = reading_id(stream_digest(import->stream), position);
+    Fact content = fact_new(FACT_EVENT, FACT_CONTENT, stream_digest(import->stream));
+    run_add_fact(run, &content);
 
     g_autofree char *file = g_path_get_basename(import->name);
     if (g_str_has_suffix(file, ".gz"))
@@ -193,6 +204,10 @@ static void hand_over_runs(Import *import, const Relabelling *relabelling)
         if (((const Run *)import->runs->pdata[i])->cases->len == 0)
             continue;
         Run *run = g_steal_pointer(&import->runs->pdata[i]);
+        g_autofree char *date = run->id ? NULL : instant_format(run->started);
+        Fact logged = fact_new(FACT_EVENT, FACT_LOGGED_START, date);
+        if (date)
+            run_add_fact(run, &logged);
         /* A run that carries its id may meet its original again, and must then outrank it. */
         if (relabelling && relabelling_apply(relabelling, run) && run->id)
             run->revision++;

@@ -25,6 +25,7 @@ typedef struct {
     int64_t warning_count;
     bool primitive_overruled;
     bool ranks_overruled;
+    bool nodes_overruled;
 } Import;
 
 typedef enum { BID_NONE, BID_POSSIBLE, BID_CERTAIN } Bid;
@@ -39,6 +40,8 @@ typedef struct {
 extern const Importer raw_csv_importer;
 extern const Importer ddlb_csv_importer;
 extern const Importer nccl_json_importer;
+extern const Importer rccl_csv_importer;
+extern const Importer rccl_json_importer;
 extern const Importer log_importer;
 
 /* Imports a stream in whichever format it has. Fails with ERROR_UNSUPPORTED if it has none. */
@@ -68,6 +71,12 @@ void import_set_error(const Import *import, int64_t line, GError **error, const 
 /* Each warns, once for an input, if what the log says is not what the flag does. */
 void import_overrule_primitive(Import *import, int64_t line, const char *primitive);
 void import_overrule_ranks(Import *import, int64_t line, int64_t ranks);
+
+/* What the log says, with a warning likewise; or if that is NO_VALUE, the flag. */
+int64_t import_nodes(Import *import, int64_t line, int64_t logged);
+
+/* The rest of the input, as valid UTF-8, unless it is too large for a JSON parser. */
+char *import_json_text(Import *import, GError **error);
 
 /* Puts the same in front of an error from elsewhere. Returns false. */
 bool import_locate(const Import *import, int64_t line, GError **error);

@@ -4,6 +4,7 @@
 #include "store/file/store_file.h"
 #include "store/formats/import/folder.h"
 #include "store/formats/import/importer.h"
+#include "store/formats/import/path_pattern.h"
 #include "store/model/merge.h"
 #include "store/workload/copies.h"
 
@@ -74,7 +75,7 @@ static bool is_stdin(const char *path)
     return g_str_equal(path, "-");
 }
 
-Dataset *input_read_file(const char *path, const InputPlan *plan, GError **error)
+static Dataset *read_file(const char *path, const InputPlan *plan, GError **error)
 {
     const char *name = is_stdin(path) ? STDIN_NAME : path;
     int descriptor = is_stdin(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -98,6 +99,43 @@ Dataset *input_read_file(const char *path, const InputPlan *plan, GError **error
     if (!dataset && error && error_is(*error, ERROR_UNSUPPORTED))
         (*error)->code = ERROR_INPUT;
     return dataset;
+}
+
+static void relabel_by_path(Dataset *dataset, const Relabelling *found, const InputPlan *plan,
+                            bool is_store)
+{
+    for (guint i = 0; i < dataset->runs->len; i++) {
+        Run *run = dataset->runs->pdata[i];
+        run->revision += relabelling_apply(found, run) && is_store;
+        if (!is_store && plan->relabelling)
+            relabelling_apply(plan->relabelling, run);
+    }
+}
+
+Dataset *input_read_file(const char *path, const InputPlan *plan, GError **error)
+{
+    bool is_own = plan->lock && path_is_same_file(path, lock_store_path(plan->lock));
+    if (!plan->hints.path_pattern || is_own)
+        return read_file(path, plan, error);
+    InputPlan own = *plan;
+    const char *conflict = NULL;
+    g_autoptr(GError) mismatch = NULL;
+    g_autoptr(Relabelling) found = path_pattern_read(path, &own.hints, &conflict, &mismatch);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(Dataset) dataset = read_file(path, &own, &failure);
+    bool has_no_results = error_is(failure, ERROR_UNSUPPORTED) || error_is(failure, ERROR_EMPTY);
+    if (mismatch && !has_no_results) {
+        error_set(error, ERROR_INPUT, "%s", mismatch->message);
+        return NULL;
+    }
+    if (!dataset) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    if (conflict)
+        dataset_warn(dataset, "'%s': --%s overrules what its path says", path, conflict);
+    relabel_by_path(dataset, found, plan, input_is_store(path));
+    return g_steal_pointer(&dataset);
 }
 
 /* A job that said nothing on stderr leaves an empty file too. */
@@ -147,7 +185,9 @@ static bool read_folder(const char *path, const InputPlan *plan, Dataset **all, 
         else if (error_is(failure, ERROR_UNSUPPORTED))
             skip(skipped, file, "no results in a known format", false);
         else if (!dataset || !gather(all, note_if_void(dataset, file), &failure)) {
-            g_propagate_error(error, g_steal_pointer(&failure));
+            error_set(error, failure->code,
+                      "%s. To go on without that file, move it out of '%s', or name the others",
+                      failure->message, path);
             return false;
         }
     }
@@ -184,6 +224,11 @@ Dataset *input_read(const char *const *paths, const InputPlan *plan, GError **er
             return NULL;
     if (!all)
         return dataset_new();
+    if (all->runs->len == 0) {
+        error_set(error, ERROR_INPUT, "no input holds a result%s%s", all->warnings->len ? ": " : "",
+                  all->warnings->len ? (const char *)all->warnings->pdata[0] : "");
+        return NULL;
+    }
     dataset_drop_copies(all);
     dataset_sort(all);
     return g_steal_pointer(&all);

@@ -10,8 +10,10 @@
 
 /* What a log may not say. */
 typedef struct {
-    const char *primitive; /* or NULL */
-    int64_t ranks;         /* or NO_VALUE */
+    const char *primitive;    /* or NULL */
+    int64_t ranks;            /* or NO_VALUE */
+    int64_t nodes;            /* likewise */
+    const char *path_pattern; /* --from-path, or NULL */
 } InputHints;
 
 typedef struct {

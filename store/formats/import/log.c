@@ -1,8 +1,12 @@
 #include "store/formats/import/log.h"
 
 #include "store/formats/import/log_date.h"
+#include "store/formats/import/nccl_table.h"
 
-static const LogFormat *const formats[] = {&nccl_log_format, &osu_log_format};
+static const LogFormat *const formats[] = {&imb_log_format, &ucc_log_format, &nccl_log_format,
+                                           &osu_log_format};
+
+#define MAX_LABELS 20000
 
 static LogTest *log_test_new(int64_t started)
 {
@@ -24,6 +28,7 @@ static void log_test_free(gpointer data)
     g_array_unref(test->ranks);
     g_array_unref(test->facts);
     nccl_log_free(test->nccl);
+    g_clear_pointer(&test->variables, g_ptr_array_unref);
     g_free(test);
 }
 
@@ -45,6 +50,7 @@ LogTest *log_begin_test(Log *log, const LogFormat *format, void *table, int64_t 
     test->format = format;
     test->table = table;
     test->line = line;
+    test->variables = log_context_variables(log->context);
     g_ptr_array_add(log->tests, test);
     return test;
 }
@@ -86,12 +92,25 @@ static void read_setting(LogTest *test, const LogLine *line)
     add_fact(test, fact_new(FACT_REQUESTED, name, text));
 }
 
+static void read_job_event(Log *log, JobEvent event)
+{
+    LogTest *last = test_from_end(log, 0);
+    if (last && event.started != NO_VALUE && !last->has_own_date) {
+        last->started = event.started;
+        last->has_own_date = true;
+    }
+    const char **failure = last ? &last->job_failure : &log->job_failure;
+    *failure = *failure ? *failure : event.failure;
+}
+
 static void read_surroundings(Log *log, const LogLine *line, bool taken)
 {
     LogTest *last = test_from_end(log, 0);
     LogTest *owner = last && !last->closed ? last : log->upcoming;
     if (nccl_log_read(owner->nccl, line->text->str) == NCCL_LINE_INFO)
         read_setting(owner, line);
+    if (!taken)
+        read_job_event(log, log_context_read(log->context, line));
 
     int64_t date = log_date_of(line->text->str, taken);
     if (date == NO_VALUE)
@@ -144,25 +163,120 @@ static bool read_line(Log *log, const LogLine *line, GError **error)
                         MAX_IMPORTED_RUNS, MAX_IMPORTED_MEASUREMENTS);
 }
 
-static bool read_lines(Log *log, GError **error)
+/* A file in which pdsh or srun -l has interleaved several jobs is a Log for each label. */
+typedef struct {
+    GPtrArray *logs; /* the first takes all lines of no other */
+    GHashTable *by_label;
+    bool has_numeric_labels; /* rather than line numbers */
+    int64_t row_count;
+} Logs;
+
+static Log *add_log(Logs *logs, Import *import, LogContext *context)
 {
-    Stream *stream = log->import->stream;
+    Log *log = g_new(Log, 1);
+    *log =
+        (Log){import, context, .tests = g_ptr_array_new_with_free_func(log_test_free),
+              .upcoming = log_test_new(
+                  logs->logs->len ? ((Log *)logs->logs->pdata[0])->upcoming->started : NO_VALUE)};
+    g_ptr_array_add(logs->logs, log);
+    return log;
+}
+
+static void log_free(gpointer data)
+{
+    Log *log = data;
+    g_ptr_array_unref(log->tests);
+    log_test_free(log->upcoming);
+    g_free(log);
+}
+
+static Log *log_for(Logs *logs, const LogLine *line)
+{
+    static GRegex *label;
+    static GRegex *opening;
+    const char *word = log_word(line, 0);
+    Log *first = logs->logs->pdata[0];
+    Log *own = g_hash_table_lookup(logs->by_label, word);
+    if (own || !g_str_has_suffix(word, ":") || logs->logs->len == MAX_LABELS ||
+        (g_ascii_isdigit(*word) && !logs->has_numeric_labels) ||
+        !g_regex_match(regex_once(&label, "^([A-Za-z][\\w.-]*|\\d+|\\[\\d+,\\d+\\]<stdout>):$"),
+                       word, 0, NULL) ||
+        !g_regex_match(
+            regex_once(&opening,
+                       "# (nThread|Collective test starting|[nr]ccl-tests version|OSU |Intel)"),
+            line->text->str, 0, NULL))
+        return own ? own : first;
+    own = first->label ? add_log(logs, first->import, first->context) : first;
+    own->label = text_intern(word);
+    g_hash_table_insert(logs->by_label, (gpointer)own->label, own);
+    return own;
+}
+
+static bool read_lines(Logs *logs, GError **error)
+{
+    const Log *first = logs->logs->pdata[0];
+    Stream *stream = first->import->stream;
     g_autoptr(LogLine) line = log_line_new();
     for (;;) {
         char *raw = NULL;
         if (!stream_read_line(stream, &raw, error)) {
             /* A file that breaks a limit before any test shows may be anything at all. */
-            if (log->tests->len == 0 && error && error_is(*error, ERROR_INPUT))
+            if (first->tests->len == 0 && error && error_is(*error, ERROR_INPUT))
                 (*error)->code = ERROR_UNSUPPORTED;
             return false;
         }
         if (!raw)
-            return log->tests->len > 0 || log->early_crash ||
-                   import_unrecognised(log->import, error);
+            return first->tests->len > 0 || first->early_crash || logs->logs->len > 1 ||
+                   import_unrecognised(first->import, error);
         log_line_set(line, stream_line_number(stream), raw);
+        Log *log = log_for(logs, line);
+        log->row_count = logs->row_count;
         if (line->words->len > 0 && !read_line(log, line, error))
             return false;
+        logs->row_count = log->row_count;
     }
+}
+
+JobSize log_test_size(Import *import, const LogTest *test)
+{
+    JobSize size = rank_list_size(test->ranks);
+    const LoggedCommand *command = test->started_by;
+    size.ranks = size.ranks == NO_VALUE && command ? command->processes : size.ranks;
+    size.nodes = import_nodes(import, test->line,
+                              size.nodes == NO_VALUE && command ? command->nodes : size.nodes);
+    size.ranks = size.ranks == NO_VALUE ? import->hints->ranks : size.ranks;
+    return size;
+}
+
+/* The first value of a name counts: NCCL's own word, then the command's, then the shell's. */
+static void add_variables(LogTest *test, const GPtrArray *variables)
+{
+    for (guint v = variables->len; v-- > 0;) {
+        g_auto(GStrv) sides = g_strsplit(variables->pdata[v], "=", 2);
+        bool is_known = false;
+        for (guint i = 0; i < test->facts->len; i++)
+            is_known |= g_str_equal(g_array_index(test->facts, Fact, i).name, sides[0]);
+        if (!is_known)
+            add_fact(test, fact_new(FACT_REQUESTED, sides[0], sides[1]));
+    }
+}
+
+static void add_context(const Log *log, guint index)
+{
+    LogTest *test = log->tests->pdata[index];
+    const LogTest *previous = index > 0 ? log->tests->pdata[index - 1] : NULL;
+    const LogTest *next = index + 1 < log->tests->len ? log->tests->pdata[index + 1] : NULL;
+    test->started_by =
+        log_context_command(log->context, (TestPlace){test->format->program_mark, test->primitive,
+                                                      previous ? previous->line : 0, test->line,
+                                                      next ? next->line : G_MAXINT64});
+    if (test->started_by)
+        add_variables(test, test->started_by->variables);
+    add_variables(test, test->variables);
+    if (test->started_by && test->format == &nccl_log_format)
+        nccl_describe_options(test->started_by->arguments, test->facts);
+    if (!next && !test->job_failure)
+        test->job_failure = log->job_failure;
 }
 
 /* What tests must share to be of one run. It never depends on a flag, so neither do ids. */
@@ -182,15 +296,20 @@ static char *describe_setting(const LogTest *test)
     return g_strjoinv("\n", (char **)parts->pdata);
 }
 
-static bool record_tests(const Log *log, GError **error)
+static bool record_tests(const Log *log, bool is_one_of_many, GError **error)
 {
     Run *run = NULL;
     g_autofree char *run_setting = NULL;
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < log->tests->len; i++) {
         LogTest *test = log->tests->pdata[i];
+        add_context(log, i);
+        g_autofree char *host = is_one_of_many && log->label ? word_as_host(log->label) : NULL;
+        if (host && test->ranks->len == 0)
+            log_test_note_host(test, host);
         rank_list_describe(test->ranks, test->facts);
         nccl_log_describe(test->nccl, test->facts);
+        nccl_log_take_choices(test->nccl, test->facts);
         g_autofree char *setting = describe_setting(test);
         if (!run || !test->name || g_hash_table_contains(names, NULL) ||
             g_hash_table_contains(names, test->name) || !g_str_equal(setting, run_setting)) {
@@ -233,13 +352,31 @@ static bool record_crash(const Log *log, GError **error)
                                   error);
 }
 
+static bool has_numeric_labels(const Import *import)
+{
+    size_t size = 0;
+    const char *head = stream_head(import->stream, &size);
+    return g_regex_match_simple("^ *(\\d+): .*\\n(.*\\n){0,300}? *\\1: ", head,
+                                G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
+
 static bool read_log(Import *import, GError **error)
 {
-    g_autoptr(GPtrArray) tests = g_ptr_array_new_with_free_func(log_test_free);
-    Log log = {.import = import, .tests = tests, .upcoming = log_test_new(NO_VALUE)};
-    bool read = read_lines(&log, error) && (tests->len ? record_tests : record_crash)(&log, error);
-    log_test_free(log.upcoming);
-    return read;
+    g_autoptr(LogContext) context = log_context_new();
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(log_free);
+    g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
+    Logs logs = {all, by_label, .has_numeric_labels = has_numeric_labels(import)};
+    const Log *first = add_log(&logs, import, context);
+    if (!read_lines(&logs, error))
+        return false;
+    if (first->tests->len == 0 && all->len == 1)
+        return record_crash(first, error);
+    if (all->len > 1 && !g_ascii_isalpha(*first->label))
+        import_warn(import, NO_VALUE, INDEPENDENT_JOBS);
+    for (guint i = 0; i < all->len; i++)
+        if (!record_tests(all->pdata[i], all->len > 1, error))
+            return false;
+    return true;
 }
 
 /* The first table can come after any amount of other output, so only reading it all will tell. */

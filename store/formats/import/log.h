@@ -4,11 +4,16 @@
 #pragma once
 
 #include "store/formats/import/importer.h"
+#include "store/formats/import/log_context.h"
 #include "store/formats/import/log_line.h"
 #include "store/formats/import/rank_list.h"
 #include "store/formats/nccl_log.h"
 
 #define FACT_BENCHMARK_VERSION "benchmark_version"
+
+#define INDEPENDENT_JOBS                                                                           \
+    "the log holds independent jobs, each with its own rank 0; if they were meant to be one, "     \
+    "build nccl-tests with MPI=1 and check the launcher's --mpi option"
 
 typedef struct LogFormat LogFormat;
 
@@ -24,18 +29,25 @@ typedef struct {
     bool has_own_date;
     const char *command; /* the primitive of the one program that lines before it mention */
     bool commands_differ;
-    GArray *ranks; /* LoggedRank */
-    GArray *facts; /* Fact */
+    const char *primitive;           /* that the table itself names, or NULL */
+    const LoggedCommand *started_by; /* by the time that it is recorded; or NULL */
+    GPtrArray *variables;            /* exported when it began */
+    const char *job_failure;         /* that its launcher reported */
+    GArray *ranks;                   /* LoggedRank */
+    GArray *facts;                   /* Fact */
     NcclLog *nccl;
 } LogTest;
 
 typedef struct {
     Import *import;
+    LogContext *context;
+    const char *label; /* that pdsh or srun -l put before its lines, or NULL */
     GPtrArray *tests;
     LogTest *upcoming; /* gathers what comes before the next test */
     int64_t row_count;
     const char *early_crash; /* the first line that tells of one before any test */
     const char *crashed_host;
+    const char *job_failure; /* told before any test, since stderr came first */
     bool is_script;
 } Log;
 
@@ -43,6 +55,7 @@ typedef enum { LINE_FAILED, LINE_FOREIGN, LINE_TAKEN } LineUse;
 
 struct LogFormat {
     const char *origin;
+    const char *program_mark; /* as in TestPlace */
     LineUse (*read_line)(Log *log, const LogLine *line, GError **error);
     bool (*record)(Import *import, LogTest *test, Run *run, GError **error);
     GDestroyNotify free_table;
@@ -50,6 +63,8 @@ struct LogFormat {
 
 extern const LogFormat nccl_log_format;
 extern const LogFormat osu_log_format;
+extern const LogFormat imb_log_format;
+extern const LogFormat ucc_log_format;
 
 /* The test `back` places before the last, if there is one and it has that format. */
 LogTest *log_recent_test(const Log *log, const LogFormat *format, guint back);
@@ -61,3 +76,6 @@ void log_test_note(LogTest *test, const char *name, const char *text);
 
 /* A host that took part, with ranks that are not known. */
 void log_test_note_host(LogTest *test, const char *host);
+
+/* The test's ranks and nodes: from its list of ranks, its command, or else the flags. */
+JobSize log_test_size(Import *import, const LogTest *test);

@@ -150,6 +150,12 @@ bool log_is_crash(const LogLine *line)
         "CANCELLED AT",
         "non-zero exit code",
         "non-zero status",
+        "Abort(",
+        "MPI_Abort",
+        "Fatal error in ",
+        "Assertion failed in file",
+        "APPLICATION TERMINATED WITH",
+        "KILLED BY SIGNAL",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(signs); i++)
         if (strstr(line->text->str, signs[i]))

@@ -1,6 +1,7 @@
 /* Until 2025 nccl-tests did not print which collective it ran, and a pasted table has no list of
  * ranks. Its columns often allow only one answer: whether there is an operation and a root, how
  * size relates to count, and how the bus bandwidth relates to the algorithm's. */
+#include "store/formats/import/log_context.h"
 #include "store/formats/import/nccl_table.h"
 #include "store/workload/dtypes.h"
 #include "store/workload/primitives.h"
@@ -44,26 +45,44 @@ typedef struct {
     int64_t max;
 } RankRange;
 
+static void add_evidence(Evidence *evidence, const NcclRow *row)
+{
+    int64_t width = dtype_bytes(row->dtype);
+    if (width != NO_VALUE && row->count > 0 && row->bytes / width % row->count == 0)
+        evidence->parts = row->bytes / width / row->count;
+    for (const NcclResult *result = row->results; result < row->results + PLACEMENT_COUNT;
+         result++) {
+        double slack = result->bandwidth_error;
+        if (!nccl_result_exists(result) || !(result->algbw > slack))
+            continue;
+        evidence->min_factor =
+            fmax(evidence->min_factor, (result->busbw - slack) / (result->algbw + slack));
+        evidence->max_factor =
+            fmin(evidence->max_factor, (result->busbw + slack) / (result->algbw - slack));
+    }
+}
+
 static Evidence gather_evidence(const NcclTable *table)
 {
     Evidence evidence = {NULL, NO_VALUE, 0, INFINITY};
-    for (guint i = table->rows->len; i-- > 0;) {
-        const NcclRow *row = evidence.row = &g_array_index(table->rows, NcclRow, i);
-        int64_t width = dtype_bytes(row->dtype);
-        if (width != NO_VALUE && row->count > 0 && row->bytes / width % row->count == 0)
-            evidence.parts = row->bytes / width / row->count;
-        for (const NcclResult *result = row->results; result < row->results + PLACEMENT_COUNT;
-             result++) {
-            double slack = result->bandwidth_error;
-            if (!nccl_result_exists(result) || !(result->algbw > slack))
-                continue;
-            evidence.min_factor =
-                fmax(evidence.min_factor, (result->busbw - slack) / (result->algbw + slack));
-            evidence.max_factor =
-                fmin(evidence.max_factor, (result->busbw + slack) / (result->algbw - slack));
-        }
-    }
+    for (guint i = table->rows->len; i-- > 0;)
+        add_evidence(&evidence, evidence.row = &g_array_index(table->rows, NcclRow, i));
     return evidence;
+}
+
+/* Sizes rise within one job, so a row that rises and does not fit is merely garbled. */
+guint nccl_rows_of_one_job(const NcclTable *table)
+{
+    Evidence evidence = {NULL, NO_VALUE, 0, INFINITY};
+    const NcclRow *rows = (const NcclRow *)(void *)table->rows->data;
+    guint sweep = 0;
+    for (guint i = 0; i < table->rows->len; i++) {
+        sweep = i > 0 && rows[i].bytes <= rows[i - 1].bytes ? i : sweep;
+        add_evidence(&evidence, &rows[i]);
+        if (sweep > 0 && evidence.min_factor > evidence.max_factor)
+            return sweep;
+    }
+    return table->rows->len;
 }
 
 static bool fits_columns(const Collective *collective, const Evidence *evidence, int64_t ranks)
@@ -130,6 +149,12 @@ static GPtrArray *find_candidates(const Evidence *evidence, int64_t ranks)
     return names;
 }
 
+static bool any_fits(const Evidence *evidence, int64_t ranks)
+{
+    g_autoptr(GPtrArray) candidates = find_candidates(evidence, ranks);
+    return candidates->len > 0;
+}
+
 static void refuse_unnamed(const Import *import, const NcclTable *table, GPtrArray *candidates,
                            GError **error)
 {
@@ -149,6 +174,37 @@ static void refuse_unnamed(const Import *import, const NcclTable *table, GPtrArr
                      narrowed ? ", and its columns fit " : "", narrowed ? names : "");
 }
 
+/* From its own name, or else its folder's. */
+static const char *primitive_of_file(const char *path)
+{
+    g_autofree char *file = g_path_get_basename(path);
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *folder = g_path_get_basename(parent);
+    return primitive_in_name(file) ? primitive_in_name(file) : primitive_in_name(folder);
+}
+
+/* The one number in the file's name, or else the one product of two, that the columns allow. They
+ * must say enough that a date or a job's id would not fit too. */
+static int64_t ranks_of_file(const char *path, RankRange range)
+{
+    g_autofree char *file = g_path_get_basename(path);
+    g_auto(GStrv) words = g_regex_split_simple("\\D+", file, G_REGEX_RAW, 0);
+    for (int products = 0; range.max < 4 * range.min && range.max < MAX_RANKS && products < 2;
+         products++) {
+        int64_t found = NO_VALUE;
+        for (char **word = words; *word && (!products || word[1]); word++) {
+            int64_t number = CLAMP(word_as_count(*word), 0, MAX_RANKS);
+            number *= products ? CLAMP(word_as_count(word[1]), 0, MAX_RANKS) : 1;
+            if (number >= range.min && number <= range.max && found != NO_VALUE && found != number)
+                return NO_VALUE;
+            found = number >= range.min && number <= range.max ? number : found;
+        }
+        if (found != NO_VALUE)
+            return found;
+    }
+    return NO_VALUE;
+}
+
 /* --primitive may be meant for other tables of the same import, so it yields where it cannot be. */
 static const char *choose_unnamed(Import *import, const NcclTable *table, const Evidence *evidence,
                                   int64_t ranks, GError **error)
@@ -158,16 +214,27 @@ static const char *choose_unnamed(Import *import, const NcclTable *table, const 
     const Collective *collective = find_collective(given);
     bool given_fits = collective ? fits_columns(collective, evidence, ranks)
                                  : given && !primitive_multiplies(given);
-    if (given_fits || (given && candidates->len == 0))
-        return given;
-
     bool mentioned = g_ptr_array_find(candidates, table->command, NULL);
+    const char *named = primitive_of_file(import->name);
+    named = g_ptr_array_find(candidates, named, NULL) ? named : NULL;
+    if (given_fits && named && named != given && !mentioned)
+        import_warn(import, table->line, "read as --primitive %s, though the file's name says %s",
+                    given, named);
+    if (!mentioned && (given_fits || (given && candidates->len == 0)))
+        return given;
+    if (named && !mentioned && !given) {
+        import_warn(import, table->line,
+                    "read as %s, going by the file's name, which its columns fit", named);
+        return named;
+    }
     if (candidates->len != 1 && !mentioned) {
         refuse_unnamed(import, table, candidates, error);
         return NULL;
     }
     const char *chosen = mentioned ? table->command : candidates->pdata[0];
-    if (given)
+    if (given_fits)
+        import_overrule_primitive(import, table->line, chosen);
+    else if (given)
         import_warn(import, table->line, "read as %s, since its columns do not fit --primitive %s",
                     chosen, given);
     else if (candidates->len > 1)
@@ -199,19 +266,32 @@ static bool choose_ranks(Import *import, const NcclTable *table, const Evidence 
         return true;
     RankRange range = collective ? possible_ranks(collective, evidence) : (RankRange){1, MAX_RANKS};
     bool certain = range.min == range.max && range.max < MAX_RANKS;
-    if (key->ranks == NO_VALUE && !certain)
-        return import_error(import, table->line, error,
-                            "this table does not list its ranks; give their number with --ranks");
-
-    /* Counts are exact, so they outweigh a list of ranks whose end was cut off. */
-    bool listed_too_few = certain && collective && collective->count_is_per_rank &&
-                          key->ranks == table->job.ranks && key->ranks < range.min;
-    if (key->ranks == NO_VALUE || listed_too_few) {
-        key->ranks = range.min;
+    bool fits =
+        key->ranks != NO_VALUE && (!collective || fits_ranks(collective, evidence, key->ranks));
+    int64_t given = table->is_part ? NO_VALUE : import->hints->ranks;
+    int64_t named = ranks_of_file(import->name, range);
+    /* People shorten the list of ranks, and leave the columns as they are. */
+    bool may_yield = key->ranks == NO_VALUE ||
+                     (key->ranks == table->job.ranks && !fits && key->ranks < range.min);
+    if (!fits && given != NO_VALUE && given != key->ranks &&
+        fits_ranks(collective, evidence, given)) {
         import_warn(import, table->line,
-                    "read as %" PRId64 " ranks, the one number that fits its columns; --ranks "
-                    "confirms it",
-                    key->ranks);
+                    "read as --ranks %" PRId64 ", which its columns fit, and not the %" PRId64
+                    " that it lists",
+                    given, key->ranks);
+        key->ranks = given;
+    } else if (may_yield && (certain || named != NO_VALUE)) {
+        key->ranks = certain ? range.min : named;
+        import_warn(import, table->line, "read as %" PRId64 " ranks, %s; --ranks confirms it",
+                    key->ranks,
+                    certain ? "the one number that fits its columns"
+                            : "going by the file's name, which its columns fit");
+    } else if (key->ranks == NO_VALUE) {
+        return import_error(
+            import, table->line, error,
+            table->is_part ? "this table's rows are from jobs of different sizes, and this one's "
+                             "is not certain; give each job a file of its own"
+                           : "this table does not list its ranks; give their number with --ranks");
     } else if (collective && !fits_ranks(collective, evidence, key->ranks)) {
         import_warn(import, table->line,
                     "its counts and bandwidths do not fit %s on %" PRId64 " ranks; check "
@@ -224,9 +304,13 @@ static bool choose_ranks(Import *import, const NcclTable *table, const Evidence 
 bool nccl_identify(Import *import, const NcclTable *table, CaseKey *key, GError **error)
 {
     Evidence evidence = gather_evidence(table);
-    key->ranks = table->job.ranks != NO_VALUE ? table->job.ranks : import->hints->ranks;
-    key->primitive = table->name ? named_primitive(table->name)
-                                 : choose_unnamed(import, table, &evidence, key->ranks, error);
+    key->ranks =
+        table->job.ranks != NO_VALUE || table->is_part ? table->job.ranks : import->hints->ranks;
+    bool fits =
+        key->ranks == NO_VALUE || any_fits(&evidence, key->ranks) || !any_fits(&evidence, NO_VALUE);
+    key->primitive =
+        table->name ? named_primitive(table->name)
+                    : choose_unnamed(import, table, &evidence, fits ? key->ranks : NO_VALUE, error);
     if (!key->primitive || !choose_ranks(import, table, &evidence, key, error))
         return false;
     if (table->name)

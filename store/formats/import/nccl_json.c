@@ -1,6 +1,7 @@
 /* The JSON that nccl-tests writes with -J, which with -I holds every iteration's time. Its `env` is
  * the job's whole environment, secrets and all, and is never read. */
 #include "store/formats/import/log.h"
+#include "store/formats/import/log_context.h"
 #include "store/formats/import/nccl_table.h"
 #include "store/workload/dtypes.h"
 #include "store/workload/primitives.h"
@@ -35,7 +36,7 @@ static size_t count_values(const char *bytes, size_t size)
     return count;
 }
 
-static char *read_text(Import *import, GError **error)
+char *import_json_text(Import *import, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t size = 1, values = 0; size > 0;) {
@@ -61,7 +62,7 @@ static char *read_text(Import *import, GError **error)
 
 static json_t *load_document(Import *import, GError **error)
 {
-    g_autofree char *valid = read_text(import, error);
+    g_autofree char *valid = import_json_text(import, error);
     if (!valid)
         return NULL;
     json_error_t fault;
@@ -207,8 +208,9 @@ static GArray *read_ranks(const json_t *config)
     return ranks;
 }
 
-static void read_command(NcclJson *json, const json_t *arguments)
+static void read_command(NcclJson *json, const json_t *arguments, GArray *facts)
 {
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
     const char *program = json_string_value(json_array_get(arguments, 0));
     g_autofree char *file = program ? g_path_get_basename(program) : NULL;
     if (file && (strstr(file, "_perf") || known_primitive(file)))
@@ -218,7 +220,13 @@ static void read_command(NcclJson *json, const json_t *arguments)
         const char *word = json_string_value(json_array_get(arguments, i));
         if (word && (g_str_has_prefix(word, "-a") || g_str_has_prefix(word, "--av")))
             json->rank_statistic = "unknown";
+        if (word && *word)
+            g_ptr_array_add(words, (gpointer)word);
     }
+    nccl_describe_options(words, facts);
+    json->table.blocking_without_barrier =
+        g_strcmp0(command_option(words, 'z', "blocking"), "2") == 0;
+    json->table.blocking |= json->table.blocking_without_barrier;
 }
 
 static void read_outcome(NcclTable *table, const json_t *document)
@@ -231,13 +239,13 @@ static void read_outcome(NcclTable *table, const json_t *document)
         table->failure = message ? message : REASON_CUT_SHORT "the test's end";
 }
 
-static void describe_run(Import *import, Run *run, const json_t *document, const GArray *ranks)
+static void describe_run(Import *import, Run *run, const json_t *document, const GArray *ranks,
+                         GArray *facts)
 {
     const char *started = text_at(document, "start_time");
     if (started && !instant_parse(started, &run->started, NULL))
         import_warn(import, NO_VALUE, "start_time '%s' is no ISO 8601 date; give it with --started",
                     started);
-    g_autoptr(GArray) facts = g_array_new(FALSE, FALSE, sizeof(Fact));
     rank_list_describe(ranks, facts);
     if (count_at(document, "nccl_version") > 0) {
         g_autofree char *version = nccl_version_text(count_at(document, "nccl_version"));
@@ -267,9 +275,11 @@ static bool read_nccl_json(Import *import, GError **error)
         .rows = rows,
         .aggregated = count_at(config, "aggregated_iterations"),
         .graph = count_at(config, "graph") > 0,
-        .blocking = json_is_true(json_object_get(config, "blocking_collectives")),
+        .blocking = json_is_true(json_object_get(config, "blocking_collectives")) ||
+                    g_strcmp0(text_at(config, "blocking_collectives"), "true") == 0,
     };
-    read_command(&json, json_object_get(document, "args"));
+    g_autoptr(GArray) facts = g_array_new(FALSE, FALSE, sizeof(Fact));
+    read_command(&json, json_object_get(document, "args"), facts);
     read_outcome(&json.table, document);
     for (; json.index < json_array_size(results); json.index++)
         if (!read_row(&json, json_array_get(results, json.index), error))
@@ -277,7 +287,7 @@ static bool read_nccl_json(Import *import, GError **error)
 
     Run *run = import_add_run(import, nccl_log_format.origin, NULL, error);
     if (run)
-        describe_run(import, run, document, ranks);
+        describe_run(import, run, document, ranks, facts);
     return run && nccl_table_record(import, &json.table, run, error);
 }
 

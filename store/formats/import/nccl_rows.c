@@ -31,7 +31,8 @@ bool nccl_layout_read(NcclLayout *layout, const LogLine *line)
             .has_header = true,
             .has_root = log_has_word(line, "root"),
             .names_out_of_place = layout->names_out_of_place,
-            .in_place_only = layout->in_place_only,
+            .in_place_only =
+                layout->in_place_only && !(after_algbw && strcasestr(after_algbw, "algbw")),
             .one_placement = !after_algbw || !strcasestr(after_algbw, "algbw"),
             .unit_us = 1,
             .iterations = layout->iterations,
@@ -91,11 +92,12 @@ static guint read_key(const LogLine *line, guint first, NcclRow *row)
     int64_t count = word_as_count(log_word(line, first + 1));
     int64_t bytes = count == NO_VALUE ? NO_VALUE : word_as_first_count(log_word(line, first));
     const char *type = log_word(line, first + 2);
-    if (bytes < count || bytes == NO_VALUE || (count == 0 && bytes > 0) || !g_ascii_isalpha(*type))
+    if (bytes < count || bytes == NO_VALUE || !g_ascii_isalpha(*type))
         return 0;
     const char *redop = leading_name(log_word(line, first + 3), known_redop);
     const char *dtype = leading_name(type, known_dtype);
-    if (!dtype && !redop)
+    if ((!dtype && !redop) ||
+        (count == 0 && bytes > 0 && !(dtype && redop))) /* alltoallv has no count */
         return 0;
     *row = (NcclRow){line->number, bytes,           count, dtype ? dtype : dtype_of(type),
                      redop,        .root = NO_VALUE};
@@ -136,6 +138,23 @@ static bool agrees_with_size(const NcclRow *row, const NcclResult *result)
     return result->algbw <= 1.1 * expected + 0.06 && result->algbw >= 0.45 * expected - 0.06;
 }
 
+/* Large ones lose their decimals. */
+static bool could_be_rate(const char *word)
+{
+    return strchr(word, '.') || strlen(word) > 4;
+}
+
+/* A time of ten seconds or more has two digits, and the bandwidth may have more. */
+static void sharpen_time(const NcclRow *row, NcclResult *result)
+{
+    double *time_us = &result->measurement.summary.mean_us;
+    double rounding = 0.05 * pow(10, floor(log10(*time_us)));
+    double implied = (double)row->bytes / result->algbw / 1e3;
+    double error = implied * result->bandwidth_error / result->algbw;
+    if (error < rounding && fabs(implied - *time_us) <= rounding + error)
+        *time_us = implied;
+}
+
 static guint figure_columns(const NcclLayout *layout)
 {
     return layout->has_side_work ? 5 : 4;
@@ -162,7 +181,9 @@ static guint read_figures(const NcclLayout *layout, const LogLine *line, guint f
                                                    : 1;
     result->measurement = import_mean(time * unit_us, "unknown", layout->iterations);
     result->bandwidth_error = fmax(rounding_of(algbw), rounding_of(busbw));
-    if (!expected && !(strchr(algbw, '.') && strchr(busbw, '.') &&
+    if (strpbrk(time_text, "eE"))
+        sharpen_time(row, result);
+    if (!expected && !(could_be_rate(algbw) && could_be_rate(busbw) &&
                        (layout->launch_time || agrees_with_size(row, result))))
         return 0;
 

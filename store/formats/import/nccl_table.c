@@ -1,7 +1,12 @@
 #include "store/formats/import/nccl_table.h"
 
+#include "store/base/text.h"
+#include "store/formats/import/log_context.h"
+
 #include <inttypes.h>
 #include <math.h>
+
+#define MOST_ROWS_OF_A_PART 64
 
 bool nccl_result_exists(const NcclResult *result)
 {
@@ -111,14 +116,44 @@ static void note_printed_time(Run *run, const RunCase *run_case, double time_us)
     run_add_fact(run, &fact);
 }
 
-bool nccl_table_record(Import *import, const NcclTable *table, Run *run, GError **error)
+void nccl_describe_options(const GPtrArray *arguments, GArray *facts)
+{
+    static const struct {
+        char letter;
+        const char *name;
+    } options[] = {{'u', "unalign"},
+                   {'R', "local_register"},
+                   {'D', "device_implementation"},
+                   {'V', "device_cta_count"},
+                   {'x', "cta_policy"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        const char *value = command_option(arguments, options[i].letter, options[i].name);
+        if (!value || g_str_equal(value, "0"))
+            continue;
+        g_autofree char *text = g_strdup_printf("-%c %s", options[i].letter, value);
+        Fact fact = fact_new(FACT_REQUESTED, options[i].name, text);
+        g_array_append_val(facts, fact);
+    }
+}
+
+/* These have no such mode, and old versions printed an error for it. */
+static bool is_unchecked(const CaseKey *key, const NcclRow *row, NcclPlacement placement)
+{
+    return placement == IN_PLACE && !row->counts_wrong &&
+           g_strv_contains(NAMES("send_recv", "all_to_all", "all_to_allv"), key->primitive);
+}
+
+static bool record_job(Import *import, const NcclTable *table, Run *run, GError **error)
 {
     CaseKey key = case_key_blank();
     key.device = "cuda";
     key.method = method_of(table);
     if (!nccl_identify(import, table, &key, error))
         return false;
-    key.nodes = key.ranks == table->job.ranks ? table->job.nodes : NO_VALUE;
+    key.nodes = table->is_part
+                    ? NO_VALUE
+                    : import_nodes(import, table->line,
+                                   key.ranks == table->job.ranks ? table->job.nodes : NO_VALUE);
 
     bool any_invalid = false;
     for (guint i = 0; i < table->rows->len; i++) {
@@ -126,7 +161,9 @@ bool nccl_table_record(Import *import, const NcclTable *table, Run *run, GError 
         for (NcclPlacement placement = 0; placement < PLACEMENT_COUNT; placement++) {
             if (!nccl_result_exists(&row->results[placement]))
                 continue;
-            Measurement measurement = judge(table, row, &row->results[placement], key.ranks);
+            Measurement measurement = is_unchecked(&key, row, placement)
+                                          ? row->results[placement].measurement
+                                          : judge(table, row, &row->results[placement], key.ranks);
             any_invalid = any_invalid || measurement_is(&measurement, STATUS_INVALID);
             RunCase *run_case = plan_case(table, row, placement, key, run);
             if (measurement_has_samples(&measurement))
@@ -144,4 +181,23 @@ bool nccl_table_record(Import *import, const NcclTable *table, Run *run, GError 
     return !table->failure ||
            record_fault(import, table, &key, run,
                         measurement_new(NO_VALUE, STATUS_FAILED, table->failure), error);
+}
+
+bool nccl_table_record(Import *import, const NcclTable *table, Run *run, GError **error)
+{
+    if (table->job.ranks != NO_VALUE || nccl_rows_of_one_job(table) == table->rows->len)
+        return record_job(import, table, run, error);
+    NcclTable part = *table;
+    part.is_part = true;
+    g_autoptr(GArray) rows = part.rows = g_array_new(FALSE, FALSE, sizeof(NcclRow));
+    for (guint first = 0; first < table->rows->len; first += rows->len) {
+        g_array_set_size(rows, 0);
+        g_array_append_vals(rows, &g_array_index(table->rows, NcclRow, first),
+                            MIN(table->rows->len - first, MOST_ROWS_OF_A_PART));
+        g_array_set_size(rows, nccl_rows_of_one_job(&part));
+        part.line = g_array_index(rows, NcclRow, 0).line;
+        if (!record_job(import, &part, run, error))
+            return false;
+    }
+    return true;
 }

@@ -41,6 +41,7 @@ typedef struct {
     bool blocking_without_barrier;
     bool launch_time; /* the time is the CPU's, to queue the work */
 
+    bool is_part;        /* of a table that holds several jobs, which no flag can describe */
     bool passed;         /* its own last word was that no value was wrong */
     bool found_wrong;    /* or that some were */
     const char *failure; /* why it did not finish, or NULL */
@@ -50,6 +51,12 @@ bool nccl_result_exists(const NcclResult *result);
 
 /* Sets the key's primitive and ranks from the table, the hints, or what the rows can only be. */
 bool nccl_identify(Import *import, const NcclTable *table, CaseKey *key, GError **error);
+
+/* How many of the rows, from the first, one job can have printed. */
+guint nccl_rows_of_one_job(const NcclTable *table);
+
+/* Appends a Fact for each of a program's `arguments` that changes what it measures. */
+void nccl_describe_options(const GPtrArray *arguments, GArray *facts);
 
 bool nccl_table_record(Import *import, const NcclTable *table, Run *run, GError **error);
 

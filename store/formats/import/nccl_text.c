@@ -80,11 +80,11 @@ static void note_first_word(LogTest *test, const char *name, const char *prefix,
 
 static bool read_version(Log *log, const LogLine *line)
 {
-    const char *version = log_after(line, "nccl-tests version ");
+    const char *version = log_after(line, "ccl-tests version ");
     const char *rccl_tests = log_after(line, "rccl-tests: Version ");
     const char *rccl = log_after(line, "RCCL version : ");
     const char *built_for = log_after(line, "NCCL Tests compiled with NCCL ");
-    int64_t library = log_number_after(line, "nccl-library=");
+    int64_t library = log_number_after(line, "ccl-library=");
     if (version && library != NO_VALUE) {
         LogTest *test = test_for(log, line, VERSION_LINE);
         /* A test that stopped silently after its header must not lend this one its lines. */
@@ -92,7 +92,8 @@ static bool read_version(Log *log, const LogLine *line)
             test = begin_test(log, line);
         ((NcclText *)test->table)->announced = true;
         g_autofree char *library_text = nccl_version_text(library);
-        note_first_word(test, FACT_BENCHMARK_VERSION, "nccl-tests ", version);
+        note_first_word(test, FACT_BENCHMARK_VERSION,
+                        log_after(line, "rccl-tests") ? "rccl-tests " : "nccl-tests ", version);
         log_test_note(test, "nccl_version", library_text);
         return true;
     }
@@ -119,14 +120,27 @@ static bool read_name(Log *log, const LogLine *line)
     if (test->name ? test->name != name : ((NcclText *)test->table)->banner != NULL)
         test = begin_test(log, line);
     test->name = name;
+    test->primitive = primitive_in_name(file);
     ((NcclText *)test->table)->announced = true;
     return true;
 }
 
+/* rccl-tests long wrote "nThreads: 1 nGpus: 8". */
+static int64_t banner_number(const LogLine *line, const char *name)
+{
+    const char *rest = log_after(line, name);
+    g_autofree char *word = NULL;
+    if (rest) {
+        rest += strspn(rest, "s: ");
+        word = g_strndup(rest, strspn(rest, G_CSET_DIGITS));
+    }
+    return word ? word_as_count(word) : NO_VALUE;
+}
+
 static bool read_banner(Log *log, const LogLine *line)
 {
-    const char *settings = log_after(line, "nThread ");
-    if (!settings || log_number_after(line, " nGpus ") == NO_VALUE)
+    const char *settings = log_after(line, "nThread");
+    if (!settings || banner_number(line, " nGpus") == NO_VALUE)
         return false;
     LogTest *test = test_for(log, line, BANNER);
     const char *earlier = ((NcclText *)test->table)->banner;
@@ -135,15 +149,22 @@ static bool read_banner(Log *log, const LogLine *line)
     NcclText *text = test->table;
     text->banner = text_intern(settings);
     text->banners++;
-    text->max_bytes = log_number_after(line, " maxBytes ");
+    text->max_bytes = banner_number(line, " maxBytes");
     text->step = log_number_after(line, " step: ");
     text->step_is_factor = log_after(line, "(factor)") != NULL;
-    text->ranks_per_process = MIN(log_number_after(line, "nThread "), MAX_RANKS) *
-                              MIN(log_number_after(line, " nGpus "), MAX_RANKS);
+    text->ranks_per_process = MIN(banner_number(line, "nThread"), MAX_RANKS) *
+                              MIN(banner_number(line, " nGpus"), MAX_RANKS);
     text->table.aggregated = log_number_after(line, " agg iters: ");
     text->table.graph = log_number_after(line, " graph: ") > 0;
+    if (banner_number(line, " unalign") > 0) {
+        g_autofree char *option = g_strdup_printf("-u %" PRId64, banner_number(line, " unalign"));
+        Fact fact = fact_new(FACT_REQUESTED, "unalign", option);
+        if (text->banners == 1)
+            g_array_append_val(test->facts, fact);
+    }
     guint warmup = log_find_word(line, "warmup");
-    int64_t iterations = word_as_count(log_word(line, warmup + 4));
+    int64_t iterations = warmup < line->words->len ? word_as_count(log_word(line, warmup + 4))
+                                                   : banner_number(line, " iters:");
     text->layout.iterations = iterations > 0 ? iterations : NO_VALUE;
     return true;
 }
@@ -308,8 +329,21 @@ static LineUse read_rows(Log *log, const LogLine *line, GError **error)
     return used ? LINE_TAKEN : LINE_FOREIGN;
 }
 
+static bool lacks_type_column(const LogLine *line)
+{
+    return log_has_word(line, "busbw") && log_has_word(line, "size") &&
+           log_has_word(line, "count") &&
+           g_ascii_strcasecmp(log_word(line, log_find_word(line, "count") + 1), "time") == 0;
+}
+
 static LineUse read_line(Log *log, const LogLine *line, GError **error)
 {
+    if (lacks_type_column(line)) {
+        import_set_error(log->import, line->number, error,
+                         "this table has no 'type' column, as in mscclpp-test, so neither its "
+                         "elements nor its collective can be told; give its times as raw CSV");
+        return LINE_FAILED;
+    }
     if (read_version(log, line) || read_name(log, line) || read_banner(log, line) ||
         read_rank(log, line) || read_header(log, line) || read_footer(log, line))
         return LINE_TAKEN;
@@ -364,14 +398,24 @@ static bool record(Import *import, LogTest *test, Run *run, GError **error)
     table->job = rank_list_size(test->ranks);
     if (text->ranks_elided || !text->lists_ranks)
         table->job.ranks = NO_VALUE;
+    const LoggedCommand *command = test->started_by;
+    if (command && table->job.ranks == NO_VALUE && command->processes != NO_VALUE) {
+        const char *gpus = command_option(command->arguments, 'g', "ngpus");
+        int64_t each = text->banner ? text->ranks_per_process : gpus ? word_as_count(gpus) : 1;
+        table->job.ranks = each > 0 && each <= MAX_RANKS / command->processes
+                               ? command->processes * each
+                               : NO_VALUE;
+        table->job.nodes = command->nodes;
+    }
+    if (command && !table->command)
+        table->command = primitive_in_name(command->program);
+    table->failure = table->failure ? table->failure : test->job_failure;
     if (!table->failure && stops_early(text))
         table->failure = REASON_CUT_SHORT "the test's end";
 
     if (text->footers > 1 || text->overlapped || text->looks_split ||
         (table->job.jobs > 1 && text->banners == 0))
-        import_warn(import, test->line,
-                    "the log holds independent jobs, each with its own rank 0; if they were meant "
-                    "to be one, build nccl-tests with MPI=1 and check the launcher's --mpi option");
+        import_warn(import, test->line, INDEPENDENT_JOBS);
     warn_of_partial_rows(import, text);
     if (table->rows->len > 0 || table->failure)
         return nccl_table_record(import, table, run, error);
@@ -381,6 +425,7 @@ static bool record(Import *import, LogTest *test, Run *run, GError **error)
 
 const LogFormat nccl_log_format = {
     .origin = "nccl-tests",
+    .program_mark = "_perf",
     .read_line = read_line,
     .record = record,
     .free_table = nccl_text_free,

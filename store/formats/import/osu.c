@@ -1,11 +1,16 @@
-/* The tables of the OSU Micro-Benchmarks: collectives, osu_latency, osu_bw and osu_bibw. They have
- * no footer, and never print the number of ranks. */
+/* The tables of the OSU Micro-Benchmarks: collectives, and latency and bandwidth between
+ * pairs. They have no footer, and only osu_mbw_mr prints the number of ranks. */
 #include "store/formats/import/log.h"
 #include "store/formats/import/osu_title.h"
+#include "store/formats/import/plain_table.h"
 #include "store/workload/dtypes.h"
+
+#include <inttypes.h>
 
 /* A crash further than this many lines below a table is some other program's. */
 #define CRASH_DISTANCE 20
+
+#define DEFAULT_WINDOW 64
 
 typedef struct {
     int64_t line;
@@ -25,6 +30,9 @@ typedef struct {
     guint prefix_words;       /* at most this many precede a row's size */
     guint least_prefix_words; /* and at least, where the prefix itself looks like a row */
     guint iterations_column;  /* or 0 */
+    bool has_transmit_size;   /* last in a row: what a derived type really sends */
+    int64_t pairs;            /* of osu_mbw_mr, or 0 */
+    int64_t window;
     GArray *rows;
     int64_t last_line;
     int64_t last_size; /* NO_VALUE at the start of a sweep */
@@ -44,12 +52,16 @@ static LogTest *begin_test(Log *log, const LogLine *line, OsuTitle title)
     OsuTable *table = g_new(OsuTable, 1);
     *table = (OsuTable){
         .title = title,
-        .is_bandwidth = g_str_has_suffix(title.impl, "bw"),
+        .is_bandwidth =
+            g_str_has_suffix(title.impl, "bw") || g_str_has_suffix(title.impl, "mbw_mr"),
         .rows = g_array_new(FALSE, FALSE, sizeof(OsuRow)),
     };
     LogTest *test = log_begin_test(log, &osu_log_format, table, line->number);
     g_autofree char *name = g_strconcat(title.impl, " ", title.primitive, NULL);
     test->name = title.text ? intern(name) : NULL;
+    test->primitive = title.primitive;
+    if (title.accelerator)
+        log_test_note(test, "accelerator", title.accelerator);
     g_autofree char *version = g_strconcat("OSU ", title.version, NULL);
     if (title.version)
         log_test_note(test, FACT_BENCHMARK_VERSION, version);
@@ -90,11 +102,11 @@ static const char *impl_of_header(const char *columns)
 {
     static const char *const kinds[][2] = {
         {"Avg Latency", "osu"},  {"Overall", "osu;nonblocking"}, {"Latency", "osu;latency"},
-        {"Bandwidth", "osu;bw"}, {"Bi-Bandwidth", "osu;bibw"},
+        {"Bandwidth", "osu;bw"}, {"Bi-Bandwidth", "osu;bibw"},   {"MB/s Messages/s", "osu;mbw_mr"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (g_ascii_strncasecmp(columns, kinds[i][0], strlen(kinds[i][0])) == 0 &&
-            (strcasestr(columns, "(us)") || strcasestr(columns, "(MB/s)")))
+            (strcasestr(columns, "(us)") || strcasestr(columns, "MB/s")))
             return kinds[i][1];
     return NULL;
 }
@@ -115,6 +127,7 @@ static bool read_header(Log *log, const LogLine *line)
         table = begin_test(log, line, (OsuTitle){.impl = impl})->table;
 
     table->has_header = true;
+    table->has_transmit_size = strcasestr(columns, "Transmit Size") != NULL;
     learn_prefix(table, line, size);
     const char *iterations = strcasestr(columns, "Iterations");
     table->iterations_column = iterations ? 1 : 0;
@@ -135,6 +148,9 @@ static bool read_remark(OsuTable *table, const LogLine *line)
     } else if (sender && receiver && g_ascii_isalpha(*sender) && g_ascii_isalpha(*receiver)) {
         const char buffers[] = {g_ascii_toupper(*sender), '-', g_ascii_toupper(*receiver), '\0'};
         table->buffers = intern(buffers);
+    } else if (log_number_after(line, "[ pairs: ") > 0) {
+        table->pairs = MIN(log_number_after(line, "[ pairs: "), MAX_RANKS / 2);
+        table->window = log_number_after(line, "window size: ");
     } else {
         return false;
     }
@@ -192,18 +208,20 @@ static guint find_row(const OsuTable *table, const LogLine *line)
     return found;
 }
 
-static LineUse read_row(Log *log, LogTest *test, const LogLine *line, GError **error)
+/* The index of a further row that was joined to the one at `first`, or G_MAXUINT. */
+static guint find_joined_row(const OsuTable *table, const LogLine *line, guint first)
+{
+    guint next = first + MAX(table->iterations_column + 1, 2) + table->has_transmit_size;
+    for (; next + 1 < line->words->len; next++)
+        if (word_as_count(log_word(line, next)) > table->last_size &&
+            has_size_and_figure(line, next))
+            return next;
+    return G_MAXUINT;
+}
+
+static LineUse add_row(Log *log, LogTest *test, const LogLine *line, guint first, GError **error)
 {
     OsuTable *table = test->table;
-    guint first = find_row(table, line);
-    if (first == G_MAXUINT) {
-        if (line->number == table->last_line + 1 && line->words->len <= table->prefix_words + 2 &&
-            table->title.primitive &&
-            word_as_first_count(log_word(line, table->least_prefix_words)) != NO_VALUE)
-            import_warn(log->import, line->number, "skipped a row that is cut short or garbled");
-        return LINE_FOREIGN;
-    }
-
     OsuRow row = {line->number, word_as_first_count(log_word(line, first)),
                   .iterations = iterations_of(table, line, first), .dtype = table->dtype,
                   .wrong = log_has_word(line, "Fail")};
@@ -217,12 +235,41 @@ static LineUse read_row(Log *log, LogTest *test, const LogLine *line, GError **e
     row.figure = g_ascii_strtod(figure, NULL);
     if (!import_check_time(log->import, line->number, figure, row.figure, error))
         return LINE_FAILED;
+    table->last_size = row.size;
+    for (guint i = first + 2; table->has_transmit_size && i < line->words->len; i++)
+        if (word_as_count(log_word(line, i)) != NO_VALUE && i != first + table->iterations_column) {
+            row.size = word_as_count(log_word(line, i));
+            break;
+        }
+    if (strchr(figure, '.') && strlen(strchr(figure, '.')) > 3 &&
+        strchr(log_word(line, first + 2), '.') && !table->is_bandwidth &&
+        !table->iterations_column && table->title.primitive &&
+        !strstr(table->title.impl, "nonblocking"))
+        import_warn(log->import, line->number,
+                    "a further row may be stuck to this one's time; part them");
     g_array_append_val(table->rows, row);
     log->row_count++;
-    table->last_size = row.size;
     table->failure = NULL;
     test->closed = true;
     return LINE_TAKEN;
+}
+
+static LineUse read_row(Log *log, LogTest *test, const LogLine *line, GError **error)
+{
+    const OsuTable *table = test->table;
+    guint first = find_row(table, line);
+    if (first == G_MAXUINT && line->number == table->last_line + 1 &&
+        line->words->len <= table->prefix_words + 2 && table->title.primitive &&
+        word_as_first_count(log_word(line, table->least_prefix_words)) != NO_VALUE)
+        import_warn(log->import, line->number, "skipped a row that is cut short or garbled");
+    /* In two rows on one line, a prefix's allowance can reach the second. */
+    if (first >= 2 && first != G_MAXUINT && first - 2 >= table->least_prefix_words &&
+        has_size_and_figure(line, first - 2))
+        first -= 2;
+    LineUse use = first == G_MAXUINT ? LINE_FOREIGN : add_row(log, test, line, first, error);
+    while (use == LINE_TAKEN && (first = find_joined_row(table, line, first)) != G_MAXUINT)
+        use = add_row(log, test, line, first, error);
+    return use;
 }
 
 static LineUse read_line(Log *log, const LogLine *line, GError **error)
@@ -238,6 +285,10 @@ static LineUse read_line(Log *log, const LogLine *line, GError **error)
     if (opens)
         table->last_size = NO_VALUE;
     LineUse use = opens ? LINE_TAKEN : read_row(log, test, line, error);
+    guint joined = opens && table->has_header ? log_find_word(line, "Size") : G_MAXUINT;
+    while (joined < line->words->len && use == LINE_TAKEN &&
+           (joined = find_joined_row(table, line, joined)) != G_MAXUINT)
+        use = add_row(log, test, line, joined, error);
     table->interrupted = use != LINE_TAKEN;
     if (use == LINE_TAKEN)
         table->last_line = line->number;
@@ -247,19 +298,23 @@ static LineUse read_line(Log *log, const LogLine *line, GError **error)
     return use;
 }
 
-/* In these OSU's size is what one rank gives or gets, and ours is the whole. */
-static bool size_is_per_rank(const char *primitive)
+static const char *impl_of(const OsuTable *table)
 {
-    return g_strv_contains(
-        (const char *[]){"all_gather", "all_to_all", "all_to_allv", "gather", "scatter", NULL},
-        primitive);
+    const char *buffers = table->buffers;
+    g_autoptr(GString) impl = g_string_new(table->title.impl);
+    if (buffers && (buffers[0] != buffers[2] || buffers[0] == 'M'))
+        g_string_append_printf(impl, ";buffers=%s", buffers);
+    if (table->window > 0 && table->window != DEFAULT_WINDOW)
+        g_string_append_printf(impl, ";window=%" PRId64, table->window);
+    return intern(g_string_append(impl, table->has_transmit_size ? ";derived_type" : "")->str);
 }
 
 static bool make_key(Import *import, const LogTest *test, CaseKey *key, GError **error)
 {
     const OsuTable *table = test->table;
     const InputHints *hints = import->hints;
-    bool is_pair = table->is_bandwidth || g_str_has_suffix(table->title.impl, "latency");
+    bool is_pair = table->is_bandwidth || g_str_has_suffix(table->title.impl, "latency") ||
+                   g_str_has_suffix(table->title.impl, "multi_lat");
     *key = case_key_blank();
     key->primitive = table->title.text ? table->title.primitive : hints->primitive;
     if (!key->primitive || is_pair != g_str_equal(key->primitive, "send_recv"))
@@ -267,19 +322,17 @@ static bool make_key(Import *import, const LogTest *test, CaseKey *key, GError *
                             "this OSU table has lost its title; name its test with --primitive%s",
                             is_pair ? " send_recv" : "");
 
-    bool mixed = table->buffers && table->buffers[0] != table->buffers[2];
     bool on_host = table->buffers ? g_str_equal(table->buffers, "H-H") : !table->title.on_gpu;
-    g_autofree char *impl =
-        g_strconcat(table->title.impl, mixed ? ";buffers=" : NULL, table->buffers, NULL);
-    key->impl = intern(impl);
+    key->impl = impl_of(table);
     key->device = !table->title.text && !table->buffers ? NULL : on_host ? "cpu" : "cuda";
     key->method = is_pair ? "cpu_clock;no_barrier" : "cpu_clock";
 
-    JobSize job = rank_list_size(test->ranks);
-    key->nodes = job.nodes;
-    key->ranks = is_pair ? 2 : job.ranks != NO_VALUE ? job.ranks : hints->ranks;
+    JobSize job = log_test_size(import, test);
+    bool is_one_pair = is_pair && !strstr(key->impl, ";m");
+    key->ranks = is_one_pair ? 2 : table->pairs ? 2 * table->pairs : job.ranks;
+    key->nodes = is_one_pair ? MIN(job.nodes, 2) : job.nodes;
     import_overrule_primitive(import, test->line, key->primitive);
-    if (!is_pair)
+    if (!is_one_pair)
         import_overrule_ranks(import, test->line, key->ranks);
     return key->ranks != NO_VALUE || table->rows->len == 0 ||
            import_error(import, test->line, error,
@@ -290,7 +343,11 @@ static bool record_row(Import *import, const OsuTable *table, const OsuRow *row,
                        Run *run, GError **error)
 {
     /* A megabyte a second is a byte a microsecond. */
-    double time_us = table->is_bandwidth ? (double)row->size / row->figure : row->figure;
+    double time_us = table->is_bandwidth
+                         ? (double)row->size *
+                               (strstr(key.impl, ";mbw_mr") ? (double)key.ranks / 2 : 1) /
+                               row->figure
+                         : row->figure;
     int64_t parts = size_is_per_rank(key.primitive) ? key.ranks : 1;
     if (!(time_us >= 0 && time_us <= MAX_TIME_US) || row->size > MAX_WHOLE_NUMBER / parts) {
         import_warn(import, row->line, "skipped a row whose size or time is out of range");
@@ -322,10 +379,11 @@ static bool record(Import *import, LogTest *test, Run *run, GError **error)
     for (guint i = 0; i < table->rows->len; i++)
         if (!record_row(import, table, &g_array_index(table->rows, OsuRow, i), key, run, error))
             return false;
-    if (!table->failure && table->rows->len > 0)
+    const char *reason = table->failure ? table->failure : test->job_failure;
+    if (!reason && table->rows->len > 0)
         return true;
 
-    const char *reason = table->failure ? table->failure : REASON_CUT_SHORT "the first row";
+    reason = reason ? reason : REASON_CUT_SHORT "the first row";
     import_warn(import, test->line, "%s is recorded as failed: %s", key.primitive, reason);
     key.dtype = table->dtype;
     return import_add_measurement(import, run_plan_case(run, &key),
@@ -334,6 +392,7 @@ static bool record(Import *import, LogTest *test, Run *run, GError **error)
 
 const LogFormat osu_log_format = {
     .origin = "osu",
+    .program_mark = "osu_",
     .read_line = read_line,
     .record = record,
     .free_table = osu_table_free,

@@ -10,6 +10,8 @@ static const char *point_to_point_kind(const char *test)
         {"Latency", "latency"},
         {"Bandwidth", "bw"},
         {"Bi-Directional Bandwidth", "bibw"},
+        {"Multiple Bandwidth / Message Rate", "mbw_mr"},
+        {"Multi Latency", "multi_lat"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (g_ascii_strcasecmp(test, kinds[i][0]) == 0)
@@ -50,12 +52,16 @@ bool osu_title_read(const LogLine *line, OsuTitle *title)
     const char *primitive = kind ? "send_recv" : collective_of(line, first + 1 + nonblocking);
     const char *option = kind ? kind : nonblocking ? "nonblocking" : NULL;
     g_autofree char *impl =
-        g_strconcat("osu", is_nccl ? ";nccl" : "", option ? ";" : NULL, option, NULL);
+        g_strconcat("osu", is_nccl ? ";nccl" : "", strcasestr(text, "_block") ? ";block" : "",
+                    option ? ";" : NULL, option, NULL);
     *title = (OsuTitle){
         .text = text_intern(text),
         .primitive = is_mpi || is_nccl ? intern(primitive) : NULL,
         .impl = intern(impl),
         .version = text_intern(number),
+        .accelerator = is_nccl                ? NULL
+                       : strchr(library, '-') ? text_intern(strchr(library, '-') + 1)
+                                              : NULL,
         .on_gpu = is_nccl || strchr(library, '-'),
     };
     return true;

@@ -7,7 +7,8 @@ typedef struct {
     const char *text;      /* "MPI-CUDA Allreduce Latency" */
     const char *primitive; /* NULL for a test that has no case here, such as a barrier or a put */
     const char *impl;
-    const char *version; /* or NULL */
+    const char *version;     /* or NULL */
+    const char *accelerator; /* "CUDA" or "ROCM", or NULL */
     bool on_gpu;
 } OsuTitle;
 

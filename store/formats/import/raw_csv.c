@@ -97,6 +97,8 @@ static bool read_key(const RawCsv *csv, CaseKey *key, GError **error)
     const InputHints *hints = csv->import->hints;
     if (key->ranks == NO_VALUE && !csv->run->id)
         key->ranks = hints->ranks;
+    if (key->nodes == NO_VALUE && !csv->run->id)
+        key->nodes = hints->nodes;
     if (!key->primitive)
         key->primitive = intern(hints->primitive);
     return key->primitive ||

@@ -4,6 +4,7 @@
 #include "store/analysis/launches.h"
 #include "store/base/statistics.h"
 #include "store/present/explain/explain.h"
+#include "store/workload/metrics.h"
 
 #include <math.h>
 
@@ -36,6 +37,20 @@ static bool is_known(const char *rank_statistic)
     return rank_statistic && !g_str_equal(rank_statistic, "unknown");
 }
 
+static void doubt_unknown_parts(Comparison *comparison)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; i < KEY_PART_COUNT; i++)
+        if (comparison->trusted & 1U << i)
+            g_ptr_array_add(names, (gpointer)key_parts[i].name);
+    g_autofree char *list = text_list(names, KEY_PART_COUNT);
+    if (names->len)
+        findings_add(comparison->findings, FINDING_WARNING,
+                     "One side does not say its %s, so each such case was matched with the only "
+                     "one that fits.",
+                     list);
+}
+
 static void doubt_methods(Comparison *comparison)
 {
     for (guint i = 0; i < comparison->cases->len; i++) {
@@ -45,6 +60,13 @@ static void doubt_methods(Comparison *comparison)
         const Launch *baseline = first_used(&result->baseline);
         const Launch *candidate = first_used(&result->candidate);
         const CaseKey *keys[] = {&baseline->run_case->key, &candidate->run_case->key};
+        if (metric_halves_an_exchange(keys[0]) != metric_halves_an_exchange(keys[1])) {
+            findings_add(
+                comparison->findings, FINDING_WARNING,
+                "A bidirectional bandwidth test (bibw) gives the time of one message of two that "
+                "cross, so it looks twice as fast as an equal exchange.");
+            return;
+        }
         if (method_of(baseline) != method_of(candidate) &&
             (keys[0]->method != keys[1]->method || keys[0]->impl != keys[1]->impl)) {
             findings_add(comparison->findings, FINDING_WARNING,
@@ -228,6 +250,7 @@ void explain_doubts(Comparison *comparison, const Rules *rules)
             doubt_ignored(comparison, rules->ignored->pdata[i]);
     if (!rules->by)
         doubt_order(comparison);
+    doubt_unknown_parts(comparison);
     doubt_methods(comparison);
     doubt_odd_launch(comparison);
     doubt_launches(comparison, offsetof(CaseResult, baseline), "baseline");

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from harness import SOURCE, mpirun, real_data, run
+from harness import SOURCE, exported, mpirun, real_data, run
 from jobs import facts, fault, previewed, refused, table, write_json
 
 SCHEMA = json.loads((SOURCE / "schemas/ddlb-config.schema.json").read_text())
@@ -424,3 +424,30 @@ def test_outputs_written_with_an_equals_sign_go_to_the_results_folder():
     command = CLOUDAI_COMMAND + "jax --rounds=1 --output=a.h5 --output_csv=a.csv --trace=a.json"
     assert "Benchmark Results" in under_cloudai(command, command)
     assert {path.name for path in Path("results").glob("a.*")} == {"a.h5", "a.csv", "a.json"}
+
+
+def test_a_previewed_command_pastes_as_the_same_text():
+    write("a.toml", TEST + '\n[extra_env_vars]\nNCCL_X = ["a\\nb\'c", "d"]\n')
+    command = run("ddlb-run", "--dry-run", "a.toml").stdout.splitlines()[-2]
+    words = run("bash", "-c", "printf '%s\\0' " + command).stdout.split("\0")
+    assert "NCCL_X=a\nb'c" in words
+
+
+def test_ddlbs_csv_has_the_names_that_were_asked_for():
+    job = [
+        "--primitive",
+        "tp_columnwise",
+        "-m",
+        "8",
+        "-k",
+        "8",
+        "--impl",
+        "pytorch",
+        "--impl",
+        "fuser",
+    ]
+    run("ddlb-run", *job, "-o", "a.h5", "--output-csv", "a.csv", env=CPU)
+    names = sorted(row.split(",")[0] for row in Path("a.csv").read_text().splitlines()[1:])
+    assert names == ['"fuser (backend=mpi', '"pytorch (backend=mpi']
+    [row] = exported("a.csv", "--primitive", "tp_columnwise")
+    assert row["impl"] == "ddlb/serial;backend=mpi;order=AG_before"

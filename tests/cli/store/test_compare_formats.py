@@ -57,7 +57,7 @@ def test_the_table_leads_with_the_verdict_and_the_worst_cases(mixed):
     )
     rows = [line.split() for line in lines if re.match(r"  [a-z_]+ +\d", line)]
     assert [row[0] for row in rows[:4]] == ["failed", "regressed", "missing", "not_slower"]
-    assert re.search(r"32 KiB .* \+\d\d\.\d% to \+\d\d\.\d%$", " ".join(rows[1]))
+    assert re.search(r"32 KiB .* \+\d\d\.\d% to \+\d\d\.\d% 1.09 -> 0.72 GB/s$", " ".join(rows[1]))
 
 
 def test_the_table_stays_short_and_narrow(huge):
@@ -111,7 +111,9 @@ def test_junit_fails_the_tests_that_stop_the_gate(mixed, gate, failures):
     for element in (root, suite):
         assert int(element.get("tests")) == len(suite.findall("testcase")) == 12
         assert int(element.get("failures")) == len(suite.findall("testcase/failure")) == failures
-        assert int(element.get("skipped")) == len(suite.findall("testcase/skipped"))
+        assert element.get("skipped") == (
+            str(len(suite.findall("testcase/skipped"))) if element is suite else None
+        )
     assert len({test.get("name") for test in suite.iter("testcase")}) == 12
 
 

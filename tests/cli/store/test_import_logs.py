@@ -218,7 +218,7 @@ def test_a_command_above_the_table_names_it_aloud():
     lines = ["+ srun ./build/alltoall_perf -b 1M", *NcclTest("alltoall", named=False).lines()]
     assert "going by the command above" in export(lines).stderr
     assert values(exported("input"), "primitive") == {"all_to_all"}
-    export(["./all_gather_perf", *lines], status=2)
+    export(["./all_gather_perf", lines[0].removeprefix("+ "), *lines[1:]], status=2)
 
 
 @pytest.mark.parametrize("program", ["all_reduce", "all_gather"])
@@ -487,7 +487,7 @@ def test_json_of_a_crash():
         ("MPI Allreduce Latency", "all_reduce", "osu", "cpu", 4),
         ("MPI Allgather Latency", "all_gather", "osu", "cpu", 24),
         ("MPI-CUDA All-to-All Personalized Exchange Latency", "all_to_all", "osu", "cuda", 24),
-        ("MPI Reduce_scatter_block Latency", "reduce_scatter", "osu", "cpu", 4),
+        ("MPI Reduce_scatter_block Latency", "reduce_scatter", "osu;block", "cpu", 4),
         ("MPI Broadcast Latency", "broadcast", "osu", "cpu", 4),
         ("MPI Non-blocking All-to-All Latency", "all_to_all", "osu;nonblocking", "cpu", 24),
         ("NCCL-CUDA Allgather Latency", "all_gather", "osu;nccl", "cuda", 24),

@@ -43,7 +43,8 @@ static void infiniband_with_sharp(void **state)
             INFO("CollNet 00/0 : 0 [send] via COLLNET/SHARP/0/GDRDMA"),
             INFO("Channel 00/0 : 0[0] -> 1[1] via P2P/CUMEM"),
             INFO("Channel 01/0 : 0[0] -> 8[0] [send] via NET/IBext_v10/0(1)/GDRDMA")),
-        "nccl_interface=ib0; nccl_version=2.28.9; nccl_plugin=net IBext_v10 (v10); "
+        "nccl_tuner=none; nccl_interface=ib0; nccl_version=2.28.9; nccl_plugin=net IBext_v10 "
+        "(v10); "
         "network=IBext_v10; nccl_transport=COLLNET; nccl_transport=P2P; "
         "nccl_transport=NET; network_adapters=mlx5_0:1 mlx5_1:1; gdr=on; collnet=on; nvls=on");
 }
@@ -51,11 +52,12 @@ static void infiniband_with_sharp(void **state)
 static void sockets_beside_an_unused_adapter(void **state)
 {
     (void)state;
-    assert_facts(LINES(INFO("NET/IB : Using [0]mlx5_0:1/IB ; OOB eth0:10.0.0.1<0>"),
-                       INFO("NET/Socket : Using [0]eth0:10.0.0.1<0> [1]eth1:fe80::1%eth1<0>"),
-                       INFO("Using network Socket"),
-                       INFO("Channel 00/0 : 1[0] -> 0[0] [receive] via NET/Socket/0")),
-                 "network=Socket; nccl_transport=NET; network_adapters=eth0 eth1; gdr=off");
+    assert_facts(
+        LINES(INFO("NET/IB : Using [0]mlx5_0:1/IB ; OOB eth0:10.0.0.1<0>"),
+              INFO("NET/Socket : Using [0]eth0:10.0.0.1<0> [1]eth1:fe80::1%eth1<0>"),
+              INFO("Using network Socket"),
+              INFO("Channel 00/0 : 1[0] -> 0[0] [receive] via NET/Socket/0")),
+        "nccl_tuner=none; network=Socket; nccl_transport=NET; network_adapters=eth0 eth1; gdr=off");
 }
 
 static void counts_and_flags_that_prove_nothing(void **state)
@@ -83,11 +85,12 @@ static void features_that_failed_to_start(void **state)
 static void old_versions_behind_a_launchers_tag(void **state)
 {
     (void)state;
-    assert_facts(
-        LINES("[1,0]<stdout>:n:1:2 [0] NCCL INFO Bootstrap : Using [0]eth0:10.0.0.1<0>",
-              "[1,0]<stdout>:NCCL version 2.7.8+cuda11.0", INFO("Using network AWS Libfabric"),
-              INFO("Ring 00 : 0[1b0] -> 1[1c0] via direct shared memory")),
-        "nccl_interface=eth0; nccl_version=2.7.8; network=AWS Libfabric; nccl_transport=SHM");
+    assert_facts(LINES("[1,0]<stdout>:n:1:2 [0] NCCL INFO Bootstrap : Using [0]eth0:10.0.0.1<0>",
+                       "[1,0]<stdout>:NCCL version 2.7.8+cuda11.0",
+                       INFO("Using network AWS Libfabric"),
+                       INFO("Ring 00 : 0[1b0] -> 1[1c0] via direct shared memory")),
+                 "nccl_tuner=none; nccl_interface=eth0; nccl_version=2.7.8; network=AWS Libfabric; "
+                 "nccl_transport=SHM");
 }
 
 static void choices_are_taken_once(void **state)
@@ -143,7 +146,7 @@ static void multi_node_nvlink_and_merged_adapters(void **state G_GNUC_UNUSED)
                             "[2]mlx5_2:1/RoCE [RO]; OOB eth0:10.0.0.1<0>"),
                        INFO("Using network IB"),
                        INFO("comm 0x1 rank 0 nRanks 16 nNodes 2 localRanks 8 localRank 0 MNNVL 0")),
-                 "nccl_version=2.20.5; network=IB; nccl_nodes=2; mnnvl=off; "
+                 "nccl_tuner=none; nccl_version=2.20.5; network=IB; nccl_nodes=2; mnnvl=off; "
                  "network_adapters=mlx5_0:1 mlx5_1:1 mlx5_2:1");
     assert_facts(LINES(INFO("NCCL version 2.24.3+cuda12.8"),
                        INFO("MNNVL 1 cliqueId 7ffe cliqueSize 72 cliqueRank 0 "),
