@@ -44,7 +44,7 @@ static void gather(const void *item, int size, void *all)
         MPI_Gather(item, size, MPI_BYTE, all, size, MPI_BYTE, 0, comm);
     else if (world_rank() != 0)
         MPI_Send(item, size, MPI_BYTE, 0, TAG_WORLD, comm);
-    else
+    else if (all)
         memcpy(all, item, (size_t)size);
     for (int rank = 1; keeps_to_star && world_rank() == 0 && rank < world_size(); rank++)
         MPI_Recv((char *)all + (size_t)rank * (size_t)size, size, MPI_BYTE, rank, TAG_WORLD, comm,
@@ -180,7 +180,7 @@ GPtrArray *world_gather(GBytes *bytes)
     size_t total = (size_t)reduce(size, MPI_SUM);
 
     int ranks = world_size();
-    g_autofree int *sizes = world_rank() == 0 ? g_new(int, (size_t)ranks) : NULL;
+    g_autofree int *sizes = world_rank() == 0 ? g_new0(int, (size_t)ranks) : NULL;
     gather(&size, sizeof size, sizes);
     char *all = sizes ? g_malloc(total + 1) : NULL;
     (total > INT_MAX || keeps_to_star ? gather_one_by_one : gather_at_once)(data, size, all, sizes);

@@ -11,7 +11,8 @@
 #define ALIKE_LOAD_RATIO 1.4
 
 #define each_launch(launch, side)                                                                  \
-    for (Launch *launch = (side)->launches; (launch) < (side)->launches + (side)->count; (launch)++)
+    for (Launch * (launch) = (side)->launches; (launch) < (side)->launches + (side)->count;        \
+         (launch)++)
 
 static bool side_lacks_median(const CaseSide *side)
 {

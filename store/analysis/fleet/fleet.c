@@ -136,6 +136,7 @@ static Fleet *fleet_new(const Pairing *part, const char *key, const Rules *rules
     fleet->switches = switches ? g_ptr_array_ref(switches) : topology_of_runs(fleet->runs);
     fleet->judgement = teams_judge(fleet->all, rules->threshold);
     fleet->blame = blame_teams(fleet->all->teams, fleet->switches);
+    g_assert(fleet->blame.suspects);
     list_members(fleet);
     weigh_suspects(fleet);
     list_bad_teams(fleet);

@@ -191,7 +191,7 @@ static bool read_folder(const char *path, const InputPlan *plan, Dataset **all, 
             return false;
         }
     }
-    if (skipped->len == files->len)
+    if (skipped->len == files->len || !*all)
         return error_false(error, ERROR_INPUT,
                            "no file under the folder '%s' holds results in a known format", path);
     g_array_append_vals((*all)->skipped, skipped->data, skipped->len);

@@ -143,8 +143,7 @@ static JobEvent read_flux(LogContext *context, const LogLine *line, bool after_m
     } else if (name && g_strv_contains(NAMES("init", "start"), name) && seconds > 0 &&
                seconds < 1e11) {
         event.started = (int64_t)seconds * G_USEC_PER_SEC;
-    } else if (g_strcmp0(name, "exception") == 0 ||
-               (name && g_strv_contains(NAMES("complete", "finish"), name))) {
+    } else if (name && g_strv_contains(NAMES("exception", "complete", "finish"), name)) {
         bool is_fatal = *name == 'e' ? json_integer_value(json_object_get(details, "severity")) == 0
                                      : json_integer_value(json_object_get(details, "status")) != 0;
         event.failure = is_fatal ? text_intern(line->text->str) : NULL;

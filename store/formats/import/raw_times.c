@@ -274,7 +274,7 @@ static bool attach_grid(RawTimes *times, Grid *grid, GError **error)
 
 static bool attach_target(RawTimes *times, const Target *target, GError **error)
 {
-    g_autofree RawTime *all = g_try_new(RawTime, target->count);
+    g_autofree RawTime *all = g_try_new0(RawTime, target->count);
     if (!all)
         return error_false(error, ERROR_SYSTEM, "not enough memory for the times in '%s'",
                            times->import->name);

@@ -28,6 +28,7 @@ def suspects(*options):
     return [(s["kind"], s["hosts"], s["direction"], s["provisional"]) for s in fleet["suspects"]]
 
 
+@pytest.mark.alone
 def test_a_healthy_set_passes(hosts):
     assert "PASS: No outlier among 6 hosts" in scan(hosts, status=0).stdout
     places = {row["place"] for row in exported("s.h5")}
@@ -36,6 +37,7 @@ def test_a_healthy_set_passes(hosts):
     assert "the scan was" in scan(hosts, "--resume", "--bytes", "1M", status=2).stderr
 
 
+@pytest.mark.alone
 def test_a_host_that_sends_slowly_is_named_with_the_direction(hosts):
     hosts.run(*f"tc -netns h4 qdisc change dev data {LIMIT}".split())
     assert "when it sends" in scan(hosts, status=1).stdout
@@ -44,6 +46,7 @@ def test_a_host_that_sends_slowly_is_named_with_the_direction(hosts):
     assert [line.split("\t")[0] for line in drained.stdout.splitlines()] == ["h4"]
 
 
+@pytest.mark.alone
 def test_a_slow_link_between_bridges_is_named_as_its_switch(hosts):
     for trunk in ("trunk0", "trunk1"):
         hosts.run(*f"tc -netns fabric qdisc add dev {trunk} {LIMIT}".split())
@@ -53,6 +56,7 @@ def test_a_slow_link_between_bridges_is_named_as_its_switch(hosts):
     assert suspects() == [("group", ["h1", "h2", "h3"], None, False)]
 
 
+@pytest.mark.alone
 def test_a_link_that_drops_everything_is_named_and_the_scan_goes_on(hosts):
     hosts.run("sh", "-c", "ip -n h3 neighbour replace 192.0.2.5 dev data lladdr 2:0:0:0:0:99")
     assert "the link between h3 and h5 fails" in scan(hosts, "--timeout", "6", status=1).stdout
@@ -60,6 +64,7 @@ def test_a_link_that_drops_everything_is_named_and_the_scan_goes_on(hosts):
     assert len({row["place"] for row in exported("s.h5")}) == 36
 
 
+@pytest.mark.alone
 def test_a_link_for_which_mpi_ends_the_job_is_named_on_resuming(hosts):
     for host, other in [(3, 5), (5, 3)]:
         hosts.run(*f"ip -netns h{host} route add blackhole 192.0.2.{other}".split())

@@ -7,7 +7,7 @@
 /* NCCL reads the variable at its first call, and again only after a reset. */
 static const char *subsystems;
 
-void ncclResetDebugInit(void);
+void ncclResetDebugInit(void); // NOLINT(readability-redundant-declaration): not in an old nccl.h
 void ncclResetDebugInit(void)
 {
     if (setting("STAND_IN_NCCL", NCCL_VERSION_CODE) >= NCCL_VERSION(2, 24, 0))
