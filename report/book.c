@@ -7,13 +7,14 @@
 #include "store/base/text.h"
 
 static const Front *const fronts[] = {&comparison_front, &summary_front, &history_front,
-                                      &fleet_front};
+                                      &fleet_front, &ranking_front};
 
 static const Page *const pages[] = {
-    &findings_page,   &candidates_page, &fleet_page,       &contract_page, &evidence_page,
-    &events_page,     &timelines_page,  &change_map_page,  &sizes_page,    &links_page,
-    &iterations_page, &ranks_page,      &overlap_page,     &layers_page,   &scaling_page,
-    &problems_page,   &cases_page,      &environment_page, &method_page,
+    &winners_page,     &rival_sizes_page, &rival_scaling_page, &findings_page,   &candidates_page,
+    &fleet_page,       &contract_page,    &evidence_page,      &events_page,     &timelines_page,
+    &change_map_page,  &sizes_page,       &links_page,         &iterations_page, &ranks_page,
+    &overlap_page,     &layers_page,      &scaling_page,       &problems_page,   &cases_page,
+    &environment_page, &method_page,
 };
 
 /* The first that fits is used. Sentences explain more than charts do, so charts go first. */
@@ -29,6 +30,10 @@ static void draw_front(const PageContext *context, Budget budget)
     while (fronts[i]->kind != context->report->kind)
         i++;
     front_masthead(context->document, context->report);
+    if (context->report->note)
+        document_heading(context->document, LEVEL_TOPIC, "The author's note", NULL);
+    if (!front_note(context->document, context->report->note, budget))
+        context->front->cut_note = true;
     fronts[i]->draw(context, budget);
 }
 
@@ -69,6 +74,9 @@ bool report_draw(const Report *report, Canvas *canvas, GError **error)
     canvas->bookmark(canvas, "Verdict", false, (Place){0});
     draw_front(&context, choose_budget(report, canvas));
     document_end_page(document);
+    document_heading(document, LEVEL_SECTION, "The author's note", NULL);
+    if (context.front->cut_note)
+        front_note(document, report->note, BUDGET_UNLIMITED);
 
     for (size_t i = 0; i < G_N_ELEMENTS(pages) && !failure; i++)
         if (pages[i]->kinds & report->kind)

@@ -1,8 +1,11 @@
 #include "report/report.h"
 
 #include "store/formats/import/input.h"
+#include "store/formats/text_file.h"
 
 #include <math.h>
+
+#define MAX_NOTE_LENGTH 20000
 
 static const OptionSpec output_options[] = {
     {"output", 'o', "FILE", "The PDF to write; an earlier report is replaced"},
@@ -12,6 +15,7 @@ static const OptionSpec output_options[] = {
 
 static const OptionSpec report_options[] = {
     {"title", 0, "TEXT", "The title on the first page"},
+    {"note", 0, "FILE", "Plain text for the first page, such as your own conclusion"},
     {"paper", 0, "a4|letter", "The size of the pages (default: a4)"},
     {0},
 };
@@ -19,12 +23,13 @@ static const OptionSpec report_options[] = {
 const CommandSpec report_command = {
     .name = "ddlb-report",
     .arguments = "-o FILE.pdf INPUT...",
-    .summary = "Write a PDF that compares results, summarises one input, or follows it over time.",
+    .summary = "Write a PDF that compares, ranks or summarises results, or follows them over time.",
     .examples =
         "Examples:\n"
         "  ddlb-report -o review.pdf before.h5 after.h5\n"
         "  ddlb-report -o review.pdf all.h5 --by virtualization --baseline bare_metal\n"
         "  ddlb-report -o fleet.pdf --outliers host logs/\n"
+        "  ddlb-report -o clusters.pdf --best cluster --note conclusion.txt all.h5\n"
         "  ddlb-report -o summary.pdf run.h5\n"
         "  ddlb-report -o trend.pdf --history nightly.h5\n"
         "\n"
@@ -48,6 +53,24 @@ static bool choose_date(GDateTime **date, GError **error)
     return true;
 }
 
+/* A paragraph ends at an empty line, and before an item of a list. */
+static bool read_note(Report *report, const char *path, GError **error)
+{
+    g_auto(GStrv) lines = path ? text_file_lines(path, TRUE, error) : NULL;
+    if (!lines)
+        return !path;
+    g_autofree char *joined = g_strjoinv("\n", lines);
+    g_autofree char *text = g_utf8_make_valid(g_strstrip(joined), -1);
+    if (!*text || g_utf8_strlen(text, -1) > MAX_NOTE_LENGTH)
+        return error_false(error, ERROR_INPUT, "--note: '%s' must hold 1 to %d characters", path,
+                           MAX_NOTE_LENGTH);
+    report->note =
+        g_regex_split_simple("\\n{2,}|\\n(?=([-*]|\\d+[.)]) )", text, G_REGEX_NO_AUTO_CAPTURE, 0);
+    for (char **paragraph = report->note; *paragraph; paragraph++)
+        g_strdelimit(*paragraph, "\n\t", ' ');
+    return true;
+}
+
 static bool choose_look(Report *report, const Options *options, GError **error)
 {
     const Paper papers[] = {PAPER_A4, PAPER_LETTER};
@@ -61,8 +84,10 @@ static bool choose_look(Report *report, const Options *options, GError **error)
                              : report->kind == QUESTION_COMPARISON ? "Performance comparison"
                              : report->kind == QUESTION_SUMMARY    ? "Performance summary"
                              : report->kind == QUESTION_HISTORY    ? "Performance history"
+                             : report->kind == QUESTION_RANKING    ? "Performance ranking"
                                                                    : "Cluster acceptance");
-    return choose_date(&report->created, error);
+    return choose_date(&report->created, error) &&
+           read_note(report, options_value(options, "note"), error);
 }
 
 static void name_cases(Report *report)
@@ -136,6 +161,7 @@ Report *report_new(const Options *options, GError **error)
 void report_free(Report *report)
 {
     g_free(report->title);
+    g_strfreev(report->note);
     g_clear_pointer(&report->created, g_date_time_unref);
     g_clear_pointer(&report->answers, g_ptr_array_unref);
     g_clear_pointer(&report->pen_numbers, g_hash_table_unref);

@@ -26,6 +26,7 @@ dependencies:
   - pytest-xdist
   - h5py
   - scipy
+  - pandas
   - jsonschema
   - poppler
   - qpdf

@@ -1,5 +1,5 @@
 #include "report/pages/parts/change_tiles.h"
-#include "report/pages/parts/curves.h"
+#include "report/pages/parts/rivals.h"
 
 #define MAX_CURVES 18
 
@@ -34,24 +34,6 @@ static void draw_map(const PageContext *context, const Group *family, bool dense
     g_array_unref(map.tiles);
 }
 
-static void draw_curve(const PageContext *context, const Group *curve)
-{
-    const GPtrArray *views = context->report->views;
-    g_autoptr(CurveCharts) charts = curve_charts_new(curve);
-    for (guint i = 0; i < views->len; i++) {
-        const View *view = views->pdata[i];
-        for (guint j = 0; j < curve->cases->len; j++) {
-            const CaseKey *key = &group_case(curve, j)->key;
-            const CaseResult *result = view_find(view, key);
-            if (result && i == 0 && view->comparison)
-                curve_charts_add(charts, "baseline", PEN_BASELINE, key, &result->baseline);
-            if (result)
-                curve_charts_add(charts, view->label, pens[i], key, &result->candidate);
-        }
-    }
-    charts_draw(charts->charts, context->document, PLOT_HEIGHT);
-}
-
 static void draw(const PageContext *context)
 {
     const GPtrArray *views = context->report->views;
@@ -71,10 +53,8 @@ static void draw(const PageContext *context)
         return;
     g_autoptr(GPtrArray) curves = groups_by_curve(cases, 0);
     guint shown = MIN(curves->len, MAX_CURVES);
-    for (guint i = 0; i < shown; i++) {
-        page_heading(context, &((const Group *)curves->pdata[i])->key, NULL);
-        draw_curve(context, curves->pdata[i]);
-    }
+    for (guint i = 0; i < shown; i++)
+        rivals_draw(context, views, curves->pdata[i], PLOT_HEIGHT);
     document_left_out(context->document, curves->len - shown, "curve",
                       "not drawn. Choose cases with --where.");
 }

@@ -1,8 +1,8 @@
 #include "report/pages/parts/curves.h"
 #include "report/pages/parts/front.h"
 #include "store/analysis/findings.h"
-#include "store/analysis/layers.h"
 #include "store/analysis/links.h"
+#include "store/analysis/schedules.h"
 #include "store/base/statistics.h"
 #include "store/present/rate.h"
 #include "store/present/wording.h"
@@ -137,14 +137,14 @@ static void draw_failures(const PageContext *context, Budget budget)
     front_list(context->document, texts, budget);
 }
 
-static char *describe_layer(const Names *names, const ModelLayer *model)
+static char *describe_layer(const Names *names, const Layer *model)
 {
     g_autofree char *name = names_layer(names, model->model, &model->key);
-    g_autofree char *best = duration_format(model->layer.best_us);
-    g_autofree char *serial = duration_format(model->layer.serial_us);
+    g_autofree char *best = duration_format(model->best_us);
+    g_autofree char *serial = duration_format(model->serial_us);
     return g_strconcat("A layer of ", name, " takes ", best, " with the fastest schedules",
-                       isnan(model->layer.serial_us) ? "." : ", and ",
-                       isnan(model->layer.serial_us) ? NULL : serial, " with serial.", NULL);
+                       isnan(model->serial_us) ? "." : ", and ",
+                       isnan(model->serial_us) ? NULL : serial, " with serial.", NULL);
 }
 
 static void add_highlights(const PageContext *context, GPtrArray *all)
@@ -153,13 +153,11 @@ static void add_highlights(const PageContext *context, GPtrArray *all)
     g_autoptr(GPtrArray) scalings = scalings_new(context->view);
     g_autoptr(GPtrArray) texts =
         stalls_describe(context->report->names, scalings, report->threshold);
-    g_autoptr(GArray) layers = model_layers(context->view);
+    g_autoptr(GPtrArray) layers = model_layers(context->view);
     int place = texts->len > 0;
     for (guint i = 0; i < layers->len; i++)
-        if (!isnan(g_array_index(layers, ModelLayer, i).layer.best_us))
-            g_ptr_array_insert(
-                texts, place++,
-                describe_layer(report->names, &g_array_index(layers, ModelLayer, i)));
+        if (!isnan(((const Layer *)layers->pdata[i])->best_us))
+            g_ptr_array_insert(texts, place++, describe_layer(report->names, layers->pdata[i]));
     g_autoptr(GArray) cliffs = cliffs_find(context->view);
     for (guint i = 0; i < cliffs->len; i++)
         g_ptr_array_insert(texts, i ? -1 : 0,

@@ -1,6 +1,7 @@
-#include "store/analysis/layers.h"
 #include "report/charts/bars.h"
 #include "report/pages/parts/page.h"
+#include "store/analysis/schedules.h"
+#include "store/present/wording.h"
 
 #include <math.h>
 
@@ -16,15 +17,15 @@ static const Column columns[] = {
 
 static void add_layer(Table *table, const Names *names, const Layer *layer)
 {
-    for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++) {
-        const LayerPart *part = &layer->parts[gemm];
-        table_text(table, layer_gemm_names[gemm]);
-        table_take(table, part->best ? case_key_size_text(&part->best->key) : NULL);
-        table_text(table, part->best ? names_impl(names, part->best->key.impl) : "none ran");
-        table_take(table, duration_format(part->best_us));
-        table_take(table, duration_format(part->serial_us));
-        table_bar(table,
-                  (Bar){part->best_us / layer->best_us, .colour = COLOUR_BLUE, .on_track = true});
+    for (guint i = 0; i < layer->parts->len; i++) {
+        const Contest *contest = layer_part(layer, i)->contest;
+        table_text(table, layer_part(layer, i)->name);
+        table_take(table, contest->entrants->len ? case_key_size_text(&contest->key) : NULL);
+        table_take(table, schedules_describe_best(names, contest));
+        table_take(table, duration_format(contest_best_us(contest)));
+        table_take(table, duration_format(contest_serial_us(contest)));
+        table_bar(table, (Bar){contest_best_us(contest) / layer->best_us, .colour = COLOUR_BLUE,
+                               .on_track = true});
     }
     double speedup = layer->serial_us / layer->best_us;
     table_text(table, "The layer");
@@ -41,20 +42,20 @@ static void add_layer(Table *table, const Names *names, const Layer *layer)
 static void draw(const PageContext *context)
 {
     g_autoptr(Table) table = table_new(columns, 3);
-    g_autoptr(GArray) layers = model_layers(context->view);
+    g_autoptr(GPtrArray) layers = model_layers(context->view);
     for (guint i = 0; i < layers->len; i++) {
-        const ModelLayer *model = &g_array_index(layers, ModelLayer, i);
+        const Layer *model = layers->pdata[i];
         g_autofree char *name = names_layer(context->report->names, model->model, &model->key);
         table_band(table, name);
-        add_layer(table, context->report->names, &model->layer);
+        add_layer(table, context->report->names, model);
     }
     table_draw(table, context->document);
 }
 
 const Page layers_page = {
     .title = "One layer of the model",
-    .introduction = "Its four tensor-parallel GEMMs with their communication, each by its fastest "
-                    "schedule, from the newest launch.",
+    .introduction =
+        "Its GEMMs with their communication, each by its fastest schedule, on all launches.",
     .kinds = QUESTION_COMPARISON | QUESTION_SUMMARY,
     .for_each_view = true,
     .draw = draw,

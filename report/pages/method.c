@@ -32,12 +32,18 @@ static const struct {
      "The suspects are the fewest parts that explain the slow and failed teams. One that too few "
      "launches accuse is provisional. A rule is judged on each team's median launch, with no "
      "tolerance."},
+    {QUESTION_RANKING,
+     "A value is ruled out in a case when another beats it in a one-sided t-test on the launches, "
+     "at 1.5% shared among its rivals. All others are the fastest, or tied for it. The order over "
+     "all is by the geometric mean of the times in the cases that the values share, so each case "
+     "counts alike. Each end of an interval is a one-sided 95% bound. The threshold plays no "
+     "part."},
     {QUESTION_HISTORY,
      "The launches of one night are one point. What all cases share, and what is each case's own, "
      "are cut into level or evenly sloping pieces. A cut or a slope must explain more than the "
      "noise between nights would, allowing for all that was searched. A jump beyond the threshold "
      "is a step, and any other change beyond it is drift. Times at first and now are fitted."},
-    {QUESTION_COMPARISON | QUESTION_SUMMARY | QUESTION_FLEET,
+    {QUESTION_ANY & ~QUESTION_HISTORY,
      "TFLOP/s counts the multiplication that one device does. Bus bandwidth is as nccl-tests "
      "defines it."},
 };

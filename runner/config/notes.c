@@ -1,9 +1,6 @@
 #include "runner/config/notes.h"
 
-#include "store/base/secrets.h"
-#include "store/base/text.h"
-
-#include <stdio.h>
+#include "store/base/program.h"
 
 struct Notes {
     GHashTable *seen; /* owns the texts */
@@ -40,16 +37,6 @@ void notes_add(Notes *notes, const char *format, ...)
 void notes_print(Notes *notes)
 {
     for (guint i = 0; i < notes->waiting->len; i++)
-        say("%s", (const char *)notes->waiting->pdata[i]);
+        program_say("%s", (const char *)notes->waiting->pdata[i]);
     g_ptr_array_set_size(notes->waiting, 0);
-}
-
-void say(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *printable = text_printable(secrets_hide(text));
-    fprintf(stderr, "ddlb-run: %s\n", printable);
 }

@@ -14,6 +14,3 @@ void notes_add(Notes *notes, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* Prints those that it has not printed yet. */
 void notes_print(Notes *notes);
-
-/* One line on stderr now, named and made printable like a note. Any thread may call it. */
-void say(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -90,7 +90,7 @@ static int conclude(const Session *session, const Logbook *book, const char *tro
     if (book) {
         g_autofree char *failure = trouble ? g_strdup(trouble) : results_failure(book->run);
         watchdog_chore(session->watchdog, CHORE_PRINTING);
-        results_print(book->run, failure);
+        results_print(recorder_dataset(book->recorder), book->run, failure);
         watchdog_chore(session->watchdog, CHORE_NONE);
         failed = failure != NULL;
     }
@@ -103,7 +103,7 @@ static const char *add_trouble(const char *trouble, GError **problem, const char
     if (!*problem)
         return trouble;
     if (world_rank() == 0)
-        say("%s", (*problem)->message);
+        program_say("%s", (*problem)->message);
     g_clear_error(problem);
     return trouble ? trouble : consequence;
 }
@@ -112,7 +112,7 @@ static int repeat_results(const Session *session, const Logbook *book)
 {
     g_autoptr(GError) problem = NULL;
     if (book) {
-        say("the run '%s' in '%s' is already finished", run_title(book->run), book->path);
+        program_say("the run '%s' in '%s' is already finished", run_title(book->run), book->path);
         logbook_export(book, &problem);
     }
     return conclude(session, book, add_trouble(NULL, &problem, "the CSV was not written"),
@@ -164,14 +164,14 @@ static int measure_and_conclude(const Session *session, const Agenda *agenda, En
         logbook_export(book, &problem);
     trouble = add_trouble(trouble, &problem, "the CSV was not written");
     if (saved)
-        say("the results are in '%s'", book->path);
+        program_say("the results are in '%s'", book->path);
     if (book && book->trace && logbook_write_trace(book, &problem))
-        say("the trace is in '%s'", book->trace_path);
+        program_say("the trace is in '%s'", book->trace_path);
     trouble = add_trouble(trouble, &problem, "the trace was not written");
     watchdog_chore(session->watchdog, CHORE_NONE);
 
     if (end == LOOP_RANK_LOST && book) {
-        results_print(book->run, trouble);
+        results_print(recorder_dataset(book->recorder), book->run, trouble);
         logbook_free(book);
         _exit(EXIT_FAILURE);
     }
@@ -204,7 +204,7 @@ bool benchmark_job(const Session *session, int *status, GError **error)
         return true;
     }
     if (!connected && book)
-        results_print(NULL, "the ranks could not connect, so nothing was measured");
+        results_print(NULL, NULL, "the ranks could not connect, so nothing was measured");
     engine_close(engine);
     *status = connected ? EXIT_BAD_INPUT : EXIT_FAILURE;
     return !connected;

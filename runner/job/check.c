@@ -52,7 +52,7 @@ static int print_findings(const Target *target, const GArray *facts)
         count > 0 ? g_strdup_printf("the check has %d finding%s", count, text_plural(count)) : NULL;
     if (!failure)
         puts("No problems found.");
-    results_print(NULL, failure);
+    results_print(NULL, NULL, failure);
     return count;
 }
 

@@ -71,6 +71,9 @@ bool job_set_variables(Job *job, char *const *argv, GError **error)
     if (!launches)
         return false;
     if (launches->len > 1)
+        notes_add(job->notes, "to launch each value in turn, and rank them: ddlb-experiment --best "
+                              "-o FILE.h5 --vary=NAME={A,B} -- LAUNCHER ddlb-run ...");
+    if (launches->len > 1)
         return error_false(error, ERROR_INPUT,
                            "extra_env_vars has a list or differs between tests, and variables "
                            "are set once in a launch; add --dry-run to get the commands of the "
@@ -95,6 +98,6 @@ int job_refuse(const Job *job, const GError *error)
 {
     notes_print(job->notes);
     int status = program_refuse(error);
-    results_print(NULL, "nothing was measured");
+    results_print(NULL, NULL, "nothing was measured");
     return status;
 }

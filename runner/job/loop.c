@@ -5,6 +5,7 @@
 #include "runner/machine/facts.h"
 #include "runner/output/progress.h"
 #include "runner/watchdog/signals.h"
+#include "store/base/program.h"
 #include "store/base/text.h"
 
 #include <inttypes.h>
@@ -33,12 +34,12 @@ static Progress *announce(const Logbook *book, const Sweep *sweep, const GArray 
         workload.first_visits +=
             ((const RunCase *)run->cases->pdata[i])->measurements->len < run->rounds;
     if (book->resumed)
-        say("resuming the run '%s' in '%s': %u of %" PRId64 " measurements remain", run_title(run),
-            book->path, visits->len, workload.planned);
+        program_say("resuming the run '%s' in '%s': %u of %" PRId64 " measurements remain",
+                    run_title(run), book->path, visits->len, workload.planned);
     else
-        say("measuring %u case%s in %" PRId64 " round%s, as the run '%s' in '%s'", run->cases->len,
-            text_plural(run->cases->len), run->rounds, text_plural(run->rounds), run_title(run),
-            book->path);
+        program_say("measuring %u case%s in %" PRId64 " round%s, as the run '%s' in '%s'",
+                    run->cases->len, text_plural(run->cases->len), run->rounds,
+                    text_plural(run->rounds), run_title(run), book->path);
     return progress_new(&workload);
 }
 

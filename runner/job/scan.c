@@ -59,7 +59,8 @@ bool scan_begin(const ScanChoices *choices, Run *run, GError **error)
         g_ptr_array_add(hosts, (gpointer)text_intern(*name));
     texts_sort_unique(hosts);
     if (hosts->len == 1)
-        say("with one host, a scan can compare only its devices and the links between them; that "
+        program_say(
+            "with one host, a scan can compare only its devices and the links between them; that "
             "takes at least three ranks");
     Fact fact = fact_new(FACT_REQUESTED, FACT_SCAN, choices->text);
     run_add_fact(run, &fact);
@@ -112,7 +113,7 @@ static bool record_silence(const Scanning *scanning, int rank, GError **error)
     static const ProbeResult silence = {STATUS_TIMEOUT, .reason = "its rank stopped answering"};
     CaseKey key = scan_plan_key(scanning->plan, rank, rank, 0);
     Fact fact = fact_new(FACT_EVENT, FACT_SILENT, key.place);
-    say("rank %d, at %s, stopped answering", rank, key.place);
+    program_say("rank %d, at %s, stopped answering", rank, key.place);
     return record(scanning, &key, &silence, false, error) &&
            recorder_add_fact(scanning->book->recorder, &fact, error);
 }
@@ -246,7 +247,7 @@ static LoopEnd run_rounds(Scanning *scanning, GError **error)
         if (world_any(signals_received() != NULL))
             return LOOP_SIGNALLED;
         if (purpose)
-            say("round %d: %s", number, purpose);
+            program_say("round %d: %s", number, purpose);
         end = run_round(scanning, number, error);
     }
     return end;
@@ -258,8 +259,8 @@ LoopEnd scan_run(const Session *session, const ScanChoices *choices, Engine *eng
     g_autoptr(GArray) seats = gather_seats(session);
     g_autoptr(GArray) peers = g_array_new(FALSE, FALSE, sizeof(int));
     if (book)
-        say("%s the run '%s' in '%s': %s", book->resumed ? "resuming" : "scanning, as",
-            run_title(book->run), book->path, choices->text);
+        program_say("%s the run '%s' in '%s': %s", book->resumed ? "resuming" : "scanning, as",
+                    run_title(book->run), book->path, choices->text);
     Scanning scanning = {session, book, NULL, peers,
                          .prober = {engine, &choices->work,
                                     session->job->settings.timeout_seconds / 4, on_progress,

@@ -3,6 +3,7 @@
 #include "runner/plan/names.h"
 #include "runner/sweep/order.h"
 #include "store/base/text.h"
+#include "store/workload/known_facts.h"
 
 #include <string.h>
 
@@ -66,12 +67,8 @@ static bool read_names(JobSettings *settings, const Request *job, GError **error
     }
 
     const Setting *cluster = request_find(job, "cluster");
-    const char *source = variable("DDLB_CLUSTER") ? "DDLB_CLUSTER" : "SLURM_CLUSTER_NAME";
-    if (cluster)
-        settings->cluster = name_parse(cluster->origin, setting_value(cluster, 0), error);
-    else
-        settings->cluster =
-            name_parse(source, variable(source) ? variable(source) : "default", error);
+    settings->cluster = cluster ? name_parse(cluster->origin, setting_value(cluster, 0), error)
+                                : cluster_of_job(error);
     return settings->cluster != NULL;
 }
 
@@ -100,6 +97,8 @@ bool job_settings_read(JobSettings *settings, const Request *job, const Options 
                        GError **error)
 {
     const char *output = request_text(job, "output");
+    if (!output && g_getenv(OUTPUT_VARIABLE) && *g_getenv(OUTPUT_VARIABLE))
+        output = g_getenv(OUTPUT_VARIABLE);
     *settings = (JobSettings){
         .rounds = 3,
         .retakes = 2,

@@ -16,6 +16,8 @@
 #define SHARED_MEMORY "vader"
 #endif
 
+#define TUNED_PREFIX "OMPI_MCA_coll_tuned_"
+
 bool library_function(void *library, const char *name, void *function)
 {
     void *symbol = dlsym(library, name);
@@ -50,7 +52,7 @@ static char *open_mpi_components(void)
 }
 
 /* `line` may be "mca:FRAMEWORK:COMPONENT:param:NAME:value:VALUE", with quotes around a colon. */
-static void note_open_mpi_value(const char *line, bool overrides, GArray *facts)
+static void note_open_mpi_value(const char *line, bool overrides, GHashTable *tuned, GArray *facts)
 {
     enum { NAME = 4, FIELD, VALUE, FIELD_COUNT };
     g_auto(GStrv) fields = g_strsplit(line, ":", FIELD_COUNT);
@@ -60,8 +62,32 @@ static void note_open_mpi_value(const char *line, bool overrides, GArray *facts)
     for (guint i = facts->len; overrides && i-- > 0;)
         if (g_str_equal(fact_at(facts, i)->name, name))
             g_array_remove_index(facts, i);
+    if (g_str_has_prefix(name, TUNED_PREFIX))
+        g_hash_table_insert(tuned, g_strdup(name), g_strdup(fields[VALUE]));
     if (setting_is_stored(name) && !facts_text(facts, name))
         facts_add(facts, FACT_REQUESTED, name, g_strstrip(g_strdelimit(fields[VALUE], "\"", ' ')));
+}
+
+/* `tuned` has the values that Open MPI took. It drops a number that it does not know, and heeds no
+ * choice of algorithm without dynamic rules. */
+static void describe_open_mpi_algorithms(GHashTable *tuned, GArray *facts)
+{
+    bool is_heeded =
+        g_strcmp0(g_hash_table_lookup(tuned, TUNED_PREFIX "use_dynamic_rules"), "true") == 0;
+    for (guint i = 0, count = facts->len; i < count; i++) {
+        const char *name = fact_at(facts, i)->name;
+        const char *taken = g_hash_table_lookup(tuned, name);
+        if (!g_str_has_prefix(name, TUNED_PREFIX) || !g_str_has_suffix(name, "_algorithm") ||
+            g_strcmp0(taken, "ignore") == 0)
+            continue;
+        g_autofree char *fact = g_strconcat("mpi_", name + strlen(TUNED_PREFIX), NULL);
+        if (taken && is_heeded)
+            facts_observe(facts, fact, taken);
+        else
+            facts_warn(facts, WARNING_SETTING_IGNORED, "%s has no effect; %s", name,
+                       taken ? "set " TUNED_PREFIX "use_dynamic_rules=1 too"
+                             : "see 'ompi_info --param coll tuned --level 9' for its values");
+    }
 }
 
 /* Open MPI also takes values from the user's, the site's and --tune's files. */
@@ -80,6 +106,7 @@ static void describe_open_mpi_values(GArray *facts)
         !library_function(RTLD_DEFAULT, "mca_base_var_get_value", &get_value) ||
         !library_function(RTLD_DEFAULT, "mca_base_var_dump", &dump))
         return;
+    g_autoptr(GHashTable) tuned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (int i = 0; i < get_count(); i++) {
         int source = SOURCE_DEFAULT;
         char **lines = NULL;
@@ -87,11 +114,12 @@ static void describe_open_mpi_values(GArray *facts)
             source == SOURCE_SET_BY_CODE || dump(i, &lines, DUMP_PARSABLE) != 0)
             continue;
         for (char **line = lines; *line; line++) {
-            note_open_mpi_value(*line, source == SOURCE_OVERRIDE_FILE, facts);
+            note_open_mpi_value(*line, source == SOURCE_OVERRIDE_FILE, tuned, facts);
             free(*line);
         }
         free(lines);
     }
+    describe_open_mpi_algorithms(tuned, facts);
 }
 
 void libraries_describe_mpi(GArray *facts)

@@ -63,6 +63,11 @@ void settings_describe(char **environment, const char *root, const char *home, G
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (char **assignment = environment; *assignment; assignment++)
         request(*assignment, seen, facts);
+    const char *varied = g_environ_getenv(environment, VARIED_VARIABLE);
+    g_auto(GStrv) names = g_strsplit(varied ? varied : "", ",", -1);
+    for (char **name = names; *name; name++)
+        if (!g_hash_table_contains(seen, *name))
+            facts_add(facts, FACT_REQUESTED, *name, g_environ_getenv(environment, *name));
 
     const char *named = g_environ_getenv(environment, "NCCL_CONF_FILE");
     if (named && *named != '\0') {

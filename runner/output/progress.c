@@ -1,7 +1,7 @@
 #include "runner/output/progress.h"
 
-#include "runner/config/notes.h"
 #include "runner/machine/launcher.h"
+#include "store/base/program.h"
 #include "store/base/text.h"
 
 #include <inttypes.h>
@@ -101,7 +101,7 @@ void progress_free(Progress *progress)
     int64_t count = progress->first_visits.count + progress->repeats.count;
     g_autofree char *span = span_format(g_timer_elapsed(progress->timer, NULL));
     progress_erase_bar();
-    say("made %" PRId64 " measurement%s in %s", count, text_plural(count), span);
+    program_say("made %" PRId64 " measurement%s in %s", count, text_plural(count), span);
     g_timer_destroy(progress->timer);
     g_free(progress);
 }
@@ -116,8 +116,9 @@ static void print_line(const Progress *progress, const Assignment *assignment,
                                   ? duration_format(measurement->summary.median_us)
                                   : g_strjoin(": ", measurement->status, measurement->reason, NULL);
     progress_erase_bar();
-    say("[%" PRId64 "/%" PRId64 ", %s] round %" PRId64 ": %s: %s", left->planned - left->remaining,
-        left->planned, estimate, assignment->round, name, result);
+    program_say("[%" PRId64 "/%" PRId64 ", %s] round %" PRId64 ": %s: %s",
+                left->planned - left->remaining, left->planned, estimate, assignment->round, name,
+                result);
 }
 
 void progress_report(Progress *progress, const Assignment *assignment, const VisitResult *outcome)

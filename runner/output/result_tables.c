@@ -1,5 +1,6 @@
 #include "runner/output/result_tables.h"
 
+#include "store/analysis/schedules.h"
 #include "store/base/text.h"
 #include "store/base/text_table.h"
 #include "store/workload/layer.h"
@@ -184,45 +185,77 @@ static void add_best_times(TextTable *table, double best_us, double serial_us)
     add_number(table, serial_us / best_us, 2, "x");
 }
 
-void print_winner_table(const Run *run)
+/* Each schedule that ties with the fastest has a row of its own, below its time. */
+static void add_contest(TextTable *table, const Contest *contest, int columns_before)
 {
-    g_autoptr(GArray) winners = overlap_winners(run);
+    text_table_cell(table, "%u", contest->entrants->len);
+    add_best_times(table, contest_best_us(contest), contest_serial_us(contest));
+    text_table_cell(table, "%s",
+                    contest->entrants->len ? contest_entrant(contest, 0)->name
+                                           : "no schedule has a time");
+    for (guint i = 1; i < contest->entrants->len; i++) {
+        const Entrant *entrant = contest_entrant(contest, i);
+        if (!entrant_is_best(entrant))
+            continue;
+        for (int blank = 0; blank <= columns_before; blank++)
+            text_table_take(table, NULL);
+        add_best_times(table, entrant->time_us, NAN);
+        text_table_cell(table, "tied: %s", entrant->name);
+    }
+}
+
+static bool has_entrant_from(const Contest *contest, const Run *run)
+{
+    for (guint i = 0; i < contest->entrants->len; i++)
+        if (run_find_case(run, &contest_entrant(contest, i)->result->key))
+            return true;
+    return false;
+}
+
+static void print_winners(const View *view, const Run *run)
+{
+    g_autoptr(GPtrArray) contests = schedule_contests(view);
     g_autoptr(TextTable) table =
         TABLE("primitive", "dtype", "size", "method", ">ranks", "params", "order", ">schedules",
               ">time", ">serial", ">speed-up", "best");
     const CaseKey common = common_key(run);
-    bool any = false;
-    for (guint i = 0; i < winners->len; i++) {
-        const Winner *winner = &g_array_index(winners, Winner, i);
-        const CaseKey *key = &winner->run_case->key;
-        if (winner->contenders < 2)
+    size_t launches = 0;
+    for (guint i = 0; i < contests->len; i++) {
+        const Contest *contest = contests->pdata[i];
+        if (contest->entrants->len < 2 || !has_entrant_from(contest, run))
             continue;
-        any = true;
-        add_work(table, key, &common);
-        text_table_cell(table, "%s", winner->order ? winner->order : "");
-        text_table_cell(table, "%zu", winner->contenders);
-        add_best_times(table, winner->time_us,
-                       winner->serial ? run_case_time_us(winner->serial) : NAN);
-        text_table_cell(table, "%s", key->impl);
+        launches = MAX(launches, contest_entrant(contest, 0)->launches);
+        add_work(table, &contest->key, &common);
+        text_table_take(table, g_strdup(contest->key.impl));
+        add_contest(table, contest, 7);
     }
-    if (any && !run->shared_gpu && !layer_model(run)) {
-        puts("\nBest schedules, against the fastest serial");
-        text_table_print(table, stdout, 0);
-    }
+    if (launches == 0)
+        return;
+    printf("\nBest schedules, against the fastest serial");
+    if (launches > 1)
+        printf(", over %zu launches", launches);
+    putchar('\n');
+    text_table_print(table, stdout, 0);
 }
 
-static void print_layer(const Layer *layer)
+static void print_layer(const Layer *layer, const CaseKey *common)
 {
+    g_autofree char *model = harmless_text(layer->model);
+    printf("\nOne layer of %s: %" PRId64 " token%s, %s%s%s", model, layer->key.m,
+           text_plural(layer->key.m), layer->key.dtype, common->method ? "" : ", ",
+           common->method ? "" : layer->key.method);
+    if (common->ranks == NO_VALUE)
+        printf(", groups of %" PRId64, layer->key.ranks);
+    putchar('\n');
     g_autoptr(TextTable) table =
         TABLE("GEMM", "primitive", "size", ">schedules", ">time", ">serial", ">speed-up", "best");
-    for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++) {
-        const LayerPart *part = &layer->parts[gemm];
-        text_table_cell(table, "%s", layer_gemm_names[gemm]);
-        text_table_cell(table, "%s", part->best ? part->best->key.primitive : "");
-        text_table_take(table, part->best ? case_key_size_text(&part->best->key) : NULL);
-        text_table_cell(table, "%zu", part->contenders);
-        add_best_times(table, part->best_us, part->serial_us);
-        text_table_cell(table, "%s", part->best ? part->best->key.impl : "no schedule has a time");
+    for (guint i = 0; i < layer->parts->len; i++) {
+        const LayerPart *part = layer_part(layer, i);
+        bool is_timed = part->contest->entrants->len > 0;
+        text_table_cell(table, "%s", part->name);
+        text_table_cell(table, "%s", is_timed ? part->contest->key.primitive : "");
+        text_table_take(table, is_timed ? case_key_size_text(&part->contest->key) : NULL);
+        add_contest(table, part->contest, 3);
     }
     text_table_cell(table, "layer total");
     for (int blank = 0; blank < 3; blank++)
@@ -232,26 +265,36 @@ static void print_layer(const Layer *layer)
     text_table_print(table, stdout, 0);
 }
 
-void print_layer_tables(const Run *run)
+static void print_layers(const View *view, const Run *run)
 {
-    if (!layer_model(run))
-        return;
-    g_autofree char *model = harmless_text(layer_model(run));
-    g_autoptr(GArray) layers = layer_totals(run);
-    bool with_method = !common_key(run).method;
-    bool with_ranks = common_key(run).ranks == NO_VALUE;
+    g_autoptr(GPtrArray) layers = model_layers(view);
+    const CaseKey common = common_key(run);
     bool compared = false;
     for (guint i = 0; i < layers->len; i++) {
-        const Layer *layer = &g_array_index(layers, Layer, i);
-        printf("\nOne layer of %s: %" PRId64 " token%s, %s%s%s", model, layer->tokens,
-               text_plural(layer->tokens), layer->dtype, with_method ? ", " : "",
-               with_method ? layer->method : "");
-        if (with_ranks)
-            printf(", groups of %" PRId64, layer->ranks);
-        putchar('\n');
-        print_layer(layer);
-        compared |= layer->parts[LAYER_QKV].contenders != 1;
+        const Layer *layer = layers->pdata[i];
+        const Contest *first = layer_part(layer, 0)->contest;
+        if (layer->model != layer_model(run) ||
+            (first->entrants->len && !has_entrant_from(first, run)))
+            continue;
+        print_layer(layer, &common);
+        compared |= first->entrants->len != 1;
     }
-    if (!compared)
+    if (layers->len && !compared)
         puts("\nEach GEMM had one schedule; --impl all compares them all.");
+}
+
+void print_best_schedules(const Dataset *dataset, const Run *run)
+{
+    g_autoptr(GPtrArray) runs = selected_runs_new();
+    for (guint i = 0; i < dataset->runs->len; i++) {
+        const Run *other = dataset->runs->pdata[i];
+        if (other->cases->len && other->cluster == run->cluster)
+            selected_runs_add(runs, other, other->cases);
+    }
+    g_autoptr(GPtrArray) views = views_of_plain_runs(runs, QUESTION_SUMMARY);
+    for (guint i = 0; i < views->len; i++) {
+        const View *view = views->pdata[i];
+        if (g_ptr_array_find((GPtrArray *)view->runs, run, NULL))
+            (layer_model(run) ? print_layers : print_winners)(view, run);
+    }
 }

@@ -1,7 +1,7 @@
 /* The tables of a run's results, on stdout. One with nothing to say prints nothing. */
 #pragma once
 
-#include "store/model/run.h"
+#include "store/model/dataset.h"
 
 /* The first case's key, without its primitive, type, method, ranks or params where the cases differ
  * in that. The tables have no column for what remains. */
@@ -9,11 +9,9 @@ CaseKey common_key(const Run *run);
 
 void print_case_table(const Run *run);
 
-/* The fastest schedule wherever several did the same work, against the fastest `serial`. */
-void print_winner_table(const Run *run);
-
-/* For --model: each GEMM's best schedule, and the layer's total. */
-void print_layer_tables(const Run *run);
+/* The fastest schedules wherever several did the same work, or for --model the layer's. They are
+ * judged on all of the dataset's launches that are like the run. */
+void print_best_schedules(const Dataset *dataset, const Run *run);
 
 /* The round that gives the case its status; NULL if it has none yet. */
 const Measurement *worst_measurement(const RunCase *run_case);

@@ -162,7 +162,7 @@ static void print_explanations(const Run *run)
     }
 }
 
-void results_print(const Run *run, const char *failure)
+void results_print(const Dataset *dataset, const Run *run, const char *failure)
 {
     if (run && run_is_scan(run)) {
         g_autoptr(Analysis) analysis = analysis_of_scan(run);
@@ -174,8 +174,7 @@ void results_print(const Run *run, const char *failure)
         print_disturbances(run);
         print_arithmetic(run);
         print_reasons(run);
-        print_winner_table(run);
-        print_layer_tables(run);
+        print_best_schedules(dataset, run);
         print_explanations(run);
     }
     if (failure) {

@@ -27,5 +27,5 @@ void rescue_results(const Rescue *rescue, const char *failure)
             program_warn("%s", error->message);
         dataset = store_file_read(rescue->run.output, NULL);
     }
-    results_print(dataset ? dataset_find_run(dataset, rescue->run.id) : NULL, failure);
+    results_print(dataset, dataset ? dataset_find_run(dataset, rescue->run.id) : NULL, failure);
 }

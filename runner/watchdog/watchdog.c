@@ -6,6 +6,7 @@
 #include "runner/watchdog/signals.h"
 #include "runner/watchdog/stall.h"
 #include "store/base/file_io.h"
+#include "store/base/program.h"
 
 #include <glib/gstdio.h>
 #include <inttypes.h>
@@ -145,11 +146,11 @@ static void report_stall(Watchdog *watchdog, const Position *position, const GAr
     g_auto(GStrv) findings =
         stall_findings(reports, position->ranks, (const char *const *)watchdog->hosts);
     g_auto(GStrv) advice = stall_advice(reports, position->ranks);
-    say("timeout: no progress for %g s", watchdog->timeout);
+    program_say("timeout: no progress for %g s", watchdog->timeout);
     for (char **line = findings; *line; line++)
-        say("  %s", *line);
+        program_say("  %s", *line);
     for (char **line = advice; *line; line++)
-        say("  %s", *line);
+        program_say("  %s", *line);
 
     g_autofree char *joined = g_strjoinv("; ", findings);
     g_autofree char *reason =
@@ -243,7 +244,7 @@ static void check_signal(Watchdog *watchdog, const Watch *watch)
         !begin_ending(watchdog, position, true))
         return;
     if (position->rank == 0) {
-        say("%s: giving up on %s", signals_received(), describe_place(position));
+        program_say("%s: giving up on %s", signals_received(), describe_place(position));
         Rescue rescue = plan_rescue(position);
         rescue_results(&rescue, STOPPED_BY_SIGNAL);
     }
@@ -259,8 +260,8 @@ static void beat(const Watchdog *watchdog, Watch *watch)
     g_autofree char *spent = span_format(watch->in_step);
     g_autofree char *idle = span_format(watch->idle);
     progress_erase_bar();
-    say("still running after %s: %s; last progress %s ago (the limit is %g s)", spent,
-        describe_place(&watch->seen), idle, watchdog->timeout);
+    program_say("still running after %s: %s; last progress %s ago (the limit is %g s)", spent,
+                describe_place(&watch->seen), idle, watchdog->timeout);
 }
 
 static void advance(Watch *watch, const Position *now, double seconds)

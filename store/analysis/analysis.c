@@ -49,6 +49,7 @@ static bool read_inputs(Analysis *analysis, const Inquiry *inquiry, GError **err
              selection_keep_period(analysis->selections->pdata[i], inquiry->period, error);
     return ok && check_key(datasets, "by", rules->by, error) &&
            check_key(datasets, "outliers", inquiry->outliers, error) &&
+           check_key(datasets, "best", inquiry->best, error) &&
            check_keys(datasets, "within", rules->within, error) &&
            check_keys(datasets, "ignore", rules->ignored, error) &&
            check_keys(datasets, "changed", rules->changed, error);
@@ -139,6 +140,11 @@ static bool analyse(Analysis *analysis, const Inquiry *inquiry, GError **error)
         fleets_find(first->runs, inquiry->outliers, rules, inquiry->switches, analysis->fleets);
     if (inquiry->question == QUESTION_FLEET)
         return true;
+    if (inquiry->question == QUESTION_RANKING)
+        return (rules->latest == NO_VALUE ||
+                selected_runs_check_dated(first->runs, "--latest", error)) &&
+               rankings_find(first->runs, inquiry->best, rules, analysis->rankings,
+                             analysis->warnings, error);
     if (inquiry->question != QUESTION_COMPARISON)
         return summarise(analysis, rules, error);
     if (rules->by)
@@ -164,6 +170,7 @@ static Analysis *analysis_empty(const Inquiry *inquiry)
         .expectations = g_ptr_array_new_with_free_func((GDestroyNotify)expectation_free),
         .requirements = g_ptr_array_ref(inquiry->requirements),
         .histories = g_ptr_array_new_with_free_func((GDestroyNotify)history_free),
+        .rankings = g_ptr_array_new_with_free_func((GDestroyNotify)ranking_free),
     };
     return analysis;
 }
@@ -198,12 +205,15 @@ Analysis *analysis_new(const Inquiry *inquiry, GError **error)
 const GPtrArray *analysis_views(Analysis *analysis)
 {
     const Selection *first = analysis->selections->pdata[0];
-    g_autoptr(GPtrArray) none = g_ptr_array_new();
-    const Rules plain = {.latest = NO_VALUE, .ignored = none, .within = none};
-    if (!analysis->views)
-        analysis->views = analysis->comparisons->len
-                              ? views_of_comparisons(analysis->comparisons)
-                              : views_of_runs(first->runs, &plain, analysis->question);
+    if (analysis->views)
+        return analysis->views;
+    analysis->views = analysis->comparisons->len ? views_of_comparisons(analysis->comparisons)
+                      : analysis->rankings->len
+                          ? g_ptr_array_new()
+                          : views_of_plain_runs(first->runs, analysis->question);
+    for (guint i = 0; i < analysis->rankings->len; i++)
+        g_ptr_array_extend(analysis->views, ((const Ranking *)analysis->rankings->pdata[i])->views,
+                           NULL, NULL);
     return analysis->views;
 }
 
@@ -212,6 +222,7 @@ void analysis_free(Analysis *analysis)
     if (!analysis)
         return;
     g_ptr_array_unref(analysis->histories);
+    g_ptr_array_unref(analysis->rankings);
     g_clear_pointer(&analysis->views, g_ptr_array_unref);
     g_ptr_array_unref(analysis->fleets);
     g_ptr_array_unref(analysis->expectations);
@@ -285,6 +296,14 @@ Outcome history_outcome(const History *history, Gate gate)
                                                                                  : OUTCOME_PASS;
 }
 
+Outcome ranking_outcome(const Ranking *ranking)
+{
+    for (guint i = 0; i < ranking->contests->len; i++)
+        if (((const Contest *)ranking->contests->pdata[i])->failed->len)
+            return OUTCOME_WARN;
+    return OUTCOME_PASS;
+}
+
 Outcome analysis_outcome(const Analysis *analysis)
 {
     Outcome worst = OUTCOME_PASS;
@@ -296,6 +315,8 @@ Outcome analysis_outcome(const Analysis *analysis)
         worst = MAX(worst, expectation_outcome(analysis->expectations->pdata[i], analysis->gate));
     for (guint i = 0; i < analysis->histories->len; i++)
         worst = MAX(worst, history_outcome(analysis->histories->pdata[i], analysis->gate));
+    for (guint i = 0; i < analysis->rankings->len; i++)
+        worst = MAX(worst, ranking_outcome(analysis->rankings->pdata[i]));
     return worst;
 }
 

@@ -5,6 +5,7 @@
 #include "store/analysis/fleet/contract.h"
 #include "store/analysis/fleet/fleet.h"
 #include "store/analysis/history/history.h"
+#include "store/analysis/ranking.h"
 #include "store/analysis/selection.h"
 
 #define GATE_UNSTABLE (1U << VERDICT_COUNT)
@@ -27,6 +28,7 @@ typedef struct {
     GPtrArray *expectations; /* Expectation, one for each of the requirements */
     GPtrArray *requirements;
     GPtrArray *histories; /* History, one for each view */
+    GPtrArray *rankings;  /* Ranking */
     GPtrArray *views;
 } Analysis;
 
@@ -61,5 +63,6 @@ Outcome comparison_outcome(const Comparison *comparison, Gate gate);
 Outcome fleet_outcome(const Fleet *fleet, const Analysis *analysis);
 Outcome expectation_outcome(const Expectation *expectation, Gate gate);
 Outcome history_outcome(const History *history, Gate gate);
+Outcome ranking_outcome(const Ranking *ranking);
 Outcome analysis_outcome(const Analysis *analysis);
 int outcome_exit_status(Outcome outcome);

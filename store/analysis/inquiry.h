@@ -19,7 +19,8 @@ typedef enum {
     QUESTION_SUMMARY = 1 << 1,
     QUESTION_HISTORY = 1 << 2,
     QUESTION_FLEET = 1 << 3, /* --outliers, --expect, or both */
-    QUESTION_ANY = (1 << 4) - 1,
+    QUESTION_RANKING = 1 << 4,
+    QUESTION_ANY = (1 << 5) - 1,
 } Question;
 
 /* A set of verdicts, as bits, with two more for `unstable` and `rerun`. */
@@ -41,6 +42,7 @@ typedef struct {
     Rules rules;
     const char *baseline;    /* the value of `rules.by`; or NULL */
     const char *outliers;    /* the KEY of a fleet; or NULL */
+    const char *best;        /* the KEY of a ranking; or NULL */
     GPtrArray *switches;     /* Switch, of --topology; or NULL */
     GPtrArray *requirements; /* Requirement */
     Gate gate;

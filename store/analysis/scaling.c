@@ -1,8 +1,8 @@
 #include "store/analysis/scaling.h"
 
 #include "store/analysis/group.h"
-#include "store/analysis/layers.h"
 #include "store/analysis/links.h"
+#include "store/analysis/schedules.h"
 #include "store/workload/metrics.h"
 
 #include <math.h>
@@ -57,8 +57,8 @@ static double work_of(const Scaling *scaling)
 
 static Stage stage_of(const CaseResult *result, Ideal ideal)
 {
-    const CaseKey *key = &result->key;
     const Launch *launch = side_newest(&result->candidate);
+    const CaseKey *key = launch ? &launch->run_case->key : &result->key; /* with nothing ignored */
     Stage stage = {key->ranks, key->nodes, .value = launch ? result->candidate.time_us : NAN,
                    .baseline = result->baseline.time_us};
     if (launch && ideal == IDEAL_SAME_BANDWIDTH) {
@@ -93,14 +93,14 @@ static void add_family(GPtrArray *scalings, const Group *family)
 
 static void add_layers(GPtrArray *scalings, const View *view)
 {
-    g_autoptr(GArray) layers = model_layers(view);
+    g_autoptr(GPtrArray) layers = model_layers(view);
     for (guint i = 0; i < layers->len; i++) {
-        const ModelLayer *model = &g_array_index(layers, ModelLayer, i);
+        const Layer *model = layers->pdata[i];
         CaseKey key = key_without(&model->key, PART_RANKS | PART_NODES);
         Scaling *last = scalings->len ? scalings->pdata[scalings->len - 1] : NULL;
         if (!last || last->model != model->model || !case_key_equal(&last->key, &key))
             g_ptr_array_add(scalings, last = scaling_new(model->model, key, IDEAL_DIVIDED_TIME));
-        add_stage(last, (Stage){model->key.ranks, model->key.nodes, .value = model->layer.best_us,
+        add_stage(last, (Stage){model->key.ranks, model->key.nodes, .value = model->best_us,
                                 .baseline = NAN});
     }
 }

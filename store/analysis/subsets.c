@@ -61,6 +61,20 @@ GPtrArray *subsets_by_run(const GPtrArray *runs, GHashTable *values)
     return subsets;
 }
 
+GPtrArray *subsets_by_case(const GPtrArray *runs, const char *(*value_of)(const RunCase *run_case))
+{
+    GPtrArray *subsets = g_ptr_array_new_with_free_func(subset_free);
+    g_autoptr(GHashTable) by_value = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < runs->len; i++) {
+        const SelectedRun *selected = runs->pdata[i];
+        for (guint j = 0; j < selected->cases->len; j++)
+            add_to_subset(subsets, by_value, value_of(selected->cases->pdata[j]), selected->run,
+                          selected->cases->pdata[j]);
+    }
+    g_ptr_array_sort(subsets, compare_subsets);
+    return subsets;
+}
+
 GPtrArray *subsets_by(const GPtrArray *runs, const char *key)
 {
     GPtrArray *subsets = g_ptr_array_new_with_free_func(subset_free);
@@ -85,7 +99,8 @@ GPtrArray *subsets_by(const GPtrArray *runs, const char *key)
     return subsets;
 }
 
-bool subsets_check_exclusive(const GPtrArray *runs, const char *key, GError **error)
+bool subsets_check_exclusive(const GPtrArray *runs, const char *key, const char *option,
+                             GError **error)
 {
     for (guint i = 0; i < runs->len; i++) {
         const SelectedRun *selected = runs->pdata[i];
@@ -97,10 +112,10 @@ bool subsets_check_exclusive(const GPtrArray *runs, const char *key, GError **er
                 continue;
             g_autofree char *list = text_list(values, MAX_VALUES_NAMED);
             return error_false(error, ERROR_INPUT,
-                               "run '%s' holds several values of '%s' (%s), so --by cannot put it "
+                               "run '%s' holds several values of '%s' (%s), so %s cannot put it "
                                "on one side; label the runs and compare by the label, or try "
                                "--outliers",
-                               run_title(selected->run), key, list);
+                               run_title(selected->run), key, list, option);
         }
     }
     return true;

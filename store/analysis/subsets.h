@@ -17,8 +17,12 @@ GPtrArray *subsets_by(const GPtrArray *runs, const char *key);
 /* The same, for a table from each Run to its value. */
 GPtrArray *subsets_by_run(const GPtrArray *runs, GHashTable *values);
 
+/* The same, for an interned value that follows from each case. */
+GPtrArray *subsets_by_case(const GPtrArray *runs, const char *(*value_of)(const RunCase *run_case));
+
 /* Fails, naming them, if a run has several values of the key for one case. */
-bool subsets_check_exclusive(const GPtrArray *runs, const char *key, GError **error);
+bool subsets_check_exclusive(const GPtrArray *runs, const char *key, const char *option,
+                             GError **error);
 
 /* The part of both sides that has the same value of each --within key. A side may be empty. */
 typedef struct {

@@ -15,7 +15,6 @@ static void view_free(gpointer data)
     g_free(view->label);
     g_ptr_array_unref(view->cases);
     g_ptr_array_unref(view->worst_first);
-    g_hash_table_unref(view->run_cases);
     if (!view->comparison)
         comparison_free(view->source);
     g_free(view);
@@ -29,20 +28,10 @@ static View *view_new(Comparison *source, char *label)
                    .cases = g_ptr_array_new(),
                    .worst_first = comparison_worst_first(source),
                    .runs = source->candidate.runs,
-                   .counts = source->counts,
-                   .run_cases = g_hash_table_new(NULL, NULL)};
-    for (guint i = 0; i < source->cases->len; i++) {
-        CaseResult *result = comparison_case(source, i);
-        g_ptr_array_add(view->cases, result);
-        for (size_t j = 0; j < result->candidate.count; j++)
-            g_hash_table_add(view->run_cases, (RunCase *)result->candidate.launches[j].run_case);
-    }
+                   .counts = source->counts};
+    for (guint i = 0; i < source->cases->len; i++)
+        g_ptr_array_add(view->cases, comparison_case(source, i));
     return view;
-}
-
-bool view_holds(const View *view, const RunCase *run_case)
-{
-    return g_hash_table_contains(view->run_cases, run_case);
 }
 
 const CaseResult *view_find(const View *view, const CaseKey *key)
@@ -50,9 +39,14 @@ const CaseResult *view_find(const View *view, const CaseKey *key)
     return comparison_find(view->source, key);
 }
 
+GPtrArray *views_new(void)
+{
+    return g_ptr_array_new_with_free_func(view_free);
+}
+
 GPtrArray *views_of_comparisons(const GPtrArray *comparisons)
 {
-    GPtrArray *views = g_ptr_array_new_with_free_func(view_free);
+    GPtrArray *views = views_new();
     for (guint i = 0; i < comparisons->len; i++) {
         View *view = view_new(comparisons->pdata[i], comparison_title(comparisons->pdata[i]));
         view->comparison = view->source;
@@ -82,18 +76,36 @@ static void judge(CaseResult *result, bool keeps_time)
         side->time_us = NAN;
 }
 
+static Comparison *reduce_runs(GPtrArray *runs, const Rules *rules, Question question,
+                               GError **error)
+{
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    g_autoptr(GPtrArray) kept =
+        rules->latest == NO_VALUE ? g_ptr_array_ref(runs) : latest_runs(runs, rules, 0);
+    Comparison *source = match_cases(none, kept, rules, error);
+    if (source)
+        reduce_launches(source, question == QUESTION_SUMMARY ? REDUCE_TYPICAL : REDUCE_ALL);
+    for (guint i = 0; source && i < source->cases->len; i++) {
+        judge(comparison_case(source, i), question != QUESTION_SUMMARY);
+        source->counts[comparison_case(source, i)->verdict]++;
+    }
+    return source;
+}
+
+bool views_add(GPtrArray *views, GPtrArray *runs, const Rules *rules, const char *label,
+               GError **error)
+{
+    Comparison *source = reduce_runs(runs, rules, QUESTION_SUMMARY, error);
+    if (source)
+        g_ptr_array_add(views, view_new(source, g_strdup(label)));
+    return source != NULL;
+}
+
 static View *view_of_runs(const Pairing *part, const Rules *rules, Question question)
 {
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     const Rules exact = {.latest = rules->latest, .ignored = none};
-    g_autoptr(GPtrArray) kept = rules->latest == NO_VALUE ? g_ptr_array_ref(part->candidate)
-                                                          : latest_runs(part->candidate, &exact, 0);
-    Comparison *source = match_cases(none, kept, &exact, NULL);
-    reduce_launches(source, question == QUESTION_SUMMARY ? REDUCE_TYPICAL : REDUCE_ALL);
-    for (guint i = 0; i < source->cases->len; i++) {
-        judge(comparison_case(source, i), question != QUESTION_SUMMARY);
-        source->counts[comparison_case(source, i)->verdict]++;
-    }
+    Comparison *source = reduce_runs(part->candidate, &exact, question, NULL);
     source->within = g_strdup(part->within);
     const Run *first = source->candidate.runs->pdata[0];
     return view_new(source, part->within ? g_strdup(part->within)
@@ -112,10 +124,17 @@ GPtrArray *views_of_runs(GPtrArray *runs, const Rules *rules, Question question)
         else
             pairings_add(parts, g_strdup(whole->within), NULL, whole->candidate);
     }
-    GPtrArray *views = g_ptr_array_new_with_free_func(view_free);
+    GPtrArray *views = views_new();
     for (guint i = 0; i < parts->len; i++)
         g_ptr_array_add(views, view_of_runs(parts->pdata[i], rules, question));
     return views;
+}
+
+GPtrArray *views_of_plain_runs(GPtrArray *runs, Question question)
+{
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    return views_of_runs(runs, &(Rules){.latest = NO_VALUE, .ignored = none, .within = none},
+                         question);
 }
 
 GPtrArray *views_cases(const GPtrArray *views)

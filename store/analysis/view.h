@@ -16,19 +16,22 @@ typedef struct {
     const size_t *counts;         /* by verdict */
 
     Comparison *source;
-    GHashTable *run_cases;
 } View;
 
 /* Both arrays free their Views. The second has one for each cluster, --within value and stack of
  * the SelectedRuns. A summary's times are those that a comparison has. */
 GPtrArray *views_of_comparisons(const GPtrArray *comparisons);
 GPtrArray *views_of_runs(GPtrArray *runs, const Rules *rules, Question question);
+GPtrArray *views_of_plain_runs(GPtrArray *runs, Question question);
+
+/* For Views that pool what the rules ignore. Adding fails if that leaves it unclear what to match.
+ */
+GPtrArray *views_new(void);
+bool views_add(GPtrArray *views, GPtrArray *runs, const Rules *rules, const char *label,
+               GError **error);
 
 /* The case with that interned key, or NULL. */
 const CaseResult *view_find(const View *view, const CaseKey *key);
-
-/* Whether it is one of the candidate's launches, and so was not left out by --where. */
-bool view_holds(const View *view, const RunCase *run_case);
 
 /* The CaseResults of all the Views, in key order. The array does not own them. */
 GPtrArray *views_cases(const GPtrArray *views);

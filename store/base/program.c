@@ -31,6 +31,16 @@ static void print_diagnostic(const char *level, const char *message)
     fputs(text->str, stderr);
 }
 
+void program_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *line = text_printable(secrets_hide(message));
+    fprintf(stderr, "%s: %s\n", g_get_prgname(), line);
+}
+
 void program_warn(const char *format, ...)
 {
     va_list arguments;

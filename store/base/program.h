@@ -1,4 +1,4 @@
-/* What the four programs do alike at start-up, on stderr and at exit. Diagnostics are made
+/* What the programs do alike at start-up, on stderr and at exit. Diagnostics are made
  * printable line by line, so they may quote users' text. */
 #pragma once
 
@@ -10,6 +10,9 @@
 void program_start(const char *name);
 
 const char *program_version(void);
+
+/* "NAME: ..." as one line on stderr. Any thread may call it. */
+void program_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* "NAME: warning: ..." on stderr. */
 void program_warn(const char *format, ...) G_GNUC_PRINTF(1, 2);

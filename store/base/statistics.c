@@ -65,3 +65,8 @@ double sum_of_squares(const double *values, size_t count)
         sum += (values[i] - mean) * (values[i] - mean);
     return count ? sum : NAN;
 }
+
+double variance_unbias(double variance, double freedom)
+{
+    return variance / pow(1 - 2 / (9 * freedom), 3);
+}

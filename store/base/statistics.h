@@ -23,6 +23,10 @@ double mean_of(const double *values, size_t count);
 /* The sum of squared distances from the mean: divide by n, or n - 1, for a variance. */
 double sum_of_squares(const double *values, size_t count);
 
+/* A variance from few values is mostly too small. Wilson and Hilferty's cube undoes that, so that
+ * the median of several such is right. */
+double variance_unbias(double variance, double freedom);
+
 /* A growing list of real numbers. */
 #define value_at(values, index) g_array_index(values, double, index)
 

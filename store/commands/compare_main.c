@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 static const OptionSpec output_options[] = {
-    {"format", 0, "FORMAT", "table (the default), json, csv, markdown, junit, or hosts to drain"},
+    {"format", 0, "FORMAT",
+     "table (the default), json, csv, markdown, junit, prometheus, or hosts to drain"},
     {0},
 };
 
@@ -39,6 +40,7 @@ static const CommandSpec command = {
         "  ddlb-compare all.h5 --by virtualization --baseline bare_metal\n"
         "  ddlb-compare accepted.h5 nightly.h5 --latest 1 --format junit > results.xml\n"
         "  ddlb-compare --history nightly.h5 --since 2026-03-01\n"
+        "  ddlb-compare --best cluster all.h5\n"
         "  ddlb-compare --outliers host logs/ --expect-from contract.rules\n",
     .options = (const OptionSpec *const[]){inquiry_options, output_options, input_options, NULL},
 };

@@ -6,17 +6,17 @@
 #include "store/workload/primitives.h"
 
 const OptionSpec input_options[] = {
+    {"from-path", 0, "PATTERN",
+     "Take values from the end of each path, as in '{cluster}/{nodes}/*'"},
     {"primitive", 0, "NAME", "The primitive, for an input that does not say, such as all_gather"},
     {"ranks", 0, "N", "The number of ranks, for an input that does not say"},
     {"nodes", 0, "N", "The number of nodes, likewise"},
-    {"from-path", 0, "PATTERN",
-     "Take values from the end of each path, as in '{cluster}/{nodes}/*'"},
     {0},
 };
 
-bool input_hints_parse(const Options *options, InputHints *hints, GError **error)
+bool shape_hints_parse(const Options *options, InputHints *hints, GError **error)
 {
-    *hints = (InputHints){NULL, NO_VALUE, NO_VALUE, intern(options_value(options, "from-path"))};
+    *hints = (InputHints){NULL, NO_VALUE, .nodes = NO_VALUE};
     const char *primitive = options_value(options, "primitive");
     hints->primitive = primitive ? known_primitive(primitive) : NULL;
     if (primitive && !hints->primitive) {
@@ -27,8 +27,15 @@ bool input_hints_parse(const Options *options, InputHints *hints, GError **error
         return error_unknown(error, "--primitive", primitive, (const char *const *)names->pdata);
     }
     return options_integer(options, "ranks", 1, MAX_RANKS, &hints->ranks, error) &&
-           options_integer(options, "nodes", 1, MAX_RANKS, &hints->nodes, error) &&
-           (!hints->path_pattern || path_pattern_check(hints->path_pattern, error));
+           options_integer(options, "nodes", 1, MAX_RANKS, &hints->nodes, error);
+}
+
+bool input_hints_parse(const Options *options, InputHints *hints, GError **error)
+{
+    if (!shape_hints_parse(options, hints, error))
+        return false;
+    hints->path_pattern = intern(options_value(options, "from-path"));
+    return !hints->path_pattern || path_pattern_check(hints->path_pattern, error);
 }
 
 const OptionSpec relabelling_options[] = {

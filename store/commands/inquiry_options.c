@@ -24,6 +24,7 @@ const OptionSpec inquiry_options[] = {
     {"expect", 0, "RULE",
      "Hold each host to a rule, as in 'busbw_gbs>=450 where bytes>=1G'; may repeat"},
     {"expect-from", 0, "FILE", "Take rules from a file, one on each line"},
+    {"best", 0, "KEY", "Rank the values of KEY, such as cluster, impl or a setting"},
     {"fail-on", 0, "VERDICTS",
      "What stops the gate (regressed,failed,missing,rerun); also takes the other verdicts, "
      "'unstable' and 'none'"},
@@ -78,6 +79,10 @@ static bool choose_question(const Options *options, Inquiry *inquiry, GError **e
     const char *of_fleet = first_given(options, NAMES("outliers", "expect", "expect-from"));
     const char *comparing = first_given(
         options, NAMES("outliers", "expect", "expect-from", "by", "baseline", "changed"));
+    const char *not_ranking = comparing ? comparing : first_given(options, NAMES("history"));
+    if (inquiry->best && not_ranking)
+        return error_false(error, ERROR_INPUT, "--best and --%s ask different questions; give one",
+                           not_ranking);
     if (options_given(options, "history"))
         inquiry->question = QUESTION_HISTORY;
     if (options_given(options, "topology") && !inquiry->outliers)
@@ -97,7 +102,9 @@ static bool choose_question(const Options *options, Inquiry *inquiry, GError **e
     if (!paths[0])
         return error_false(error, ERROR_INPUT, "no INPUT was given; see --help");
 
-    if (inquiry->question != QUESTION_HISTORY && (comparing || paths[1]))
+    if (inquiry->best)
+        inquiry->question = QUESTION_RANKING;
+    else if (inquiry->question != QUESTION_HISTORY && (comparing || paths[1]))
         inquiry->question = of_fleet ? QUESTION_FLEET : QUESTION_COMPARISON;
     return inquiry->question != QUESTION_COMPARISON || paths[1] || inquiry->rules.by ||
            error_false(error, ERROR_INPUT,
@@ -170,6 +177,7 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
         !options_integer(options, "latest", 1, G_MAXINT, &inquiry->rules.latest, error) ||
         !parse_key(options, "by", &inquiry->rules.by, error) ||
         !parse_key(options, "outliers", &inquiry->outliers, error) ||
+        !parse_key(options, "best", &inquiry->best, error) ||
         !parse_gate(options, &inquiry->gate, error) || !choose_question(options, inquiry, error) ||
         !parse_fleet(options, inquiry, error) || !parse_period(options, &inquiry->period, error) ||
         !input_hints_parse(options, &inquiry->hints, error))

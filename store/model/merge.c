@@ -175,3 +175,46 @@ bool dataset_merge(Dataset *into, Dataset *from, GError **error)
     }
     return true;
 }
+
+static void append_run(Run *into, const Run *from)
+{
+    g_autoptr(GHashTable) offsets = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < from->cases->len; i++) {
+        const RunCase *source = from->cases->pdata[i];
+        RunCase *target = run_plan_interned_case(into, &source->key);
+        guint known = target->measurements->len;
+        int64_t offset = known ? run_case_at(target, known - 1)->round + 1 : 0;
+        g_hash_table_insert(offsets, target, GSIZE_TO_POINTER((size_t)offset));
+        for (guint j = 0; j < source->measurements->len; j++) {
+            Measurement measurement = *run_case_at(source, j);
+            measurement.round += offset;
+            into->rounds = MAX(into->rounds, measurement.round + 1);
+            run_case_add(target, &measurement);
+        }
+    }
+    for (guint i = 0; i < from->facts->len; i++) {
+        Fact fact = *(const Fact *)from->facts->pdata[i];
+        fact.run_case = fact.run_case ? run_find_case(into, &fact.run_case->key) : NULL;
+        if (fact.round != NO_VALUE)
+            fact.round += (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(offsets, fact.run_case));
+        run_add_fact(into, &fact);
+    }
+    for (guint i = 0; i < from->labels->len; i++) {
+        const Label *label = &g_array_index(from->labels, Label, i);
+        run_set_label(into, label->key, label->value);
+    }
+    into->shared_gpu |= from->shared_gpu;
+}
+
+Run *dataset_fuse(Dataset *dataset, const char *id)
+{
+    const Run *first = dataset->runs->pdata[0];
+    Run *whole = run_new(id, first->origin);
+    whole->cluster = first->cluster;
+    for (guint i = 0; i < dataset->runs->len; i++)
+        append_run(whole, dataset->runs->pdata[i]);
+    g_hash_table_remove_all(dataset->run_index);
+    g_ptr_array_set_size(dataset->runs, 0);
+    dataset_add_run(dataset, whole);
+    return whole;
+}

@@ -417,3 +417,11 @@ void run_sort(Run *run)
     sort_if_needed(run->cases, compare_case_pointers);
     sort_if_needed(run->facts, compare_fact_pointers);
 }
+
+const char *cluster_of_job(GError **error)
+{
+    for (const char *const *name = NAMES("DDLB_CLUSTER", "SLURM_CLUSTER_NAME"); *name; name++)
+        if (g_getenv(*name) && *g_getenv(*name))
+            return name_parse(*name, g_getenv(*name), error);
+    return intern(DEFAULT_CLUSTER);
+}

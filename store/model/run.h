@@ -43,6 +43,9 @@
 /* An event of a host: "mlx5_0:1 symbol_error +12", over one continuation. */
 #define FACT_ERRORS "errors"
 
+/* Of a run that ddlb-experiment launched. */
+#define LABEL_SIDE "side"
+
 /* A planned case. Its address is stable for the life of the run. */
 typedef struct {
     CaseKey key;
@@ -146,6 +149,9 @@ bool label_parse(const char *assignment, Label *label, GError **error);
 
 /* Interns a user's name for a run or cluster. NULL if it is empty, too long or not UTF-8. */
 const char *name_parse(const char *option, const char *text, GError **error);
+
+/* The cluster that the environment names, or "default". NULL as for name_parse. */
+const char *cluster_of_job(GError **error);
 
 /* Puts cases and facts in the order that files have, which depends only on their content. */
 void run_sort(Run *run);

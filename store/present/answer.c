@@ -4,7 +4,7 @@
 #include "store/analysis/findings.h"
 
 static const Presenter *const presenters[] = {&history_presenter, &fleet_presenter,
-                                              &contract_presenter};
+                                              &contract_presenter, &ranking_presenter};
 
 static void sheet_free(gpointer data)
 {
@@ -76,6 +76,7 @@ GPtrArray *answers_new(const Analysis *analysis)
             answer->presenter = presenters[p];
             answer->result = results->pdata[i];
             presenters[p]->describe(analysis, answer);
+            answer->word = answer->word ? answer->word : outcome_words[answer->outcome];
             if (answers->len == 0)
                 findings_add_skipped(answer->findings, analysis_skipped(analysis));
             g_ptr_array_add(answers, answer);

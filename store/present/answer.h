@@ -5,6 +5,7 @@
 
 #include "store/analysis/analysis.h"
 #include "store/formats/export/csv_writer.h"
+#include "store/formats/export/exposition.h"
 #include "store/formats/export/json_values.h"
 
 /* A table of short texts. A heading that starts with '>' is of numbers. */
@@ -50,6 +51,7 @@ typedef struct {
     const Presenter *presenter;
     const void *result; /* the History, and so on */
     Outcome outcome;
+    const char *word; /* that stands first: by default, the outcome's */
     char *title;
     const char *within; /* as in Comparison */
     char *headline;
@@ -73,6 +75,7 @@ struct Presenter {
     size_t results_offset; /* of that array in the Analysis */
     void (*describe)(const Analysis *analysis, Answer *answer);
     void (*add_json)(const Answer *answer, json_t *object);
+    void (*add_gauges)(const Answer *answer, Exposition *exposition);
 
     /* CSV's columns follow `within`, and the case key's if it has them. */
     bool csv_has_key;
@@ -80,7 +83,7 @@ struct Presenter {
     void (*write_rows)(const Answer *answer, CsvWriter *writer);
 };
 
-extern const Presenter history_presenter, fleet_presenter, contract_presenter;
+extern const Presenter history_presenter, fleet_presenter, contract_presenter, ranking_presenter;
 
 /* Answer, in the analysis' order; none for comparisons or a summary. The array frees them. */
 GPtrArray *answers_new(const Analysis *analysis);

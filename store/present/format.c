@@ -1,7 +1,8 @@
 #include "store/present/format.h"
 
 static const Format *const formats[] = {
-    &table_format, &json_format, &csv_format, &markdown_format, &junit_format, &hosts_format,
+    &table_format, &json_format,  &csv_format,        &markdown_format,
+    &junit_format, &hosts_format, &prometheus_format,
 };
 
 const Format *format_find(const char *name, GError **error)

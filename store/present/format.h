@@ -16,6 +16,7 @@ extern const Format csv_format;
 extern const Format markdown_format;
 extern const Format junit_format;
 extern const Format hosts_format;
+extern const Format prometheus_format;
 
 /* A NULL name gives the default. */
 const Format *format_find(const char *name, GError **error);

@@ -42,9 +42,9 @@ static void take_cell(GString *page, char *text)
     g_free(text);
 }
 
-static void append_heading(GString *page, const char *level, Outcome outcome, const char *headline)
+static void append_heading(GString *page, const char *level, const char *word, const char *headline)
 {
-    g_string_append_printf(page, "%s%s %s: ", page->len ? "\n" : "", level, outcome_words[outcome]);
+    g_string_append_printf(page, "%s%s %s: ", page->len ? "\n" : "", level, word);
     append_text(page, headline, MAX_SENTENCE_LENGTH);
     g_string_append(page, "\n\n");
 }
@@ -103,7 +103,8 @@ static void append_cases(GString *page, const Comparison *comparison)
 
 static void append_comparison(GString *page, const Comparison *comparison, Gate gate)
 {
-    append_heading(page, "###", comparison_outcome(comparison, gate), comparison->headline);
+    append_heading(page, "###", outcome_words[comparison_outcome(comparison, gate)],
+                   comparison->headline);
     append_side(page, "Baseline", &comparison->baseline);
     append_side(page, "Candidate", &comparison->candidate);
     if (comparison->within)
@@ -135,7 +136,7 @@ static void append_sheet(GString *page, const Sheet *sheet)
 
 static void append_answer(GString *page, const Answer *answer)
 {
-    append_heading(page, "###", answer->outcome, answer->headline);
+    append_heading(page, "###", answer->word, answer->headline);
     if (answer->within)
         append_item(page, "Within", answer->within);
     append_findings(page, answer->findings);
@@ -151,7 +152,7 @@ static void write_markdown(const Analysis *analysis, FILE *stream)
     if (comparisons->len > 1) {
         Outcome worst = OUTCOME_PASS;
         g_autofree char *summary = comparisons_summary(analysis, &worst);
-        append_heading(page, "##", worst, summary);
+        append_heading(page, "##", outcome_words[worst], summary);
         g_string_truncate(page, page->len - 1);
     }
 

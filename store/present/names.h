@@ -23,5 +23,5 @@ char *names_describe_fully(const CaseKey *key);
 /* What names leave out: "float16 · cuda · 8 ranks". It may be empty. */
 char *names_shared(const Names *names);
 
-/* "llama3-8b · 8192 tokens", and the rest of a ModelLayer's key where that varies. */
+/* "llama3-8b · 8192 tokens", and the rest of a Layer's key where that varies. */
 char *names_layer(const Names *names, const char *model, const CaseKey *key);

@@ -71,9 +71,9 @@ static void print_item(FILE *stream, const char *label, const char *text)
     print_wrapped(stream, NULL, text, LABEL_WIDTH);
 }
 
-static void print_headline(FILE *stream, Outcome outcome, const char *headline)
+static void print_headline(FILE *stream, Outcome outcome, const char *first, const char *headline)
 {
-    g_autofree char *word = g_strconcat(outcome_words[outcome], ": ", NULL);
+    g_autofree char *word = g_strconcat(first ? first : outcome_words[outcome], ": ", NULL);
     print_styled(stream, outcome_styles[outcome], word, 0);
     print_wrapped(stream, BOLD, headline, strlen(word));
 }
@@ -197,7 +197,7 @@ static void print_cases(FILE *stream, const Comparison *comparison, size_t limit
 
 static void print_comparison(FILE *stream, const Comparison *comparison, Gate gate, size_t limit)
 {
-    print_headline(stream, comparison_outcome(comparison, gate), comparison->headline);
+    print_headline(stream, comparison_outcome(comparison, gate), NULL, comparison->headline);
     fputc('\n', stream);
     print_side(stream, "Baseline", &comparison->baseline);
     print_side(stream, "Candidate", &comparison->candidate);
@@ -220,7 +220,7 @@ static void print_several(FILE *stream, const Analysis *analysis)
 {
     Outcome worst = OUTCOME_PASS;
     g_autofree char *summary = comparisons_summary(analysis, &worst);
-    print_headline(stream, worst, summary);
+    print_headline(stream, worst, NULL, summary);
     fputc('\n', stream);
 
     g_autoptr(GPtrArray) comparisons = comparisons_worst_first(analysis);
@@ -271,7 +271,7 @@ static void print_sheet(FILE *stream, const Sheet *sheet)
 
 static void print_answer(FILE *stream, const Answer *answer)
 {
-    print_headline(stream, answer->outcome, answer->headline);
+    print_headline(stream, answer->outcome, answer->word, answer->headline);
     if (answer->within) {
         fputc('\n', stream);
         print_item(stream, "Within", answer->within);

@@ -124,3 +124,15 @@ char *cliff_describe(const Names *names, const Cliff *cliff)
         name, first, is_one ? "" : " to ", is_one ? "" : last, is_one ? "s" : "",
         floor(10 * cliff->ratio) / 10, larger);
 }
+
+char *schedules_describe_best(const Names *names, const Contest *contest)
+{
+    g_autoptr(GPtrArray) best = contest_best(contest);
+    if (best->len == 0)
+        return g_strdup("none ran");
+    for (guint i = 0; i < best->len; i++)
+        best->pdata[i] = (gpointer)names_impl(names, best->pdata[i]);
+    const char *fastest = g_ptr_array_steal_index(best, 0);
+    g_autofree char *tied = text_list(best, 3);
+    return g_strconcat(fastest, best->len ? ", tied with " : NULL, tied, NULL);
+}

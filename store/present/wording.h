@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/analysis/cliffs.h"
+#include "store/analysis/contest.h"
 #include "store/analysis/scaling.h"
 #include "store/present/names.h"
 
@@ -32,3 +33,6 @@ char *scaling_name(const Names *names, const Scaling *scaling);
 GPtrArray *stalls_describe(const Names *names, const GPtrArray *scalings, double threshold);
 
 char *cliff_describe(const Names *names, const Cliff *cliff);
+
+/* "serial, tied with ring", by their short names. */
+char *schedules_describe_best(const Names *names, const Contest *contest);

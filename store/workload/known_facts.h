@@ -3,6 +3,14 @@
 
 #include <stdbool.h>
 
+/* What ddlb-experiment tells a launch: where to write, and the names of the variables that it sets,
+ * between commas. */
+#define OUTPUT_VARIABLE "DDLB_OUTPUT"
+#define VARIED_VARIABLE "DDLB_VARIED"
+
+/* A warning that says "NAME has no effect", of a variable. */
+#define WARNING_SETTING_IGNORED "setting_ignored"
+
 typedef enum {
     FACT_IS_VOLATILE = 1 << 0, /* new in each job on an unchanged cluster, or about the sweep */
     FACT_IS_STACK = 1 << 1,    /* launches that differ in it are not launches of one thing */

@@ -1,5 +1,5 @@
-/* The tensor-parallel GEMMs of one transformer layer, as `ddlb-run --model` measures them. They are
- * found by their facts, and a case may stand for several GEMMs of equal shape. */
+/* The GEMMs of one transformer layer, as `ddlb-run --model` measures them. They are found by their
+ * facts, and a case may stand for several GEMMs of equal shape. */
 #pragma once
 
 #include "store/model/run.h"
@@ -16,30 +16,11 @@ typedef enum {
     LAYER_GEMM_COUNT,
 } LayerGemm;
 
-/* "qkv", "attention_output", "mlp_up" and "mlp_down". */
-extern const char *const layer_gemm_names[LAYER_GEMM_COUNT];
-
-/* Only schedules that both multiply and communicate compete. An unknown time is NAN. */
-typedef struct {
-    const RunCase *best; /* NULL when no schedule has a time */
-    double best_us;
-    double serial_us; /* the fastest `serial` */
-    size_t contenders;
-} LayerPart;
-
-/* One layer at one token count, type and method. A total is NAN unless all four parts are known. */
-typedef struct {
-    int64_t tokens;
-    int64_t ranks;
-    const char *dtype;
-    const char *method;
-    LayerPart parts[LAYER_GEMM_COUNT];
-    double best_us;
-    double serial_us;
-} Layer;
+/* "qkv" and so on, ended by NULL. */
+extern const char *const layer_gemm_names[LAYER_GEMM_COUNT + 1];
 
 /* The run's model, or NULL. */
 const char *layer_model(const Run *run);
 
-/* Layer, by type, method and tokens; empty for a run without a model. It points into the run. */
-GArray *layer_totals(const Run *run);
+/* What a case shares with the other GEMMs of its layer. */
+CaseKey layer_key(const CaseKey *member);

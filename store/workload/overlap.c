@@ -2,11 +2,19 @@
 
 #include "store/base/statistics.h"
 #include "store/workload/metrics.h"
+#include "store/workload/primitives.h"
 
 #include <math.h>
 
 /* No difference between two cases is trusted below this share of the longer one. */
 #define LEAST_NOISE 0.02
+
+bool case_is_schedule(const CaseKey *key)
+{
+    Role role = impl_role(key->impl);
+    return key->m != NO_VALUE && key->impl && primitive_multiplies(key->primitive) &&
+           role != ROLE_GEMM && role != ROLE_TRANSFER;
+}
 
 bool overlap_applies(const CaseKey *key)
 {
@@ -59,10 +67,8 @@ static double squared_error(const RunCase *run_case)
     return count > 1 ? sum_of_squares(times, count) / (double)(count * (count - 1)) : 0;
 }
 
-static Overlap overlap_against(References references, double time_us)
+Overlap overlap_from_times(References references, double gemm_us, double serial_us, double time_us)
 {
-    double gemm_us = references.gemm ? run_case_time_us(references.gemm) : NAN;
-    double serial_us = references.serial ? run_case_time_us(references.serial) : NAN;
     Overlap overlap = {
         .gemm_us = gemm_us,
         .exposed_us = time_us - gemm_us,
@@ -79,60 +85,8 @@ static Overlap overlap_against(References references, double time_us)
 
 Overlap overlap_of(const Run *run, const CaseKey *key, double time_us)
 {
-    return overlap_against(overlap_references(run, key), time_us);
-}
-
-Overlap overlap_of_winner(const Run *run, const Winner *winner)
-{
-    References references = overlap_references(run, &winner->run_case->key);
-    references.serial = winner->serial;
-    return overlap_against(references, winner->time_us);
-}
-
-/* The key that all schedules for the same work share. */
-static CaseKey work_of(const CaseKey *key)
-{
-    CaseKey work = *key;
-    work.impl = case_order(key);
-    return work;
-}
-
-static int compare_winners(gconstpointer first, gconstpointer second)
-{
-    const Winner *a = first;
-    const Winner *b = second;
-    CaseKey a_work = work_of(&a->run_case->key);
-    CaseKey b_work = work_of(&b->run_case->key);
-    int order = case_key_compare(&a_work, &b_work);
-    if (order || a->time_us == b->time_us)
-        return order ? order : case_key_compare(&a->run_case->key, &b->run_case->key);
-    return a->time_us < b->time_us ? -1 : 1;
-}
-
-GArray *overlap_winners(const Run *run)
-{
-    g_autoptr(GArray) contenders = g_array_new(FALSE, FALSE, sizeof(Winner));
-    for (guint i = 0; i < run->cases->len; i++) {
-        const RunCase *run_case = run->cases->pdata[i];
-        Winner contender = {run_case, case_order(&run_case->key), run_case_time_us(run_case), 0,
-                            NULL};
-        if (overlap_applies(&run_case->key) && !isnan(contender.time_us))
-            g_array_append_val(contenders, contender);
-    }
-    g_array_sort(contenders, compare_winners);
-
-    GArray *winners = g_array_new(FALSE, FALSE, sizeof(Winner));
-    CaseKey last_work = case_key_blank();
-    for (guint i = 0; i < contenders->len; i++) {
-        const Winner *contender = &g_array_index(contenders, Winner, i);
-        CaseKey work = work_of(&contender->run_case->key);
-        if (winners->len == 0 || !case_key_equal(&work, &last_work))
-            g_array_append_vals(winners, contender, 1);
-        Winner *winner = &g_array_index(winners, Winner, winners->len - 1);
-        winner->contenders++;
-        if (!winner->serial && impl_role(contender->run_case->key.impl) == ROLE_SERIAL)
-            winner->serial = contender->run_case;
-        last_work = work;
-    }
-    return winners;
+    References references = overlap_references(run, key);
+    return overlap_from_times(references, references.gemm ? run_case_time_us(references.gemm) : NAN,
+                              references.serial ? run_case_time_us(references.serial) : NAN,
+                              time_us);
 }

@@ -20,7 +20,8 @@ typedef struct {
     double speedup;    /* serial's time over this one */
 } Overlap;
 
-/* Whether the case both multiplies and communicates, by one of our own schedules. */
+/* Whether the case both multiplies and communicates, and whether by a schedule of our own. */
+bool case_is_schedule(const CaseKey *key);
 bool overlap_applies(const CaseKey *key);
 
 References overlap_references(const Run *run, const CaseKey *key);
@@ -28,17 +29,5 @@ References overlap_references(const Run *run, const CaseKey *key);
 /* Against the references' times over all their rounds. */
 Overlap overlap_of(const Run *run, const CaseKey *key, double time_us);
 
-/* Of cases that do the same work (one shape, type, method and order), the fastest schedule. */
-typedef struct {
-    const RunCase *run_case;
-    const char *order; /* NULL unless the primitive has orders */
-    double time_us;
-    size_t contenders;
-    const RunCase *serial; /* the fastest, on any back end; or NULL */
-} Winner;
-
-/* Winner, in the order of their keys. */
-GArray *overlap_winners(const Run *run);
-
-/* Against the winner's `serial`, so that a slow back end cannot flatter its own schedules. */
-Overlap overlap_of_winner(const Run *run, const Winner *winner);
+/* Against times from elsewhere. The references give only their noise. */
+Overlap overlap_from_times(References references, double gemm_us, double serial_us, double time_us);

@@ -20,7 +20,8 @@ whole_job() {
       --force -o $side.h5
   done
   ddlb-store verify a.h5
-  ddlb-compare a.h5 b.h5 || (($? == 1))
+  ddlb-experiment --version
+  ddlb-compare a.h5 b.h5 || (($? == 1 || $? == 3))
   ddlb-report -o review.pdf a.h5 b.h5
   [[ $(pdffonts review.pdf) == *DejaVuSans* ]]
 }

@@ -54,7 +54,9 @@ CurveCharts *curve_charts_new(const Group *curve)
     charts->time = add_chart(charts, "Time", UNIT_MICROSECONDS);
     const Rate *rate = NULL;
     for (guint i = curve->cases->len; i-- > 0 && !rate;)
-        rate = rate_for(&group_case(curve, i)->key);
+        rate = rate_for(group_case(curve, i)->candidate.count
+                            ? &group_case(curve, i)->candidate.launches[0].run_case->key
+                            : &group_case(curve, i)->key);
     if (rate)
         charts->rate = add_chart(charts, rate->title, UNIT_NUMBER);
     if (!group_axis(curve))
@@ -87,6 +89,7 @@ void curve_charts_add(CurveCharts *charts, const char *name, Pen pen, const Case
         pen.line = LINE_NONE;
     series_add_band(chart_series(charts->time, name, pen), x, side->time_us, fastest, slowest);
 
+    key = side->count ? &side->launches[0].run_case->key : key; /* with nothing ignored */
     const Rate *rate = rate_for(key);
     if (rate && charts->rate && g_str_equal(rate->title, charts->rate->y_title))
         series_add_band(chart_series(charts->rate, name, pen), x, rate->of(key, side->time_us),

@@ -32,6 +32,18 @@ void front_masthead(Document *document, const Report *report)
     document_skip(document, 7);
 }
 
+bool front_note(Document *document, char *const *paragraphs, Budget budget)
+{
+    bool is_whole = true;
+    for (size_t i = 0; paragraphs && paragraphs[i] && is_whole; i++)
+        is_whole = i < budget.items &&
+                   document_item(document, "", COLOUR_GREY, paragraphs[i], budget.lines);
+    if (!is_whole)
+        document_paragraph(document, STYLE_NOTE, "The whole note is on the next page.");
+    document_skip(document, paragraphs ? 7 : 0);
+    return is_whole;
+}
+
 void front_subjects(const PageContext *context, const Subject *subjects, size_t count)
 {
     Document *document = context->document;

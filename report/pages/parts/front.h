@@ -8,6 +8,9 @@
 
 void front_masthead(Document *document, const Report *report);
 
+/* The paragraphs may be NULL. False if the budget cut any. */
+bool front_note(Document *document, char *const *paragraphs, Budget budget);
+
 /* What the report is about: "Baseline", its name, and its Runs. */
 typedef struct {
     const char *role;

@@ -11,6 +11,7 @@
 typedef struct {
     Question kind;
     char *title;
+    GStrv note; /* its paragraphs; or NULL */
     Paper paper;
     GDateTime *created;
     double threshold;

@@ -90,15 +90,14 @@ static void estimate_from_neighbours(CaseResult *result, const Evidence *nearby,
     result->freedom = SWEEP_FREEDOM;
 }
 
-/* The case's own variance is shrunk toward its neighbours'. One from few launches is mostly too
- * small, which Wilson and Hilferty's cube undoes. */
+/* The case's own variance is shrunk toward its neighbours'. */
 static void estimate_from_launches(const Evidence *evidence, const Evidence *nearby, size_t count)
 {
     double variances[NEARBY_VARIANCES];
     size_t known = 0;
     for (const Evidence *each = nearby; each < nearby + count; each++)
         if (freedom_of(each) > 0)
-            variances[known++] = variance_of(each) / pow(1 - 2 / (9 * freedom_of(each)), 3);
+            variances[known++] = variance_unbias(variance_of(each), freedom_of(each));
     double least = LEAST_LAUNCH_SPREAD * LEAST_LAUNCH_SPREAD;
     double freedom = freedom_of(evidence);
     double weight = fmin(MAX_PRIOR_WEIGHT, freedom * (double)(known - 1));

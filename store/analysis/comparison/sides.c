@@ -216,7 +216,7 @@ bool compare_by_key(const Selection *selection, const char *key, const char *bas
                     const Rules *rules, Analysis *analysis, GError **error)
 {
     const GPtrArray *runs = selection->runs;
-    if (!subsets_check_exclusive(runs, key, error))
+    if (!subsets_check_exclusive(runs, key, "--by", error))
         return false;
     g_autoptr(GPtrArray) subsets = subsets_by(runs, key);
     const Subset *baseline = choose_baseline(subsets, key, baseline_value, error);

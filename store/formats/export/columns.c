@@ -79,3 +79,9 @@ void write_summary(CsvWriter *writer, const Measurement *measurement)
     for (size_t i = 0; i < SUMMARY_COLUMN_COUNT; i++)
         csv_write_real(writer, *summary_field(&summary, i));
 }
+
+char *column_text(const Run *run, const RunCase *run_case, const char *key)
+{
+    g_autoptr(GPtrArray) values = query_values(run, run_case, key);
+    return texts_join(values, ";");
+}

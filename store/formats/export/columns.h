@@ -28,3 +28,6 @@ void write_identity(CsvWriter *writer, const GPtrArray *label_keys, const Extrac
 /* The cells of a measurement's summary, and of what kind it is. */
 void write_summary_headings(CsvWriter *writer);
 void write_summary(CsvWriter *writer, const Measurement *measurement);
+
+/* The values of a --column KEY, joined. The caller frees it. */
+char *column_text(const Run *run, const RunCase *run_case, const char *key);

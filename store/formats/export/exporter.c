@@ -1,7 +1,8 @@
 #include "store/formats/export/exporter.h"
 
 static const Exporter *const exporters[] = {
-    &csv_exporter, &raw_csv_exporter, &json_exporter, &raw_json_exporter, &ddlb_csv_exporter,
+    &csv_exporter,      &raw_csv_exporter,  &json_exporter,
+    &raw_json_exporter, &ddlb_csv_exporter, &prometheus_exporter,
 };
 
 const Exporter *exporter_find(const char *name, bool raw, GError **error)
@@ -22,5 +23,5 @@ const Exporter *exporter_find(const char *name, bool raw, GError **error)
 bool export_run(const Exporter *exporter, const Run *run, FILE *stream, GError **error)
 {
     Excerpt whole = {run, run->cases};
-    return exporter->write(&(Extract){&whole, 1}, stream, error);
+    return exporter->write(&(Extract){&whole, .count = 1}, stream, error);
 }

@@ -9,6 +9,8 @@
 typedef struct {
     const char *name;
     bool raw; /* one of the formats that --raw selects: every time of every rank */
+    bool takes_columns;
+    bool shows_best;
     bool (*write)(const Extract *extract, FILE *stream, GError **error);
 } Exporter;
 
@@ -16,6 +18,7 @@ extern const Exporter csv_exporter;
 extern const Exporter raw_csv_exporter;
 extern const Exporter json_exporter;
 extern const Exporter raw_json_exporter;
+extern const Exporter prometheus_exporter;
 
 /* DDLB's own layout, with a row for each GEMM case that has a time. It warns of what that layout
  * cannot hold. */

@@ -5,7 +5,7 @@ Extract *extract_new(const Dataset *dataset, const Filter *filter, GError **erro
     if (!filter_check(filter, &dataset, 1, error))
         return NULL;
     Extract *extract = g_new(Extract, 1);
-    *extract = (Extract){g_new0(Excerpt, dataset->runs->len), 0};
+    *extract = (Extract){g_new0(Excerpt, dataset->runs->len), .count = 0};
     for (guint i = 0; i < dataset->runs->len; i++) {
         const Run *run = dataset->runs->pdata[i];
         if (filter_matches_run(filter, run))
@@ -20,6 +20,7 @@ void extract_free(Extract *extract)
         return;
     for (size_t i = 0; i < extract->count; i++)
         g_ptr_array_unref(extract->excerpts[i].cases);
+    g_clear_pointer(&extract->best, g_hash_table_unref);
     g_free(extract->excerpts);
     g_free(extract);
 }
@@ -32,6 +33,7 @@ bool extract_next(const Extract *extract, ExtractCursor *visit)
             const RunCase *run_case = excerpt->cases->pdata[visit->case_index];
             if (visit->next_measurement < run_case->measurements->len) {
                 visit->run = excerpt->run;
+                visit->run_case = run_case;
                 visit->key = &run_case->key;
                 visit->measurement = run_case_at(run_case, visit->next_measurement++);
                 return true;
@@ -52,4 +54,9 @@ GPtrArray *extract_label_keys(const Extract *extract)
     }
     texts_sort_unique(keys);
     return keys;
+}
+
+int extract_standing(const Extract *extract, const RunCase *run_case)
+{
+    return extract->best ? GPOINTER_TO_INT(g_hash_table_lookup(extract->best, run_case)) : 0;
 }

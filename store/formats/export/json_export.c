@@ -122,15 +122,18 @@ static json_t *samples_to_json(const Measurement *measurement, GError **error)
     return iterations;
 }
 
-static bool write_measurements(FILE *stream, Excerpt excerpt, bool raw, GError **error)
+static bool write_measurements(FILE *stream, const Extract *extract, Excerpt excerpt, bool raw,
+                               GError **error)
 {
-    const Extract one_run = {&excerpt, 1};
+    const Extract one_run = {&excerpt, .count = 1};
     size_t count = 0;
     for (ExtractCursor at = {0}; !ferror(stream) && extract_next(&one_run, &at);) {
         json_t *samples = raw ? samples_to_json(at.measurement, error) : NULL;
         if (raw && !samples)
             return false;
         json_t *object = measurement_to_json(&at);
+        int standing = extract_standing(extract, at.run_case);
+        json_object_set_new(object, "best", standing ? json_boolean(standing == 2) : json_null());
         if (raw)
             json_object_set_new(object, "times_ns", samples);
         start_item(stream, count++);
@@ -151,7 +154,7 @@ static bool write_document(const Extract *extract, bool raw, FILE *stream, GErro
         fputs("],\n\"pending_cases\": [", stream);
         write_pending_cases(stream, excerpt);
         fputs("],\n\"measurements\": [", stream);
-        if (!write_measurements(stream, *excerpt, raw, error))
+        if (!write_measurements(stream, extract, *excerpt, raw, error))
             return false;
         fputs("]}", stream);
     }
@@ -169,5 +172,6 @@ static bool write_with_samples(const Extract *extract, FILE *stream, GError **er
     return write_document(extract, true, stream, error);
 }
 
-const Exporter json_exporter = {.name = "json", .write = write_summaries};
-const Exporter raw_json_exporter = {.name = "json", .raw = true, .write = write_with_samples};
+const Exporter json_exporter = {.name = "json", .shows_best = true, .write = write_summaries};
+const Exporter raw_json_exporter = {
+    .name = "json", .shows_best = true, .raw = true, .write = write_with_samples};

@@ -159,9 +159,13 @@ static char *describe_shortfall(const Census *census, size_t launches)
 static const char *how_to_add_launches(const Comparison *comparison)
 {
     const Run *run = comparison->candidate.runs->pdata[0];
-    return g_strcmp0(run->origin, "ddlb-run") == 0
-               ? "Alternate the sides, and keep each in its file with 'ddlb-run --append'."
-               : "Alternate the sides, and keep each side's files in a folder to compare.";
+    return run_label(run, LABEL_SIDE)
+               ? "Raise --max-launches, and 'ddlb-experiment --resume' goes on."
+           : g_strcmp0(run->origin, "ddlb-run") == 0
+               ? "'ddlb-experiment' alternates the sides until the answer is firm. By hand, keep "
+                 "each in its file with 'ddlb-run --append'."
+               : "'ddlb-experiment' alternates the sides until the answer is firm. By hand, keep "
+                 "each side's files in a folder to compare.";
 }
 
 static void advise(Comparison *comparison, const Census *census)

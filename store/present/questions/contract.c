@@ -108,11 +108,19 @@ static void write_rows(const Answer *answer, CsvWriter *writer)
     }
 }
 
+static void add_gauges(const Answer *answer, Exposition *exposition)
+{
+    static const Gauge misses = {"expectation_misses", "Results that miss the rule"};
+    exposition_add(exposition, &misses, NAMES("subject", answer->title),
+                   ((const Expectation *)answer->result)->misses);
+}
+
 const Presenter contract_presenter = {
     .name = "expectations",
     .results_offset = offsetof(Analysis, expectations),
     .describe = describe,
     .add_json = add_json,
+    .add_gauges = add_gauges,
     .csv_has_key = true,
     .csv_headings = NAMES("rule", "hosts", "value", "passed", "reason"),
     .write_rows = write_rows,

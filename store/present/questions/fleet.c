@@ -215,11 +215,35 @@ static void write_rows(const Answer *answer, CsvWriter *writer)
             write_row(writer, fleet, fleet->members->pdata[i], NULL);
 }
 
+static void add_gauges(const Answer *answer, Exposition *exposition)
+{
+    static const Gauge teams = {"fleet_bad_teams",
+                                "Pairs or sets of hosts that were slow or failed"};
+    static const Gauge suspects = {"fleet_suspects",
+                                   "Faulty parts of the kind, provisional ones too"};
+    static const Gauge members = {"fleet_suspect", "1 for each host that holds a suspect"};
+    const Fleet *fleet = answer->result;
+    double counts[SUSPECT_LINK + 1] = {0};
+    for (guint i = 0; i < fleet->blame.suspects->len; i++) {
+        const Suspect *suspect = fleet->blame.suspects->pdata[i];
+        counts[suspect->kind]++;
+        if (suspect_is_of_one_host(suspect))
+            exposition_add(exposition, &members,
+                           NAMES("subject", answer->title, "host", suspect->hosts->pdata[0]), 1);
+    }
+    for (SuspectKind kind = 0; kind <= SUSPECT_LINK; kind++)
+        exposition_add(exposition, &suspects,
+                       NAMES("subject", answer->title, "kind", suspect_kind_names[kind]),
+                       counts[kind]);
+    exposition_add(exposition, &teams, NAMES("subject", answer->title), fleet->bad_teams->len);
+}
+
 const Presenter fleet_presenter = {
     .name = "fleets",
     .results_offset = offsetof(Analysis, fleets),
     .describe = describe,
     .add_json = add_json,
+    .add_gauges = add_gauges,
     .csv_headings =
         NAMES("key", "value", "ratio", "kind", "failed", "provisional", "reason", "runs", "cases"),
     .write_rows = write_rows,

@@ -193,11 +193,22 @@ static void write_rows(const Answer *answer, CsvWriter *writer)
     }
 }
 
+static void add_gauges(const Answer *answer, Exposition *exposition)
+{
+    static const Gauge cases = {"history_cases", "Cases in the state, at the newest night"};
+    const History *history = answer->result;
+    for (CaseState state = 0; state < CASE_COUNT; state++)
+        exposition_add(exposition, &cases,
+                       NAMES("subject", answer->title, "state", case_state_names[state]),
+                       (double)history->counts[state]);
+}
+
 const Presenter history_presenter = {
     .name = "histories",
     .results_offset = offsetof(Analysis, histories),
     .describe = describe,
     .add_json = add_json,
+    .add_gauges = add_gauges,
     .csv_has_key = true,
     .csv_headings =
         NAMES("state", "first_us", "last_us", "kind", "started", "ended", "ratio", "provisional"),

@@ -171,12 +171,14 @@ def test_a_and_b_alternate_in_one_job(slurm):
     environment |= wrapped_runner('[ -z "$NCCL_ALGO" ] || set -- "$@" --where=bytes=1024')
     job = slurm.submit("ab.sbatch", *settings, *SMALL, env=environment)
     slurm.reach(job, "COMPLETED", "FAILED")
-    a, b = f"ab-{job}/a.h5", f"ab-{job}/b.h5"
-    verdict = run("ddlb-compare", a, b, status=1)
+    store = f"ab-{job}/ab.h5"
+    verdict = run("ddlb-compare", store, "--by", "side", "--baseline", "a", status=1)
     assert "missing from the candidate" in verdict.stdout and verdict.stdout in slurm.finish(job, 1)
-    assert (fact_texts(a, "slurm_step"), fact_texts(b, "slurm_step")) == ({"0", "2"}, {"1", "3"})
-    assert (fact_texts(a, "NCCL_ALGO"), fact_texts(b, "NCCL_ALGO")) == (set(), {"Tree"})
-    assert fact_texts(b, "mpi_components") == {"pml/ob1 btl/self btl/tcp"}
+    keys = ("slurm_step", "side", "NCCL_ALGO")
+    rows = exported(store, *(f"--column={key}" for key in keys))
+    launches = sorted({"".join(row[key] for key in keys) for row in rows})
+    assert launches == ["0a", "1bTree", "2bTree", "3a"]
+    assert "pml/ob1 btl/self btl/tcp" in fact_texts(store, "mpi_components")
     assert Path(f"ab-{job}/review.pdf").read_bytes().startswith(b"%PDF")
 
 

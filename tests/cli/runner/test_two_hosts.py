@@ -112,3 +112,27 @@ def test_a_cut_link_ends_in_a_timeout(hosts, links):
     [stuck] = [row for row in rows if row["status"] != "ok"]
     assert stuck["status"] == "timeout" and "west" in stuck["reason"]
     assert all(row in rows for row in before)
+
+
+def experiment(hosts, *options, launcher=(), status=None):
+    command = ["ddlb-experiment", "-o", "e.h5", "--best", "--max-launches=1", *options, "--"]
+    return hosts.run(*command, *MPIRUN, *launcher, *SWEEP[:-2], status=status)
+
+
+def test_an_experiment_reaches_every_host_or_says_so(hosts):
+    varied = ["--vary=NCCL_PROTO=Simple", "--vary=NCCL_PROTO=LL", "--vary=OWN_KNOB=a b"]
+    experiment(hosts, *varied, launcher=["-x", "PATH"], status=0)
+    assert host_facts("e.h5", "OWN_KNOB") >= {("east", "a b"), ("west", "a b")}
+    assert {("west", "Simple"), ("west", "LL")} < host_facts("e.h5", "NCCL_PROTO")
+    wall = ["sh", "-c", '[ "$(hostname)" = east ] || unset NCCL_PROTO; exec "$@"', "-"]
+    refusal = experiment(hosts, "--force", *varied, launcher=wall, status=2).stderr
+    assert "NCCL_PROTO did not reach the ranks on west" in refusal
+
+
+def test_an_experiment_shows_that_each_algorithm_was_used(hosts):
+    varied = [f"--vary=OMPI_MCA_coll_tuned_allgather_algorithm={number}" for number in (1, 4)]
+    assert "use_dynamic_rules=1" in experiment(hosts, *varied, status=2).stderr
+    experiment(hosts, *varied, "--vary=OMPI_MCA_coll_tuned_use_dynamic_rules=1", status=0)
+    rows = exported("e.h5", "--column=side", "--column=mpi_allgather_algorithm")
+    used = {(row["side"], row["mpi_allgather_algorithm"]) for row in rows}
+    assert used == {("1", "linear"), ("4", "ring")}

@@ -79,7 +79,8 @@ def test_json_follows_its_schema_and_agrees_with_the_csv(native):
     entries = [entry for each in runs for entry in each["measurements"]]
     for entry, row in zip(entries, exported("all.h5"), strict=True):
         for name in entry.keys() - {"continuation"}:
-            assert entry[name] == (type(entry[name])(row[name]) if row[name] else None)
+            read = json.loads if name == "best" else type(entry[name])
+            assert entry[name] == (read(row[name]) if row[name] else None)
 
 
 def test_exports_hold_rates_and_overlap(native):

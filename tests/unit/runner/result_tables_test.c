@@ -37,9 +37,18 @@ static char *printed(void (*print)(const Run *), const Run *run)
     return text;
 }
 
+static Dataset *dataset;
+
+static void print_winners(const Run *run)
+{
+    print_best_schedules(dataset, run);
+}
+
 static void a_slow_serial_does_not_flatter_the_winner(G_GNUC_UNUSED void **state)
 {
-    g_autoptr(Run) run = run_new("a", "ddlb-run");
+    g_autoptr(Dataset) own = dataset = dataset_new();
+    Run *run = run_new("a", "ddlb-run");
+    dataset_add_run(own, run);
     add_case(run, "serial;backend=ucc;order=AG_before", 900);
     add_case(run, "ring;backend=ucc", 100);
     g_autofree char *one_backend = printed(print_case_table, run);
@@ -50,7 +59,7 @@ static void a_slow_serial_does_not_flatter_the_winner(G_GNUC_UNUSED void **state
     g_autofree char *cases = printed(print_case_table, run);
     assert_contains(cases, "9.00x  ring;backend=ucc");
     assert_contains(cases, "against serial on the same back end");
-    g_autofree char *winners = printed(print_winner_table, run);
+    g_autofree char *winners = printed(print_winners, run);
     assert_contains(winners, "1.25x  ring;backend=ucc");
 }
 

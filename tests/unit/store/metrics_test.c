@@ -85,34 +85,12 @@ static void overlap_is_measured_against_the_same_order(G_GNUC_UNUSED void **stat
     assert_true(isnan(overlap_of(run, &ring, 110).efficiency));
 }
 
-static void winners_are_right_and_never_cross_orders(G_GNUC_UNUSED void **state)
-{
-    g_autoptr(Run) run = run_new("a", "ddlb-run");
-    add_round(run, "compute_only;size=unsharded", STATUS_OK, 1);
-    add_round(run, "comm_only;backend=mpi;order=AG_before", STATUS_OK, 1);
-    add_round(run, "ring;backend=mpi", STATUS_OK, 2);
-    add_round(run, "ring;backend=mpi", STATUS_INVALID, 2);
-    add_round(run, "serial;backend=mpi;order=AG_after", STATUS_OK, 60);
-    add_round(run, SERIAL, STATUS_OK, 140);
-    add_round(run, RING, STATUS_OK, 110);
-    add_round(run, "serial;backend=ucc;order=AG_before", STATUS_OK, 900);
-
-    g_autoptr(GArray) winners = overlap_winners(run);
-    assert_int_equal(winners->len, 2);
-    assert_string_equal(g_array_index(winners, Winner, 0).order, "AG_after");
-    assert_string_equal(g_array_index(winners, Winner, 1).run_case->key.impl, RING);
-    assert_int_equal(g_array_index(winners, Winner, 1).contenders, 3);
-    assert_near(overlap_of_winner(run, &g_array_index(winners, Winner, 1)).speedup, 140.0 / 110,
-                1e-12);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tflops_are_for_one_device),
         cmocka_unit_test(bandwidths_follow_nccl_tests),
         cmocka_unit_test(overlap_is_measured_against_the_same_order),
-        cmocka_unit_test(winners_are_right_and_never_cross_orders),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

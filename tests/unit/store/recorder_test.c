@@ -65,6 +65,7 @@ static void overwrite(const char *path, const void *bytes, size_t size)
 {
     assert_true(
         g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0666, NULL));
+    assert_int_equal(truncate(path, (off_t)size), 0); /* which GLib 2.74 leaves out */
 }
 
 static void a_killed_job_reads_like_any_other(G_GNUC_UNUSED void **state)
@@ -123,8 +124,10 @@ static void a_journal_cut_anywhere_keeps_its_whole_records(G_GNUC_UNUSED void **
     size_t kept = 0;
     for (size_t size = 0; size <= g_bytes_get_size(journal); size++) {
         overwrite("a.h5.journal", g_bytes_get_data(journal, NULL), size);
-        g_autoptr(Dataset) dataset = store_file_verify("a.h5", NULL);
+        g_autoptr(Dataset) dataset = store_file_read("a.h5", NULL);
         assert_non_null(dataset);
+        g_autoptr(Dataset) whole = store_file_verify("a.h5", NULL);
+        assert_true(whole || count_measurements(dataset) == 0);
         assert_true(count_measurements(dataset) >= kept);
         kept = count_measurements(dataset);
     }

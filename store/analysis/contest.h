@@ -1,0 +1,59 @@
+/* Which of several things is the fastest at one piece of work, with launches as the sample. It
+ * points into Views. docs/decision-rule.md has the rule. */
+#pragma once
+
+#include "store/analysis/view.h"
+
+typedef struct {
+    const char *name; /* interned; the same in each contest that it enters */
+    const CaseResult *result;
+    double time_us;
+    size_t launches;
+    double log_error; /* the standard error of log(time_us) */
+    double freedom;
+
+    double ratio; /* to the fastest, with one-sided 95% bounds */
+    double ratio_low;
+    double ratio_high;
+    double p_beaten; /* of "no rival is faster", allowing for their number */
+} Entrant;
+
+typedef struct {
+    CaseKey key;       /* of the work */
+    GArray *entrants;  /* Entrant; once decided, the fastest first */
+    GPtrArray *failed; /* the names of those whose launches failed */
+} Contest;
+
+#define contest_entrant(contest, index) (&g_array_index((contest)->entrants, Entrant, index))
+
+/* A plain 5% would name a sole winner among equals twice as often as that. */
+#define RULED_OUT_P 0.015
+
+/* Whether the data cannot rule it out as the fastest. */
+static inline bool entrant_is_best(const Entrant *entrant)
+{
+    return entrant->p_beaten >= RULED_OUT_P;
+}
+
+/* An array that frees its Contests. */
+GPtrArray *contests_new(void);
+Contest *contests_add(GPtrArray *contests, const CaseKey *key);
+
+/* The result is a View's. One that has no time of its own stays out. */
+void contest_enter(Contest *contest, const char *name, const CaseResult *result);
+
+/* Neighbours in the array lend each other evidence of noise, so it should be in key order. */
+void contests_decide(GPtrArray *contests);
+
+/* One of geometric means, over decided Contests that all have each of the `names`. It is added to
+ * `into`. Its entrants have no `result`. */
+Contest *contests_combine(const GPtrArray *contests, const GPtrArray *names, GPtrArray *into);
+
+/* NULL if it has no time there. */
+const Entrant *contest_find(const Contest *contest, const char *name);
+
+/* The names of the best, the fastest first. */
+GPtrArray *contest_best(const Contest *contest);
+
+/* NAN if none has a time. */
+double contest_best_us(const Contest *contest);

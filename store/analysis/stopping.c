@@ -1,0 +1,77 @@
+#include "store/analysis/stopping.h"
+
+#include "store/base/distributions.h"
+#include "store/base/statistics.h"
+
+/* For each look, and shared by the candidates. */
+#define EARLY_DISCOVERY_RATE 0.01
+#define CLEARLY_BEATEN_P (RULED_OUT_P / 5)
+
+static void open_side(GHashTable *open, const GPtrArray *runs)
+{
+    const char *side = runs->len ? run_label(runs->pdata[0], LABEL_SIDE) : NULL;
+    if (side)
+        g_hash_table_add(open, (gpointer)side);
+}
+
+static bool is_proven_slower(const Comparison *comparison, guint candidates)
+{
+    g_autoptr(GArray) p_values = values_new();
+    for (guint i = 0; i < comparison->cases->len; i++)
+        if (case_was_tested(comparison_case(comparison, i)))
+            values_add(p_values, comparison_case(comparison, i)->p_slower);
+    return comparison->counts[VERDICT_REGRESSED] && !comparison->provisional &&
+           discovery_cutoff(values_data(p_values), p_values->len,
+                            EARLY_DISCOVERY_RATE / candidates) >= 0;
+}
+
+static bool is_open(const Comparison *comparison, guint candidates)
+{
+    const size_t *counts = comparison->counts;
+    if (counts[VERDICT_FAILED] || counts[VERDICT_MISSING] ||
+        is_proven_slower(comparison, candidates))
+        return false;
+    return counts[VERDICT_REGRESSED] || counts[VERDICT_SUSPECT] || counts[VERDICT_INCONCLUSIVE] ||
+           comparison->provisional || comparison_needs_rerun(comparison);
+}
+
+/* It is settled when all that have not clearly lost are within the threshold of the fastest. */
+static void add_contenders(const Contest *contest, double threshold, GHashTable *names)
+{
+    bool is_settled = true;
+    for (guint i = 1; i < contest->entrants->len; i++) {
+        const Entrant *entrant = contest_entrant(contest, i);
+        is_settled &= entrant->p_beaten < CLEARLY_BEATEN_P || entrant->ratio_high <= 1 + threshold;
+    }
+    for (guint i = 0; !is_settled && i < contest->entrants->len; i++)
+        if (contest_entrant(contest, i)->p_beaten >= CLEARLY_BEATEN_P)
+            g_hash_table_add(names, (gpointer)contest_entrant(contest, i)->name);
+}
+
+static void open_contenders(const Ranking *ranking, double threshold, GHashTable *open)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
+    add_contenders(ranking->overall, threshold, names);
+    for (guint i = 0; i < ranking->contests->len; i++)
+        add_contenders(ranking->contests->pdata[i], threshold, names);
+    for (guint i = 0; i < ranking->views->len; i++) {
+        const View *view = ranking->views->pdata[i];
+        if (g_hash_table_contains(names, intern(view->label)))
+            open_side(open, view->runs);
+    }
+}
+
+GHashTable *stopping_open_sides(const Analysis *analysis)
+{
+    GHashTable *open = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < analysis->rankings->len; i++)
+        open_contenders(analysis->rankings->pdata[i], analysis->threshold, open);
+    for (guint i = 0; i < analysis->comparisons->len; i++) {
+        const Comparison *comparison = analysis->comparisons->pdata[i];
+        if (!is_open(comparison, analysis->comparisons->len))
+            continue;
+        open_side(open, comparison->baseline.runs);
+        open_side(open, comparison->candidate.runs);
+    }
+    return open;
+}

@@ -1,0 +1,281 @@
+#include "store/analysis/findings.h"
+#include "store/present/answer.h"
+#include "store/present/wording.h"
+
+#include <math.h>
+
+#define MAX_NAMED 6
+#define MAX_DIFFERENCES 8
+
+static const char *value_at_index(const Ranking *ranking, guint index)
+{
+    return intern(((const View *)ranking->views->pdata[index])->label);
+}
+
+/* The overall order, and then the values that are not in it. */
+static GPtrArray *values_in_order(const Ranking *ranking)
+{
+    GPtrArray *values = g_ptr_array_new();
+    for (guint i = 0; i < ranking->overall->entrants->len; i++)
+        g_ptr_array_add(values, (gpointer)contest_entrant(ranking->overall, i)->name);
+    for (guint i = 0; i < ranking->views->len; i++)
+        if (!contest_find(ranking->overall, value_at_index(ranking, i)))
+            g_ptr_array_add(values, (gpointer)value_at_index(ranking, i));
+    return values;
+}
+
+static size_t count_upsets(const Ranking *ranking)
+{
+    size_t upsets = 0;
+    for (guint i = 0; i < ranking->shared->len; i++)
+        upsets += !entrant_is_best(
+            contest_find(ranking->shared->pdata[i], contest_entrant(ranking->overall, 0)->name));
+    return upsets;
+}
+
+static char *headline_of(const Ranking *ranking)
+{
+    const Contest *overall = ranking->overall;
+    const char *leader = contest_entrant(overall, 0)->name;
+    g_autoptr(GPtrArray) best = contest_best(overall);
+    g_autofree char *list = text_list(best, MAX_NAMED);
+    g_autofree char *cases = count_format(ranking->shared->len, "case");
+    GString *text = g_string_new(NULL);
+    if (overall->entrants->len == 1)
+        g_string_printf(text, "Only %s has times.", leader);
+    else if (best->len > 1)
+        g_string_printf(text, "Over %s, the launches do not tell %s apart as the fastest %s.",
+                        cases, list, ranking->key);
+    else
+        g_string_printf(text, "Over %s, the fastest %s is %s.", cases, ranking->key, leader);
+    if (best->len == 1 && overall->entrants->len > 1) {
+        g_autofree char *lead = ratio_format(contest_entrant(overall, 1)->ratio);
+        g_string_append_printf(text, " Next is %s, at %s in time.",
+                               contest_entrant(overall, 1)->name, lead);
+    }
+    size_t upsets = count_upsets(ranking);
+    if (upsets)
+        g_string_append_printf(text, " Another beats %s in %zu of them.", leader, upsets);
+    return g_string_free(text, FALSE);
+}
+
+static void add_differences(Answer *answer, const Ranking *ranking)
+{
+    guint count = ranking->differences->len;
+    for (guint i = 0; i < MIN(count, MAX_DIFFERENCES); i++) {
+        const Difference *difference = &g_array_index(ranking->differences, Difference, i);
+        g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
+        for (guint v = 0; v < ranking->views->len; v++) {
+            const char *text = difference->texts->pdata[v];
+            g_ptr_array_add(items, g_strconcat(value_at_index(ranking, v), " has ",
+                                               text ? text : "none recorded", NULL));
+        }
+        g_autofree char *list = text_list(items, MAX_NAMED);
+        findings_add(answer->findings, FINDING_ENVIRONMENT, "They also differ in %s: %s.",
+                     difference->name, list);
+    }
+    if (count > MAX_DIFFERENCES)
+        findings_add(answer->findings, FINDING_ENVIRONMENT,
+                     "And in %u more ways; --format json lists all.", count - MAX_DIFFERENCES);
+}
+
+static void add_caveats(Answer *answer, const Ranking *ranking)
+{
+    g_autoptr(GPtrArray) single = g_ptr_array_new();
+    for (guint i = 0; i < ranking->views->len; i++) {
+        const char *value = value_at_index(ranking, i);
+        const Entrant *entrant = contest_find(ranking->overall, value);
+        size_t failures = ranking_failures(ranking, value);
+        if (failures) {
+            findings_add(answer->findings, FINDING_WARNING,
+                         "%s failed in %zu case%s, and is not ranked there.", value, failures,
+                         text_plural((int64_t)failures));
+        } else if (!entrant) {
+            findings_add(answer->findings, FINDING_WARNING,
+                         "%s is not in the order, since it has none of those cases.", value);
+        }
+        if (entrant && entrant->launches == 1)
+            g_ptr_array_add(single, (gpointer)value);
+    }
+    size_t all = ranking->contests->len + ranking->lone_cases;
+    if (ranking->shared->len < all)
+        findings_add(answer->findings, FINDING_WARNING,
+                     "The order rests on the %u of %zu cases that the values share.",
+                     ranking->shared->len, all);
+    g_autofree char *list = text_list(single, MAX_NAMED);
+    if (single->len)
+        findings_add(answer->findings, FINDING_TRUST,
+                     "Provisional: with one launch of %s, the noise between launches is assumed.",
+                     list);
+    g_autoptr(GPtrArray) best = contest_best(ranking->overall);
+    if (best->len > 1 || single->len)
+        findings_add(answer->findings, FINDING_NEXT_STEP,
+                     "More launches narrow the intervals. 'ddlb-experiment --best' launches "
+                     "settings or commands in turn until the answer is firm.");
+}
+
+static void add_order(Answer *answer, const Ranking *ranking)
+{
+    Sheet *sheet = answer_add_sheet(
+        answer, "The order, by the geometric mean of the times", "value",
+        NAMES(ranking->key, ">time", "90% interval", ">launches", ">best alone", ">tied"));
+    g_autoptr(GPtrArray) values = values_in_order(ranking);
+    for (guint i = 0; i < values->len; i++) {
+        const char *value = values->pdata[i];
+        const Entrant *entrant = contest_find(ranking->overall, value);
+        size_t alone = 0;
+        size_t wins = ranking_wins(ranking, value, &alone);
+        g_autofree char *low = ratio_format(entrant ? entrant->ratio_low : NAN);
+        g_autofree char *high = ratio_format(entrant ? entrant->ratio_high : NAN);
+        sheet_add(sheet, false,
+                  CELLS(g_strdup(value),
+                        i ? ratio_format(entrant ? entrant->ratio : NAN) : g_strdup("least"),
+                        i && entrant ? g_strconcat(low, " to ", high, NULL) : NULL,
+                        entrant ? g_strdup_printf("%zu", entrant->launches) : NULL,
+                        g_strdup_printf("%zu", alone), g_strdup_printf("%zu", wins - alone)));
+    }
+}
+
+static void add_ranges(Answer *answer, const Ranking *ranking)
+{
+    g_autoptr(GPtrArray) cases = views_cases(ranking->views);
+    g_autoptr(Names) names = names_new(cases);
+    Sheet *sheet = answer_add_sheet(answer, "The winners, by size", "range",
+                                    NAMES("case", ">from", ">to", "fastest, or tied for it"));
+    for (guint i = 0; i < ranking->ranges->len; i++) {
+        const SizeRange *range = &g_array_index(ranking->ranges, SizeRange, i);
+        bool continues =
+            i && !(key_differences(&range[-1].last->key, &range->first->key) & PARTS_BUT_SIZE);
+        sheet_add(
+            sheet, false,
+            CELLS(continues ? NULL : names_describe(names, &range->first->key, PARTS_BUT_SIZE),
+                  case_key_size_text(&range->first->key), case_key_size_text(&range->last->key),
+                  text_list(range->winners, MAX_NAMED)));
+    }
+}
+
+static void describe(const Analysis *analysis G_GNUC_UNUSED, Answer *answer)
+{
+    const Ranking *ranking = answer->result;
+    g_autoptr(GPtrArray) best = contest_best(ranking->overall);
+    answer->outcome = ranking_outcome(ranking);
+    answer->word = best->len > 1 ? "TIE" : "BEST";
+    answer->title = g_strdup(ranking->within ? ranking->within : ranking->key);
+    answer->within = ranking->within;
+    answer->headline = headline_of(ranking);
+    add_differences(answer, ranking);
+    add_caveats(answer, ranking);
+    add_order(answer, ranking);
+    add_ranges(answer, ranking);
+    answer_add_test(answer, (TestResult){g_strconcat("best ", ranking->key, NULL), TEST_PASSED,
+                                         "best", g_strdup(answer->headline)});
+}
+
+static json_t *value_to_json(const Ranking *ranking, const char *value)
+{
+    static const Entrant absent = {.ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
+    const Entrant *entrant = contest_find(ranking->overall, value);
+    entrant = entrant ? entrant : &absent;
+    return json_pack("{s:o, s:o, s:o, s:o, s:b, s:I}", "value", text_to_json(value), "ratio",
+                     real_to_json(entrant->ratio), "ratio_low", real_to_json(entrant->ratio_low),
+                     "ratio_high", real_to_json(entrant->ratio_high), "best",
+                     entrant_is_best(entrant), "launches", (json_int_t)entrant->launches);
+}
+
+static json_t *contest_to_json(const Contest *contest)
+{
+    json_t *times = json_object();
+    for (guint i = 0; i < contest->entrants->len; i++)
+        json_object_set_new(times, contest_entrant(contest, i)->name,
+                            real_to_json(contest_entrant(contest, i)->time_us));
+    g_autoptr(GPtrArray) best = contest_best(contest);
+    json_t *object = case_key_to_json(&contest->key);
+    json_object_update_new(object,
+                           json_pack("{s:o, s:o, s:o}", "best", texts_to_json(best), "times_us",
+                                     times, "failed", texts_to_json(contest->failed)));
+    return object;
+}
+
+static void add_json(const Answer *answer, json_t *object)
+{
+    const Ranking *ranking = answer->result;
+    json_t *values = json_array();
+    json_t *cases = json_array();
+    json_t *ranges = json_array();
+    json_t *differences = json_object();
+    g_autoptr(GPtrArray) order = values_in_order(ranking);
+    for (guint i = 0; i < order->len; i++)
+        json_array_append_new(values, value_to_json(ranking, order->pdata[i]));
+    for (guint i = 0; i < ranking->contests->len; i++)
+        json_array_append_new(cases, contest_to_json(ranking->contests->pdata[i]));
+    for (guint i = 0; i < ranking->ranges->len; i++) {
+        const SizeRange *range = &g_array_index(ranking->ranges, SizeRange, i);
+        json_array_append_new(ranges, json_pack("{s:o, s:o, s:o}", "from",
+                                                case_key_to_json(&range->first->key), "to",
+                                                case_key_to_json(&range->last->key), "best",
+                                                texts_to_json(range->winners)));
+    }
+    for (guint i = 0; i < ranking->differences->len; i++) {
+        const Difference *difference = &g_array_index(ranking->differences, Difference, i);
+        json_t *texts = json_object();
+        for (guint v = 0; v < ranking->views->len; v++)
+            json_object_set_new(texts, value_at_index(ranking, v),
+                                text_to_json(difference->texts->pdata[v]));
+        json_object_set_new(differences, difference->name, texts);
+    }
+    json_object_update_new(object, json_pack("{s:o, s:o, s:i, s:o, s:o, s:o}", "key",
+                                             text_to_json(ranking->key), "values", values,
+                                             "shared_cases", ranking->shared->len, "differences",
+                                             differences, "ranges", ranges, "cases", cases));
+}
+
+static void write_rows(const Answer *answer, CsvWriter *writer)
+{
+    const Ranking *ranking = answer->result;
+    for (guint i = 0; i < ranking->contests->len; i++) {
+        const Contest *contest = ranking->contests->pdata[i];
+        guint timed = contest->entrants->len;
+        for (guint j = 0; j < timed + contest->failed->len; j++) {
+            Entrant entrant = j < timed
+                                  ? *contest_entrant(contest, j)
+                                  : (Entrant){contest->failed->pdata[j - timed], .time_us = NAN,
+                                              .ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
+            csv_write_text(writer, answer->within);
+            csv_write_key(writer, &contest->key);
+            csv_write_text(writer, entrant.name);
+            csv_write_boolean(writer, entrant_is_best(&entrant));
+            csv_write_boolean(writer, j >= timed);
+            csv_write_real(writer, entrant.time_us);
+            csv_write_integer(writer, (int64_t)entrant.launches);
+            csv_write_real(writer, entrant.ratio);
+            csv_write_real(writer, entrant.ratio_low);
+            csv_write_real(writer, entrant.ratio_high);
+            csv_end_row(writer);
+        }
+    }
+}
+
+static void add_gauges(const Answer *answer, Exposition *exposition)
+{
+    static const Gauge ratio = {"ranking_ratio", "Time over the fastest value's, on shared cases"};
+    static const Gauge best = {"ranking_best", "1 if the value may be the fastest over all"};
+    const Contest *overall = ((const Ranking *)answer->result)->overall;
+    for (guint i = 0; i < overall->entrants->len; i++) {
+        const Entrant *entrant = contest_entrant(overall, i);
+        const char *const *labels = NAMES("subject", answer->title, "value", entrant->name);
+        exposition_add(exposition, &ratio, labels, entrant->ratio);
+        exposition_add(exposition, &best, labels, entrant_is_best(entrant));
+    }
+}
+
+const Presenter ranking_presenter = {
+    .name = "rankings",
+    .results_offset = offsetof(Analysis, rankings),
+    .describe = describe,
+    .add_json = add_json,
+    .add_gauges = add_gauges,
+    .csv_has_key = true,
+    .csv_headings =
+        NAMES("value", "best", "failed", "time_us", "launches", "ratio", "ratio_low", "ratio_high"),
+    .write_rows = write_rows,
+};

@@ -1,0 +1,158 @@
+"""ddlb-experiment, with a made-up benchmark."""
+
+import json
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import exported, run
+
+# MODE chooses the speed, or how a launch goes wrong: always, or with @N in that launch of all.
+BENCHMARK = """#!/bin/sh
+printf '%s\\n' "${MODE-unset}" >>launches
+n=$(wc -l <launches)
+case $MODE in *@*) [ "${MODE#*@}" = "$n" ] && mode=${MODE%@*} ;; *) mode=$MODE ;; esac
+case $mode in
+  crash) echo "out of luck" >&2; kill -SEGV $$ ;;
+  hang) sleep 600 & echo $! >sleeper; wait ;;
+  mute) exit 0 ;;
+  slow) base=2000 ;;
+  *) base=1000 ;;
+esac
+echo primitive,bytes,time_us
+for size in 1 2 3 4; do
+  echo "all_reduce,$size,$((base + n % 3))"
+  [ "$mode" != partial ] || exit 1
+done
+[ "$mode" != late ]
+"""
+
+
+@pytest.fixture(autouse=True)
+def _benchmark():
+    Path("bench").write_text(BENCHMARK)
+    Path("bench").chmod(0o755)
+
+
+def words(*modes, options=()):
+    varied = [f"--vary=MODE={mode}" for mode in modes]
+    return ["ddlb-experiment", "-o", "e.h5", *varied, *map(str, options), "--", "./bench"]
+
+
+def launches():
+    return Path("launches").read_text().splitlines()
+
+
+def statuses(side):
+    rows = exported("e.h5", "--column=side")
+    return {(row["run"], row["status"]) for row in rows if row["side"] == side}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def sleeper_is_gone():
+    status = Path("/proc", Path("sleeper").read_text().strip(), "status")
+    try:
+        return "zombie" in status.read_text()
+    except OSError:
+        return True
+
+
+def test_a_doubling_is_settled_at_the_minimum_in_a_balanced_order():
+    result = run(*words("", "slow"), status=1, env={"MODE": "inherited"})
+    assert launches() == ["unset", "slow", "slow", "unset", "slow", "unset"]
+    assert result.stdout.startswith("FAIL") and "left at most" in result.stderr
+    again = run("ddlb-compare", "e.h5", "--by=side", "--baseline=(not set)", status=1)
+    assert again.stdout == result.stdout
+    assert {row["MODE"] for row in exported("e.h5", "--column=MODE")} == {"", "slow"}
+    assert sorted(path.name for path in Path().iterdir()) == ["bench", "e.h5", "launches"]
+
+
+def test_launches_with_equal_output_all_count():
+    Path("log.csv").write_text("primitive,bytes,time_us\nall_reduce,8,100\n")
+    sides = ["--side", "old=cat log.csv", "--side", "new=cat log.csv"]
+    assert run("ddlb-experiment", "-o", "e.h5", *sides).stdout.startswith("PASS")
+    assert len({row["run_id"] for row in exported("e.h5")}) == 6
+
+
+def test_names_multiply_out_and_values_are_data():
+    odd = "$(touch owned) a,b 'c'"
+    options = ["--vary=OTHER=1", "--vary=OTHER=2", "--best", "--max-launches=1", "--format=json"]
+    [ranking] = json.loads(run(*words(odd, "slow", options=options)).stdout)["rankings"]
+    assert sorted(launches()) == [odd, odd, "slow", "slow"] and not Path("owned").exists()
+    assert ranking["values"][-1]["value"].startswith("MODE=slow OTHER=")
+
+
+def test_a_secret_value_is_in_no_output():
+    options = ["--vary=MY_TOKEN=hunter2hunter2", "--vary=MY_TOKEN=hunter3hunter3"]
+    result = run(*words(options=options))
+    stored = run("ddlb-store", "export", "--format=json", "e.h5").stdout
+    assert "hunter" not in result.stdout + result.stderr + stored
+
+
+def test_a_ranking_drops_a_side_that_has_clearly_lost():
+    run(*words("a", "b", "slow", options=["--best", "--threshold=0", "--max-launches=5"]))
+    assert [launches().count(mode) for mode in ("a", "b", "slow")] == [5, 5, 3]
+
+
+@pytest.mark.parametrize("mode", ["crash@2", "partial@3", "late@3", "hang@3"])
+def test_a_launch_that_goes_wrong_is_failed(mode):
+    result = run(*words("ok", mode, options=["--timeout=3"] * mode.startswith("hang")), status=1)
+    assert "failed" in result.stdout and len(launches()) == 6
+    assert len({run for run, status in statuses(mode) if status == "failed"}) == 1
+    assert {status for _, status in statuses("ok")} == {"ok"}
+    assert len(list(Path("e.h5.launches").glob("*/stderr"))) == 1
+
+
+def test_the_very_first_launch_may_crash():
+    assert "out of luck" in run(*words("crash@1", "ok"), status=None).stderr
+    assert ("crash@1 #1", "failed") in statuses("crash@1")
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
+def test_a_kill_ends_the_launch_and_resuming_goes_on(how):
+    command = words("ok", "hang@5")
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as experiment:
+        wait_until(lambda: Path("sleeper").exists() and Path("sleeper").read_text())
+        experiment.send_signal(how)
+    assert experiment.returncode == (3 if how == signal.SIGTERM else -how)
+    wait_until(sleeper_is_gone)
+    assert "--resume" in run(*command, status=2).stderr
+    assert "another experiment" in run(*words("ok", "b", options=["--resume"]), status=2).stderr
+    for _ in range(2):
+        assert run(*words("ok", "hang@5", options=["--resume"])).stdout.startswith("PASS")
+        assert len(launches()) == 7 and len(statuses("ok")) == len(statuses("hang@5")) == 3
+
+
+def test_the_time_limit_ends_a_launch_that_hangs():
+    result = run(*words("ok", "hang@3", options=["--time-limit=0.1"]), status=None)
+    assert "time limit" in result.stderr and len(launches()) == 3 and sleeper_is_gone()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (words("ok"), "2 to 256 sides"),
+        (words("a", "a"), "given twice"),
+        (words("ok", "mute"), "that can be read"),
+        (words("crash", "crash@2"), "every side failed"),
+        (words("a", "b", options=["--min-launches=5", "--max-launches=4"]), "--max-launches"),
+        (words("a", "b", options=["--vary=a b=1"]), "cannot set"),
+        (words("a", "b", options=["--side=a=true"]), "belongs to no side"),
+        (words("a", "b", options=["--threshold=x"]), "--threshold"),
+        (words(options=[f"--vary=V{i // 2}={i}" for i in range(80)]), "more than 256"),
+        ([*words("a", "b")[:-1], "./absent"], "absent"),
+        (["ddlb-experiment", "-o", "e.h5", "--side=a=./absent", "--side=b=./bench"], "not found"),
+        (["ddlb-experiment", "--side=a=./bench", "--side=b=./bench"], "-o FILE"),
+    ],
+)
+def test_bad_input_is_refused(arguments, message):
+    result = run(*arguments, status=2)
+    assert message in result.stderr and result.stdout == ""
