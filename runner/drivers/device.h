@@ -18,6 +18,7 @@ typedef struct DeviceClass DeviceClass;
 typedef struct {
     const DeviceClass *class;
     const char *uuid; /* "GPU-...", interned; NULL on the CPU */
+    int index;        /* among the GPUs that the process sees */
     int sharers;      /* the ranks that draw on this device's memory, this one included */
     bool shared_gpu;  /* --share-gpu */
     bool profiled;    /* a profiler is attached, so its window is worth five more iterations */
@@ -129,6 +130,7 @@ struct DeviceClass {
     bool (*fill)(Device *device, void *to, Element element, const Pattern *pattern, GError **error);
     bool (*set_bytes)(Device *device, void *to, int byte, size_t bytes, GError **error);
     bool (*read)(Device *device, void *host, const void *from, size_t bytes, GError **error);
+    bool (*write)(Device *device, void *to, const void *host, size_t bytes, GError **error);
     bool (*compare)(Device *device, const ElementCheck *comparison, Mismatches *mismatches,
                     GError **error);
     bool (*reserve)(Device *device, const Reservation *reservation, GError **error);

@@ -9,8 +9,11 @@
 /* Beyond this, one rank would be a bottleneck, and MPI's trees use few of the links anyway. */
 #define MOST_RANKS_IN_A_STAR 512
 
+#define ALARM_STAGGER_US 200000.0
+
 static MPI_Comm comm = MPI_COMM_WORLD;
 static bool keeps_to_star;
+static GArray *alarms_sent; /* MPI_Request; or NULL */
 static int *nodes_by_rank;
 static Placement own_placement;
 
@@ -307,4 +310,35 @@ GPtrArray *world_gather_within(GBytes *bytes, double seconds)
         heard++;
     }
     return parts;
+}
+
+bool world_alarm_rings(void)
+{
+    int rings = 0;
+    for (int tries = 0; !rings && tries < 2; tries++) /* the first may only make progress */
+        MPI_Iprobe(MPI_ANY_SOURCE, TAG_ALARM, comm, &rings, MPI_STATUS_IGNORE);
+    return rings;
+}
+
+void world_raise_alarm(void)
+{
+    /* Where all fail at once, few must send. */
+    g_usleep((gulong)(ALARM_STAGGER_US * world_rank() / world_size()));
+    if (alarms_sent || world_alarm_rings())
+        return;
+    alarms_sent = g_array_new(FALSE, FALSE, sizeof(MPI_Request));
+    g_array_set_size(alarms_sent, (guint)world_size());
+    for (int rank = 0; rank < world_size(); rank++)
+        MPI_Isend(NULL, 0, MPI_BYTE, rank, TAG_ALARM, comm,
+                  &g_array_index(alarms_sent, MPI_Request, rank));
+}
+
+void world_clear_alarms(void)
+{
+    for (int64_t left = reduce(alarms_sent != NULL, MPI_SUM); left > 0; left--)
+        MPI_Recv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, TAG_ALARM, comm, MPI_STATUS_IGNORE);
+    for (guint i = 0; alarms_sent && i < alarms_sent->len; i++)
+        MPI_Wait(&g_array_index(alarms_sent, MPI_Request, i), MPI_STATUS_IGNORE);
+    g_clear_pointer(&alarms_sent, g_array_unref);
+    world_barrier();
 }

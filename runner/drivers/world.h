@@ -62,5 +62,11 @@ void world_avoid_links(void);
 /* While it holds, this rank is the whole job to the calls above. Not collective. */
 void world_set_alone(bool is_alone);
 
+/* An alarm tells ranks that wait for something outside MPI that it may never come. Only the last
+ * call is collective: all ranks make it once any may have raised one. */
+void world_raise_alarm(void);
+bool world_alarm_rings(void);
+void world_clear_alarms(void);
+
 /* Of messages in MPI_COMM_WORLD. Pairs have the rest. */
-enum { TAG_WORLD, TAG_REPORT, TAG_PAIRS };
+enum { TAG_WORLD, TAG_REPORT, TAG_ALARM, TAG_PAIRS };

@@ -188,6 +188,12 @@ bool benchmark_job(const Session *session, int *status, GError **error)
     Engine *engine = setup_open_engine(session, book ? book->trace : NULL, error);
     if (!engine)
         return false;
+    g_autoptr(Adapters) adapters =
+        agenda.sweep ? setup_open_adapters(session, agenda.sweep, engine, error) : NULL;
+    if (agenda.sweep && !adapters) {
+        engine_close(engine);
+        return false;
+    }
     bool connected;
     g_autoptr(GArray) machine_facts = setup_describe_machine(session, engine, &connected);
     print_findings(machine_facts);

@@ -2,6 +2,7 @@
 
 #include "runner/drivers/share.h"
 #include "runner/drivers/world.h"
+#include "runner/machine/facts.h"
 #include "runner/sweep/order.h"
 
 static bool choose_device(const Job *job, const char **device, GError **error)
@@ -111,6 +112,30 @@ Engine *setup_open_engine(const Session *session, TraceFile *trace, GError **err
     if (!engine)
         explain_missing_gpu(&session->job->settings, error);
     return engine;
+}
+
+Adapters *setup_open_adapters(const Session *session, const Sweep *sweep, Engine *engine,
+                              GError **error)
+{
+    const Request *job = session->job->config->job;
+    const char *python = request_text(job, "python");
+    python = python ? python : text_intern(g_getenv("DDLB_PYTHON"));
+    g_autoptr(GArray) own = facts_new();
+    engine_describe(engine, own);
+    const char *threads = facts_text(own, "blas_threads");
+    const WorkerSettings settings = {
+        .python = python ? python : "python3",
+        .threads = threads ? threads : "1",
+        .patience_seconds = session->job->settings.timeout_seconds,
+        .device = engine_device(engine),
+        .on_progress = on_progress,
+        .progress_data = (void *)session,
+    };
+    g_autoptr(GArray) facts = facts_new();
+    Adapters *adapters =
+        adapters_open(sweep, request_find(job, "adapter"), engine, &settings, facts, error);
+    machine_add_rank_facts(session->machine, facts);
+    return adapters;
 }
 
 static void add_finding(GArray *facts, const char *kind, const char *text)

@@ -2,6 +2,7 @@
  * fail on all ranks alike. */
 #pragma once
 
+#include "runner/adapters/adapters.h"
 #include "runner/job/job.h"
 #include "runner/output/trace_file.h"
 #include "runner/sweep/sweep.h"
@@ -21,6 +22,10 @@ bool setup_choose_target(Session *session, GError **error);
 Sweep *setup_make_sweep(const Session *session, GError **error);
 
 Engine *setup_open_engine(const Session *session, TraceFile *trace, GError **error);
+
+/* Before the machine is described, which then includes the frameworks' versions. */
+Adapters *setup_open_adapters(const Session *session, const Sweep *sweep, Engine *engine,
+                              GError **error);
 
 /* On rank 0, the Facts about the machine, with a FACT_WARNING for each finding. If the ranks
  * could not connect, that is one of them, and the engine is only fit to be closed. */

@@ -1,9 +1,11 @@
 #include "runner/machine/cpu_usage.h"
 
+#include "runner/drivers/children.h"
 #include "runner/drivers/clock.h"
 #include "runner/drivers/system_files.h"
 
 #include <math.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Long enough for the idle counters' ticks to matter little. */
@@ -15,12 +17,12 @@ static double tick_seconds(void)
 }
 
 /* Each thread's line holds the nanoseconds that it ran, then those that it waited. */
-static double read_waited(const char *root)
+static double read_waited(const char *root, const char *process)
 {
     double waited = NAN;
-    g_auto(GStrv) threads = system_list("%s/proc/self/task", root);
+    g_auto(GStrv) threads = system_list("%s/proc/%s/task", root, process);
     for (char **thread = threads; *thread; thread++) {
-        g_autofree char *line = system_read("%s/proc/self/task/%s/schedstat", root, *thread);
+        g_autofree char *line = system_read("%s/proc/%s/task/%s/schedstat", root, process, *thread);
         const char *second = line ? strchr(line, ' ') : NULL;
         if (second)
             waited = fmax(waited, 0) + g_ascii_strtod(second, NULL) / 1e9;
@@ -43,15 +45,38 @@ static void read_cores(const char *root, const CpuSet *cores, CpuSample *sample)
     }
 }
 
+/* NAN if it cannot be read. */
+static double read_clock(clockid_t clock)
+{
+    struct timespec ran = {0};
+    return clock_gettime(clock, &ran) == 0 ? (double)ran.tv_sec + (double)ran.tv_nsec / 1e9 : NAN;
+}
+
+/* Those that have ended count too, so that the sum never falls. */
+static void add_children(const char *root, CpuSample *sample)
+{
+    struct rusage ended;
+    if (getrusage(RUSAGE_CHILDREN, &ended) == 0)
+        sample->ran += (double)(ended.ru_utime.tv_sec + ended.ru_stime.tv_sec) +
+                       (double)(ended.ru_utime.tv_usec + ended.ru_stime.tv_usec) / 1e6;
+    for (guint i = 0; i < children_running()->len; i++) {
+        GPid pid = g_array_index(children_running(), GPid, i);
+        g_autofree char *name = g_strdup_printf("%d", pid);
+        clockid_t clock = 0;
+        sample->waited += fmax(read_waited(root, name), 0);
+        sample->ran += clock_getcpuclockid(pid, &clock) == 0 ? fmax(read_clock(clock), 0) : 0;
+    }
+}
+
 CpuSample cpu_sample_take(const char *root, const CpuSet *cores)
 {
-    CpuSample sample = {.waited = read_waited(root), .idle = NAN};
+    CpuSample sample = {.waited = read_waited(root, "self"), .idle = NAN};
     if (cores)
         read_cores(root, cores, &sample);
-    struct timespec ran = {0};
-    if (clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &ran) != 0)
-        sample.waited = NAN;
-    sample.ran = (double)ran.tv_sec + (double)ran.tv_nsec / 1e9;
+    sample.ran = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    if (isnan(sample.ran))
+        sample = (CpuSample){.waited = NAN, .idle = NAN};
+    add_children(root, &sample);
     sample.now = (double)clock_now() / 1e9;
     return sample;
 }

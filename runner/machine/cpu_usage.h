@@ -8,7 +8,7 @@
 /* Counters since some fixed instant. */
 typedef struct {
     double now;
-    double ran;    /* by all threads of the rank */
+    double ran;    /* by all threads of the rank and its children */
     double waited; /* likewise; NAN if the kernel does not say */
     double idle;   /* on the cores that were asked for; NAN if they were not read */
     double stolen; /* from those, by a hypervisor */

@@ -170,6 +170,11 @@ int machine_gpu_index(const Machine *machine)
     return machine->nvml ? nvml_index(machine->nvml) : -1;
 }
 
+void machine_add_rank_facts(Machine *machine, const GArray *facts)
+{
+    g_array_append_vals(machine->settings, facts->data, facts->len);
+}
+
 GArray *machine_describe(Machine *machine, const Engine *engine)
 {
     Placement placement = world_placement();

@@ -11,6 +11,9 @@ Machine *machine_new(void);
 void machine_free(Machine *machine);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Machine, machine_free)
 
+/* More for machine_describe to say of this rank. */
+void machine_add_rank_facts(Machine *machine, const GArray *facts);
+
 /* Collective. On rank 0, the Facts of all hosts and ranks, the engine's among them, and a
  * FACT_WARNING for each finding; on the others, an empty array. Call after engine_connect. */
 GArray *machine_describe(Machine *machine, const Engine *engine);

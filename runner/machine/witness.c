@@ -1,5 +1,6 @@
 #include "runner/machine/witness.h"
 
+#include "runner/drivers/children.h"
 #include "runner/drivers/clock.h"
 #include "runner/drivers/world.h"
 #include "runner/machine/cpu_usage.h"
@@ -131,7 +132,8 @@ void witness_end(Witness *witness)
     sighting->is_whole = true;
     if (witness->nvml && is_due(&witness->gpu_read, GPU_READ_EVERY_US)) {
         int count = nvml_count_processes(witness->nvml);
-        sighting->gpu_processes = count < 0 ? count : MAX(count - witness->ranks_on_gpu, 0);
+        int own = witness->ranks_on_gpu * (1 + (int)children_running()->len);
+        sighting->gpu_processes = count < 0 ? count : MAX(count - own, 0);
     }
 }
 

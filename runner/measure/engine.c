@@ -1,5 +1,6 @@
 #include "runner/measure/engine.h"
 
+#include "runner/measure/delegate.h"
 #include "runner/measure/recipe.h"
 #include "runner/measure/timing.h"
 #include "runner/measure/tracer.h"
@@ -11,6 +12,8 @@ struct Engine {
     EngineSettings settings;
     Hardware hardware;
     bool tracing;
+    Delegate delegate;
+    void *delegate_data;
 
     /* CaseKeys whose last visit was not ok. They are validated again, so that no later round can
      * be `ok` unchecked. */
@@ -26,6 +29,8 @@ bool engine_finds_gpu(GError **error)
 bool engine_check_case(const CaseKey *key, GError **error)
 {
     Recipe recipe;
+    if (impl_is_python(key->impl))
+        return recipe_read_work(key, 0, &recipe.work, error);
     if (!recipe_read(key, 0, &recipe, error))
         return false;
     const DeviceClass *device = device_class_find(key->device, NULL);
@@ -63,6 +68,12 @@ Engine *engine_open(const EngineSettings *settings, GError **error)
 Device *engine_device(const Engine *engine)
 {
     return engine->hardware.device;
+}
+
+void engine_set_delegate(Engine *engine, Delegate delegate, void *data)
+{
+    engine->delegate = delegate;
+    engine->delegate_data = data;
 }
 
 const char *engine_gpu_uuid(const Engine *engine)
@@ -153,8 +164,14 @@ static bool run_trial(Engine *engine, Trial *trial, const Assignment *assignment
 {
     const CaseKey *key = &assignment->key;
     bool unproven = assignment->first_visit || g_hash_table_contains(engine->unproven, key);
-    if (!check_assignment(engine, key, error) ||
-        !trial_set_up(trial, &engine->hardware, key, error) ||
+    if (!check_assignment(engine, key, error))
+        return false;
+    if (impl_is_python(key->impl)) {
+        const Delegation task = {trial,    &engine->hardware, assignment,
+                                 unproven, outcome,           .finding = finding};
+        return engine->delegate(engine->delegate_data, &task, error);
+    }
+    if (!trial_set_up(trial, &engine->hardware, key, error) ||
         !timing_run(trial, assignment, outcome, error) ||
         ((unproven || assignment->last_round) && assignment->validate &&
          !validation_run(trial, unproven ? INPUTS_FOR_VALIDATION : INPUTS_FOR_TIMING, finding,

@@ -48,7 +48,7 @@ static void detach(Link *link)
 }
 
 /* No rank may unmap memory that a peer still writes, or free memory that a peer still maps. */
-static void release_arena(Hardware *hardware)
+void hardware_release_arena(Hardware *hardware)
 {
     if (!hardware->broken) {
         world_barrier();
@@ -66,7 +66,7 @@ static void release_arena(Hardware *hardware)
 void hardware_close(Hardware *hardware)
 {
     if (!hardware->broken)
-        release_arena(hardware);
+        hardware_release_arena(hardware);
     for (guint i = 0; i < hardware->links->len; i++) {
         Link *link = hardware->links->pdata[i];
         if (link->transport)
@@ -75,7 +75,7 @@ void hardware_close(Hardware *hardware)
     }
     /* Freeing GPU memory waits for stuck transfers, so their transports are ended first. */
     if (hardware->broken)
-        release_arena(hardware);
+        hardware_release_arena(hardware);
     g_ptr_array_unref(hardware->links);
     if (hardware->device)
         hardware->device->class->close(hardware->device);
@@ -136,7 +136,7 @@ static bool replace_arena(Hardware *hardware, const Need *need, bool registrable
     hardware->device->registrable = registrable;
     if (world_agree(allocate_arena(hardware, bytes, error), error))
         return true;
-    release_arena(hardware);
+    hardware_release_arena(hardware);
     return false;
 }
 
@@ -193,7 +193,7 @@ bool hardware_provide(Hardware *hardware, const Need *need, Transport **transpor
                 hardware->arena_bytes + need->spare <= hardware->room &&
                 registrable == hardware->device->registrable;
     if (!fits && hardware->arena)
-        release_arena(hardware);
+        hardware_release_arena(hardware);
     if ((link && !open_link(hardware, link, error)) ||
         (!fits && !replace_arena(hardware, need, registrable, error)) ||
         (link && !attach(hardware, link, error)))

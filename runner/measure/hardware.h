@@ -44,3 +44,6 @@ typedef struct {
 /* Collective. Opens the transport if it is not open, and makes the arena fit the need, which may
  * move it and lose its contents. ERROR_UNSUPPORTED if there is not the memory. */
 bool hardware_provide(Hardware *hardware, const Need *need, Transport **transport, GError **error);
+
+/* Collective. Gives the arena back, until the next need. */
+void hardware_release_arena(Hardware *hardware);

@@ -180,3 +180,8 @@ bool impl_parse(const Primitive *primitive, const char *name, Impl *impl, GError
     return error_false(error, ERROR_INPUT, "'%s' is not an implementation of %s in this version",
                        name, primitive->name);
 }
+
+bool impl_is_only_in_ddlb(const char *name)
+{
+    return impl_is(name, "pytorch_sym_mem") || impl_is(name, "ddlp");
+}

@@ -21,6 +21,9 @@ const char *impl_format(const Impl *impl);
 /* The inverse of impl_format. */
 bool impl_parse(const Primitive *primitive, const char *name, Impl *impl, GError **error);
 
+/* Whether it names one of DDLB's classes that no schedule stands in for. */
+bool impl_is_only_in_ddlb(const char *name);
+
 bool option_has_effect(const Impl *impl, OptionId option);
 
 const char *option_name(OptionId option);

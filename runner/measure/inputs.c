@@ -65,7 +65,7 @@ Pattern inputs_transferred(const Work *work, InputSet set)
     }
 }
 
-static Pattern input_of(const Trial *trial, InputSet set, BufferId buffer)
+Pattern inputs_of(const Trial *trial, InputSet set, BufferId buffer)
 {
     const Work *work = &trial->work;
     if (!work->multiplies)
@@ -82,7 +82,7 @@ static bool load_buffer(const Trial *trial, InputSet set, BufferId buffer, GErro
     if (buffer != BUFFER_A && buffer != BUFFER_B)
         return device->class->set_bytes(device, memory, POISON_BYTE,
                                         (size_t)plan_buffer_bytes(trial->plan, buffer), error);
-    Pattern pattern = input_of(trial, set, buffer);
+    Pattern pattern = inputs_of(trial, set, buffer);
     return device->class->fill(device, memory, trial->plan->buffers[buffer].element, &pattern,
                                error);
 }

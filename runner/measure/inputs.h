@@ -14,5 +14,8 @@ Pattern inputs_b(const Work *work, InputSet set, Range depth, Range columns);
  * under INPUTS_FOR_VALIDATION. */
 Pattern inputs_transferred(const Work *work, InputSet set);
 
+/* This rank's BUFFER_A or BUFFER_B. */
+Pattern inputs_of(const Trial *trial, InputSet set, BufferId buffer);
+
 /* Fills the inputs and poisons every other buffer, which also makes the system map its pages. */
 bool inputs_load(const Trial *trial, InputSet set, GError **error);

@@ -87,18 +87,10 @@ static bool gathers_first(const Impl *impl)
     return impl->options.of[OPTION_ORDER] == ORDER_BEFORE;
 }
 
-bool recipe_read(const CaseKey *key, int rank, Recipe *recipe, GError **error)
+static bool divide(const CaseKey *key, int rank, bool gather_first, Work *work, GError **error)
 {
     const Primitive *primitive = primitive_find(key->primitive, error);
     const Dtype *dtype = primitive ? dtype_find(key->dtype, error) : NULL;
-    Impl *impl = &recipe->impl;
-    if (dtype && impl_role(key->impl) == ROLE_FRAMEWORK)
-        return error_false(error, ERROR_UNSUPPORTED, "there is no native schedule for '%s'",
-                           impl_name(key->impl));
-    if (!dtype || !check_sizes(primitive, key, error) ||
-        !impl_parse(primitive, key->impl, impl, error) || !check_impl(impl, key, error))
-        return false;
-
     Problem problem = {
         .m = key->m,
         .n = key->n,
@@ -107,9 +99,28 @@ bool recipe_read(const CaseKey *key, int rank, Recipe *recipe, GError **error)
         .dtype = dtype,
         .rank = rank,
         .ranks = (int)key->ranks,
-        .gather_first = gathers_first(impl),
+        .gather_first = gather_first,
     };
-    if (!primitive->divide(primitive, &problem, &recipe->work, error))
+    return dtype && check_sizes(primitive, key, error) &&
+           primitive->divide(primitive, &problem, work, error);
+}
+
+bool recipe_read_work(const CaseKey *key, int rank, Work *work, GError **error)
+{
+    return divide(key, rank, true, work, error);
+}
+
+bool recipe_read(const CaseKey *key, int rank, Recipe *recipe, GError **error)
+{
+    const Primitive *primitive = primitive_find(key->primitive, error);
+    Impl *impl = &recipe->impl;
+    if (primitive && impl_is_only_in_ddlb(key->impl))
+        return error_false(error, ERROR_UNSUPPORTED,
+                           "there is no native schedule for '%s'; --frameworks runs DDLB's own",
+                           impl_name(key->impl));
+    if (!primitive || !dtype_find(key->dtype, error) || !check_sizes(primitive, key, error) ||
+        !impl_parse(primitive, key->impl, impl, error) || !check_impl(impl, key, error) ||
+        !divide(key, rank, gathers_first(impl), &recipe->work, error))
         return false;
 
     const Schedule *schedule = impl->schedule;

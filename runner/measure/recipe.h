@@ -19,6 +19,9 @@ typedef struct {
 /* Fails as catalog_check_case does, and on all ranks alike. */
 bool recipe_read(const CaseKey *key, int rank, Recipe *recipe, GError **error);
 
+/* All that the primitive asks of a rank, whatever the `impl`. */
+bool recipe_read_work(const CaseKey *key, int rank, Work *work, GError **error);
+
 /* Not yet lowered. */
 Plan *recipe_plan(const Recipe *recipe);
 

@@ -95,8 +95,7 @@ static bool run_profiler_window(Trial *trial, GError **error)
     return trial_agree(trial, ok, error);
 }
 
-/* Collective. Rank 0 gets room for every rank's times too. */
-static bool allocate_times(int64_t iterations, int64_t **mine, int64_t **all, GError **error)
+bool timing_allocate(int64_t iterations, int64_t **mine, int64_t **all, GError **error)
 {
     if (iterations <= INT_MAX && sample_shape_is_valid(iterations, world_size())) {
         *mine = g_try_new0(int64_t, (size_t)iterations);
@@ -125,7 +124,7 @@ bool timing_run(Trial *trial, const Assignment *assignment, VisitResult *outcome
     int64_t spans = MIN(batch_size(&trial->method), MAX(warmups, iterations));
     g_autofree int64_t *times = NULL;
     g_autofree int64_t *samples = NULL;
-    if (!allocate_times(iterations, &times, &samples, error) ||
+    if (!timing_allocate(iterations, &times, &samples, error) ||
         !trial_agree(trial, program_reserve(trial->program, spans, error), error))
         return false;
     /* One rank under a profiler is enough: all must run the same iterations. */

@@ -236,7 +236,7 @@ static bool check_spots(Check *check, GError **finding, GError **error)
     return true;
 }
 
-static bool check_result(const Trial *trial, InputSet inputs, GError **finding, GError **error)
+bool validation_check(const Trial *trial, InputSet inputs, GError **finding, GError **error)
 {
     Buffer result = trial->plan->buffers[BUFFER_RESULT];
     Check check = {
@@ -267,7 +267,7 @@ bool validation_run(Trial *trial, InputSet inputs, GError **finding, GError **er
     if (runs && !trial_agree(trial, inputs_load(trial, INPUTS_FOR_VALIDATION, error), error))
         return false;
     bool ok = (!runs || (trial_enqueue(trial, error) && trial_finish(trial, error))) &&
-              check_result(trial, runs ? INPUTS_FOR_VALIDATION : inputs, finding, error);
+              validation_check(trial, runs ? INPUTS_FOR_VALIDATION : inputs, finding, error);
     if (!trial_agree(trial, ok, error))
         return false;
     world_agree(!*finding, finding);

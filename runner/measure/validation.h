@@ -12,3 +12,6 @@ int64_t validation_bytes(const Work *work, const Plan *plan);
  * unless it is a sum alone. A wrong result is not an error: it sets `finding`, on all ranks alike.
  */
 bool validation_run(Trial *trial, InputSet inputs, GError **finding, GError **error);
+
+/* This rank's part of that: checks BUFFER_RESULT as it is, and overwrites the inputs. */
+bool validation_check(const Trial *trial, InputSet inputs, GError **finding, GError **error);

@@ -2,6 +2,7 @@
 
 #include "runner/measure/method.h"
 #include "runner/sweep/groups.h"
+#include "runner/sweep/python_spelling.h"
 #include "runner/sweep/size_list.h"
 #include "store/base/text.h"
 #include "store/workload/impl_name.h"
@@ -71,23 +72,44 @@ static bool read_names(const Setting *setting, NameLookup lookup, GPtrArray *nam
     return names->len > 0 || error_false(error, ERROR_INPUT, "%s is empty", setting->origin);
 }
 
+static bool check_adapter_is_given(const Request *request, const char *spelling, GError **error)
+{
+    const char *name = impl_name(spelling);
+    if (!g_str_has_prefix(name, IMPL_PYTHON_PREFIX) || framework_find(name))
+        return true;
+    const Setting *files = request_find(request, "adapter");
+    for (guint i = 0; files && i < files->values->len; i++)
+        if (adapter_impl(setting_value(files, i)) == name)
+            return true;
+    return error_false(error, ERROR_INPUT, "'%s' is not py/torch or py/jax; add --adapter %s.py",
+                       name, name + strlen(IMPL_PYTHON_PREFIX));
+}
+
+static bool expand_impl(const Reading *reading, Family *family, const char *spelling,
+                        GError **error)
+{
+    if (request_flag(reading->request, "frameworks"))
+        spelling = python_prefer_ddlb(spelling);
+    return check_adapter_is_given(reading->request, spelling, error) &&
+           catalog_expand_impl(family->primitive, spelling, reading->target, family->impls, error);
+}
+
 static bool read_impls(const Reading *reading, Family *family, GError **error)
 {
-    const Setting *setting = request_find(reading->request, "impl");
+    const Setting *impls = request_find(reading->request, "impl");
+    const Setting *setting = impls ? impls : request_find(reading->request, "adapter");
     if (!setting) {
         const char *spelling = reading->request->default_impl;
         if (!spelling || !primitive_multiplies(family->primitive))
             spelling = primitive_multiplies(family->primitive) ? IMPL_SERIAL : IMPL_TRANSFER;
-        return catalog_expand_impl(family->primitive, spelling, reading->target, family->impls,
-                                   error);
+        return expand_impl(reading, family, spelling, error);
     }
     for (guint i = 0; i < setting->values->len; i++) {
-        const char *spelling = setting_value(setting, i);
+        const char *text = setting_value(setting, i);
         if (family->impls->len > MAX_LIST_LENGTH)
             return error_false(error, ERROR_INPUT, "%s: more than %d combinations of options",
                                setting->origin, MAX_LIST_LENGTH);
-        if (!catalog_expand_impl(family->primitive, spelling, reading->target, family->impls,
-                                 error))
+        if (!expand_impl(reading, family, impls ? text : adapter_impl(text), error))
             return error_blame(error, setting);
     }
     return true;

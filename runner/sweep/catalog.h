@@ -17,6 +17,8 @@ typedef struct {
     bool names_gpu_backend; /* the user wrote a back end that needs a GPU */
 } ImplChoice;
 
+#define MAX_IMPL_COMBINATIONS 100000
+
 /* Multiplies out one --impl ("name;key=a,b;flag", or "all") and appends an ImplChoice for each
  * combination. Several may have the same canonical impl. */
 bool catalog_expand_impl(const char *primitive, const char *spelling, const Target *target,

@@ -1,6 +1,7 @@
 /* --list: every table of the catalog, for people. */
 #include "runner/measure/recipe.h"
 #include "runner/sweep/catalog.h"
+#include "runner/sweep/python_spelling.h"
 #include "runner/sweep/spelling.h"
 #include "store/base/text_table.h"
 
@@ -58,6 +59,19 @@ static TextTable *list_aliases(void)
     return table;
 }
 
+static TextTable *list_python(void)
+{
+    TextTable *table = two_columns("In Python", "Times");
+    for (const Framework *framework = frameworks; framework->name; framework++) {
+        g_autofree char *apis = g_strjoinv(", ", (char **)framework->apis);
+        text_table_cell(table, "%s", framework->name);
+        text_table_cell(table, "%s, with api=%s", framework->summary, apis);
+    }
+    add_row(table, "py/NAME", "your own NAME.py, given by --adapter");
+    add_row(table, "ddlb/NAME", "an installed DDLB's own class, with DDLB's options");
+    return table;
+}
+
 static TextTable *list_options(void)
 {
     TextTable *table = two_columns("Option", "Meaning and values");
@@ -83,8 +97,9 @@ static TextTable *list_backends(void)
 
 void catalog_print(FILE *stream)
 {
-    TextTable *(*const lists[])(void) = {list_primitives, list_types,   list_schedules,
-                                         list_aliases,    list_options, list_backends};
+    TextTable *(*const lists[])(void) = {list_primitives, list_types,  list_schedules,
+                                         list_aliases,    list_python, list_options,
+                                         list_backends};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         g_autoptr(TextTable) table = lists[i]();
         if (i > 0)

@@ -3,12 +3,10 @@
 
 #include "runner/measure/recipe.h"
 #include "runner/sweep/catalog.h"
+#include "runner/sweep/python_spelling.h"
 #include "store/base/text.h"
 
 #include <string.h>
-
-#define MAX_COMBINATIONS 100000
-#define MAX_FIELDS 64
 
 /* DDLB's one option that is not ours: it chooses a schedule. */
 #define KEY_ALGORITHM OPTION_COUNT
@@ -23,9 +21,6 @@ const Alias aliases[] = {
      .schedule = &ring_schedule, .prefers_peer_copies = true},
     {0},
 };
-
-/* DDLB's classes that we have no version of. */
-static const char *const without_schedule[] = {"pytorch_sym_mem", "ddlp", NULL};
 
 static const char *const algorithm_names[] = {"default", "coll_pipeline", "p2p_pipeline", NULL};
 static const Schedule *const algorithms[] = {&serial_schedule, &coll_pipeline_schedule,
@@ -161,9 +156,9 @@ static void widen_to_all(Request *request)
 static guint count_combinations(const Request *request)
 {
     guint64 count = 1;
-    for (int i = 0; i < request->key_count && count <= MAX_COMBINATIONS; i++)
+    for (int i = 0; i < request->key_count && count <= MAX_IMPL_COMBINATIONS; i++)
         count *= request->values[request->keys[i]]->len;
-    return count <= MAX_COMBINATIONS ? (guint)count : 0;
+    return count <= MAX_IMPL_COMBINATIONS ? (guint)count : 0;
 }
 
 /* The last key written varies fastest. Keys not given are -1. */
@@ -262,38 +257,12 @@ static bool choose_named(const Request *request, guint combinations, GArray *cho
     return true;
 }
 
-/* For code that is not ours, whose options are passed on as they are. */
-static bool expand_verbatim(const char *head, char **options, GArray *choices, GError **error)
-{
-    while (*options && !*g_strstrip(*options))
-        options++;
-    if (!*options) {
-        g_array_append_vals(choices, &(ImplChoice){intern(head), .requested = intern(head)}, 1);
-        return choices->len <= MAX_COMBINATIONS ||
-               error_false(error, ERROR_INPUT, "'%s' multiplies out to more than %d combinations",
-                           impl_name(head), MAX_COMBINATIONS);
-    }
-    g_auto(GStrv) sides = g_strsplit(*options, "=", 2);
-    g_auto(GStrv) values = g_strsplit(sides[1] ? sides[1] : "true", ",", -1);
-    if (!values[0])
-        return error_false(error, ERROR_INPUT, "'%s' needs a value", sides[0]);
-    for (char **value = values; *value; value++) {
-        g_autofree char *longer =
-            g_strconcat(head, ";", g_strstrip(sides[0]), "=", g_strstrip(*value), NULL);
-        if (!expand_verbatim(longer, options + 1, choices, error))
-            return false;
-    }
-    return true;
-}
-
 bool catalog_expand_impl(const char *primitive, const char *spelling, const Target *target,
                          GArray *choices, GError **error)
 {
-    g_auto(GStrv) fields = g_strsplit(spelling, ";", MAX_FIELDS);
-    if (fields[0] && g_strv_contains(without_schedule, g_strstrip(fields[0]))) {
-        g_autofree char *name = g_strconcat(IMPL_DDLB_PREFIX, fields[0], NULL);
-        return expand_verbatim(name, fields + 1, choices, error);
-    }
+    g_autofree char *name = g_strstrip(g_strndup(spelling, strcspn(spelling, ";")));
+    if (impl_is_python(name) || impl_is_only_in_ddlb(name))
+        return python_expand_impl(primitive, spelling, choices, error);
     g_auto(Request) request = {.primitive = primitive_find(primitive, error), .target = target};
     if (!request.primitive || !read_request(&request, spelling, error))
         return false;
@@ -305,7 +274,7 @@ bool catalog_expand_impl(const char *primitive, const char *spelling, const Targ
         return error_false(error, ERROR_INPUT,
                            "the options of '%s' multiply out to more than %d combinations; "
                            "shorten their lists",
-                           request.alias.name, MAX_COMBINATIONS);
+                           request.alias.name, MAX_IMPL_COMBINATIONS);
     if (!request.all)
         return choose_named(&request, combinations, choices, error);
     choose_all(&request, combinations, choices);
@@ -327,5 +296,6 @@ const char *catalog_dtype(const char *name, GError **error)
 bool catalog_check_case(const CaseKey *key, GError **error)
 {
     Recipe recipe;
-    return recipe_read(key, 0, &recipe, error);
+    return impl_is_python(key->impl) ? recipe_read_work(key, 0, &recipe.work, error)
+                                     : recipe_read(key, 0, &recipe, error);
 }

@@ -21,13 +21,38 @@ static Handle steal(Handle *handle)
     return stolen;
 }
 
+/* HDF5 2 does not leave errno as the failed call set it, but every release quotes it. */
+static _Thread_local int quoted_errno;
+
+static herr_t note_entry(unsigned depth G_GNUC_UNUSED, const H5E_error2_t *entry,
+                         void *data G_GNUC_UNUSED)
+{
+    const char *quote = entry->desc ? g_strrstr(entry->desc, "errno = ") : NULL;
+    if (quote)
+        quoted_errno = (int)g_ascii_strtoll(quote + strlen("errno = "), NULL, 10);
+    return 0;
+}
+
+static herr_t note_failure(hid_t stack, void *data)
+{
+    int kept = errno;
+    herr_t status = H5Ewalk2(stack, H5E_WALK_UPWARD, note_entry, data);
+    errno = kept;
+    return status;
+}
+
+void hdf5_forget_failures(void)
+{
+    quoted_errno = 0;
+}
+
 static Handle file_access(void)
 {
     /* After a failed close, HDF5's exit handler would crash. Only the first call has an effect. */
     H5dont_atexit();
     g_auto(Handle) access = H5Pcreate(H5P_FILE_ACCESS);
-    if (access < 0 || H5Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0 || H5PLset_loading_state(0) < 0 ||
-        H5Pset_file_locking(access, false, true) < 0)
+    if (access < 0 || H5Eset_auto2(H5E_DEFAULT, note_failure, NULL) < 0 ||
+        H5PLset_loading_state(0) < 0 || H5Pset_file_locking(access, false, true) < 0)
         return H5I_INVALID_HID;
     return steal(&access);
 }
@@ -149,6 +174,7 @@ bool hdf5_write_failed(GError **error)
 
 bool hdf5_read_failed(const char *path, GError **error)
 {
+    errno = quoted_errno;
     bool is_the_system = errno == ESTALE || errno == EIO;
     if (is_the_system)
         error_set_errno(error, "read", path);

@@ -31,6 +31,7 @@ Handle hdf5_text_type(size_t width);
 /* Sets ERROR_SYSTEM from errno, which HDF5 leaves as the failed system call set it. */
 bool hdf5_write_failed(GError **error);
 
-/* After a failed read: true, with the error set, if errno blames the file system and not the file.
- */
+/* Whether a read since the last forgetting failed because of the system, and not the content. If
+ * so, it sets the error. */
+void hdf5_forget_failures(void);
 bool hdf5_read_failed(const char *path, GError **error);

@@ -212,7 +212,7 @@ Dataset *store_tables_read(const char *path, GError **error)
         return NULL;
     g_autoptr(Dataset) dataset = dataset_new();
     GError *problem = NULL;
-    errno = 0;
+    hdf5_forget_failures();
     if (read_tables(path, dataset, &problem))
         return g_steal_pointer(&dataset);
     if (hdf5_read_failed(path, error)) {

@@ -20,7 +20,7 @@ static bool load_chunk(StoredSamples *stored, size_t start, GError **error)
         stored->chunk = g_new(int64_t, SAMPLES_PER_CHUNK);
     size_t count = MIN(SAMPLES_PER_CHUNK, stored->count - start);
     stored->chunk_start = SIZE_MAX;
-    errno = 0;
+    hdf5_forget_failures();
     bool whole = hdf5_array_read(stored->array, H5T_NATIVE_INT64, start, count, stored->chunk);
     if (!whole && hdf5_read_failed(stored->path, error))
         return false;

@@ -74,7 +74,13 @@ Role impl_role(const char *impl)
     for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
         if (impl_is(impl, roles[i].name))
             return roles[i].role;
-    return impl && g_str_has_prefix(impl, IMPL_DDLB_PREFIX) ? ROLE_FRAMEWORK : ROLE_FOREIGN;
+    return impl_is_python(impl) ? ROLE_FRAMEWORK : ROLE_FOREIGN;
+}
+
+bool impl_is_python(const char *impl)
+{
+    return impl &&
+           (g_str_has_prefix(impl, IMPL_DDLB_PREFIX) || g_str_has_prefix(impl, IMPL_PYTHON_PREFIX));
 }
 
 GemmRows impl_rows(const char *impl)

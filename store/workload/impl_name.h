@@ -9,6 +9,7 @@
 #define IMPL_TRANSFER "comm_only"
 #define IMPL_SERIAL "serial"
 #define IMPL_DDLB_PREFIX "ddlb/"
+#define IMPL_PYTHON_PREFIX "py/"
 
 /* In the last option of a row of DDLB's CSV that one of our schedules measured. */
 #define IMPL_RAN_AS "ran_as="
@@ -19,10 +20,13 @@ typedef enum {
     ROLE_TRANSFER,   /* alone */
     ROLE_SERIAL,     /* both, one after the other */
     ROLE_OVERLAPPED, /* both, by one of our schedules */
-    ROLE_FRAMEWORK,  /* both, by one of DDLB's classes */
+    ROLE_FRAMEWORK,  /* all that the primitive asks, by Python code or one of DDLB's classes */
 } Role;
 
 Role impl_role(const char *impl);
+
+/* Whether measuring it takes a Python process. */
+bool impl_is_python(const char *impl);
 
 /* Where the primitive has orders: whether a rank multiplies only its own rows. */
 typedef enum { ROWS_ALL, ROWS_OWN, ROWS_UNKNOWN } GemmRows;

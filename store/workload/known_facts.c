@@ -18,6 +18,8 @@ static const struct {
     {"mpi_version", FACT_IS_HEADLINE},
     {"blas_version", FACT_IS_HEADLINE},
     {"benchmark_version", FACT_IS_HEADLINE},
+    {"torch_version", FACT_IS_HEADLINE},
+    {"jax_version", FACT_IS_HEADLINE},
     {"network", FACT_IS_HEADLINE},
     {"gdr", FACT_IS_HEADLINE},
     {"virtualization", FACT_IS_HEADLINE},

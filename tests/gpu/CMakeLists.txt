@@ -31,6 +31,8 @@ endfunction()
 add_stand_in_program(gpu_device_test device_test.c runner_test_support)
 add_stand_in_program(gpu_bare_loop bare_loop.c runner cuda_headers)
 add_stand_in_program(ddlb-run ${PROJECT_SOURCE_DIR}/runner/main.c runner)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/stand-in)
+file(CREATE_LINK ../../../share ${CMAKE_CURRENT_BINARY_DIR}/stand-in/share SYMBOLIC)
 
 # Compiled again, against a header that calls this MPI CUDA-aware.
 target_sources(stand_in_ddlb-run PRIVATE ${PROJECT_SOURCE_DIR}/runner/drivers/mpi/mpi_transport.c)

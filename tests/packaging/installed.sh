@@ -19,6 +19,9 @@ whole_job() {
       --dtype float16 --impl 'pytorch;backend=nccl;order=AG_before' --device cpu \
       --force -o $side.h5
   done
+  printf 'def prepare(case, a, b):\n    return lambda: a @ b\n' >own.py
+  ddlb-run --primitive tp_rowwise --device cpu --adapter own.py --python /usr/bin/python3 \
+    --force -o own.h5
   ddlb-store verify a.h5
   ddlb-experiment --version
   ddlb-compare a.h5 b.h5 || (($? == 1 || $? == 3))

@@ -105,10 +105,10 @@ static bool set_bytes(Device *device G_GNUC_UNUSED, void *to, int byte, size_t b
     return true;
 }
 
-static bool read_bytes(Device *device G_GNUC_UNUSED, void *host, const void *from, size_t bytes,
+static bool copy_bytes(Device *device G_GNUC_UNUSED, void *to, const void *from, size_t bytes,
                        GError **error G_GNUC_UNUSED)
 {
-    memcpy(host, from, bytes);
+    memcpy(to, from, bytes);
     return true;
 }
 
@@ -266,7 +266,8 @@ const DeviceClass cpu_device = {
     .release = release,
     .fill = fill,
     .set_bytes = set_bytes,
-    .read = read_bytes,
+    .read = copy_bytes,
+    .write = copy_bytes,
     .compare = compare,
     .reserve = reserve,
     .prepare_gemm = prepare_gemm,

@@ -65,6 +65,7 @@ static Device *open_device(const Placement *placement, bool share_gpu, GError **
     cuda->base = (Device){
         .class = &cuda_device,
         .uuid = choice.uuid,
+        .index = choice.ordinal,
         .sharers = choice.sharers,
         .shared_gpu = share_gpu,
         .profiled = world_any(profiler_is_attached()),
@@ -130,6 +131,7 @@ const DeviceClass cuda_device = {
     .fill = cuda_fill,
     .set_bytes = cuda_set_bytes,
     .read = cuda_read,
+    .write = cuda_write,
     .compare = cuda_compare,
     .reserve = cuda_reserve,
     .prepare_gemm = cuda_prepare_gemm,

@@ -73,6 +73,7 @@ void *cuda_allocate(Device *device, size_t bytes, GError **error);
 void cuda_release(Device *device, void *memory, size_t bytes);
 bool cuda_fill(Device *device, void *to, Element element, const Pattern *pattern, GError **error);
 bool cuda_set_bytes(Device *device, void *to, int byte, size_t bytes, GError **error);
+bool cuda_write(Device *device, void *to, const void *host, size_t bytes, GError **error);
 bool cuda_read(Device *device, void *host, const void *from, size_t bytes, GError **error);
 bool cuda_compare(Device *device, const ElementCheck *comparison, Mismatches *mismatches,
                   GError **error);

@@ -84,6 +84,13 @@ bool cuda_set_bytes(Device *device, void *to, int byte, size_t bytes, GError **e
                     error);
 }
 
+bool cuda_write(Device *device, void *to, const void *host, size_t bytes, GError **error)
+{
+    return complete(device,
+                    cudaMemcpyAsync(to, host, bytes, cudaMemcpyHostToDevice, main_stream(device)),
+                    "write GPU memory", error);
+}
+
 bool cuda_read(Device *device, void *host, const void *from, size_t bytes, GError **error)
 {
     return complete(device,

@@ -99,7 +99,7 @@ static Ending find_ending(const CsvReader *reader)
 static char *spell_impl(const char *label)
 {
     g_auto(GStrv) parts = g_strsplit_set(label, "(),", -1);
-    GString *impl = g_string_new(IMPL_DDLB_PREFIX);
+    GString *impl = g_string_new(impl_is_python(label) ? "" : IMPL_DDLB_PREFIX);
     for (char **part = parts; *part; part++)
         if (*g_strstrip(*part))
             g_string_append_printf(impl, "%s%s", part == parts ? "" : ";", *part);

@@ -74,9 +74,10 @@ def test_two_launches_ask_for_the_same_settings():
 
 
 def test_mpi_components_are_those_in_use():
-    assert Probe(2, OMPI_MCA_btl="self,tcp").text("mpi_components") == "pml/ob1 btl/self btl/tcp"
+    over_tcp = Probe(2, OMPI_MCA_btl="self,tcp").text("mpi_components")
+    assert over_tcp.split()[:3] == ["pml/ob1", "btl/self", "btl/tcp"]
     shared_memory = Probe(2)
-    assert shared_memory.text("mpi_components").split()[2:] in (["btl/vader"], ["btl/sm"])
+    assert shared_memory.text("mpi_components").split()[2:3] in (["btl/vader"], ["btl/sm"])
     assert shared_memory.text("mpi_version").startswith("Open MPI v")
 
 

@@ -1,4 +1,4 @@
-"""The PyTorch sample, where DDLB_TORCH_PYTHON names a Python that has torch."""
+"""The PyTorch sample, where DDLB_FRAMEWORKS_PYTHON names a Python that has torch."""
 
 import os
 
@@ -7,9 +7,9 @@ from harness import SOURCE, exported, run
 
 
 def test_each_launch_of_the_sample_adds_a_run():
-    python = os.environ.get("DDLB_TORCH_PYTHON")
+    python = os.environ.get("DDLB_FRAMEWORKS_PYTHON")
     if not python:
-        pytest.skip("DDLB_TORCH_PYTHON is not set")
+        pytest.skip("DDLB_FRAMEWORKS_PYTHON is not set")
     launcher = [python, "-m", "torch.distributed.run", "--nproc-per-node", 2]
     loopback = [
         "--rdzv-backend",

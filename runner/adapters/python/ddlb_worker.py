@@ -1,0 +1,77 @@
+"""The child of one rank of ddlb-run. It answers each line of JSON on a socket with another."""
+
+from __future__ import annotations
+
+import faulthandler
+import importlib
+import json
+import os
+import signal
+import socket
+import sys
+import traceback
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ddlb_session import Session
+
+LIFELINE, SOCKET, MEMORY = 0, 3, 4
+
+Message = dict[str, Any]
+
+
+def end_with_the_parent() -> None:
+    """A second process waits for the lifeline to close, and then kills the whole group."""
+    if os.fork() == 0:
+        os.closerange(1, os.sysconf("SC_OPEN_MAX"))
+        os.read(LIFELINE, 1)
+        os.killpg(0, signal.SIGKILL)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), LIFELINE)
+    os.set_inheritable(SOCKET, False)
+    os.set_inheritable(MEMORY, False)
+
+
+def describe_failure(error: BaseException, is_opening: bool) -> Message:
+    text = "".join(traceback.format_exception_only(type(error), error)).strip()[:1000]
+    if isinstance(error, NotImplementedError):
+        return {
+            "unsupported": str(error).split("\n")[0][:300] or "its adapter does not implement it"
+        }
+    if is_opening and isinstance(error, ImportError):
+        advice = "install that, or name another interpreter with --python"
+        return {"raised": f"{sys.executable} says: {error}; {advice}", "is_plain": True}
+    if type(error).__name__ == "Missing":
+        return {"raised": str(error), "is_plain": True}
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if not is_own(f.filename)]
+    places = [f"{os.path.basename(f.filename)}:{f.lineno}" for f in frames[:1] + frames[1:][-2:]]
+    return {"raised": " ".join(text.split()) + (f" (at {' > '.join(places)})" if places else "")}
+
+
+def is_own(path: str) -> bool:
+    return path.startswith(("<frozen", os.path.dirname(__file__)))
+
+
+def main() -> None:
+    end_with_the_parent()
+    faulthandler.register(signal.SIGUSR2, all_threads=False)
+    line = socket.socket(fileno=SOCKET)
+
+    def send(message: Message) -> None:
+        line.sendall(json.dumps(message).encode(errors="replace") + b"\n")
+
+    session: Session | None = None
+    for text in line.makefile("rb"):
+        request = json.loads(text)
+        try:
+            if session is None:
+                module = importlib.import_module("ddlb_session")  # NumPy may be missing too
+                session = module.Session(MEMORY, lambda: send({"still_working": True}))
+            answer = getattr(session, request.pop("do"))(**request)
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
+            answer = describe_failure(error, not (session and session.is_open))
+        send(answer)
+    os._exit(0)  # since a framework's own exit may wait for its peers
+
+
+if __name__ == "__main__":
+    main()

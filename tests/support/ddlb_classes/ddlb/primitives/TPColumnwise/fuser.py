@@ -1,0 +1,1 @@
+import a_missing_nvfuser  # noqa: F401
