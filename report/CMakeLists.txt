@@ -14,4 +14,4 @@ set_source_files_properties(canvas/font.c PROPERTIES
 
 add_executable(ddlb-report main.c)
 target_link_libraries(ddlb-report PRIVATE report)
-install(TARGETS ddlb-report)
+install_program(ddlb-report analysis)

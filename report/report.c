@@ -8,6 +8,7 @@
 #define MAX_NOTE_LENGTH 20000
 
 static const OptionSpec output_options[] = {
+    OPTION_GROUP("The PDF"),
     {"output", 'o', "FILE", "The PDF to write; an earlier report is replaced"},
     {"force", 0, NULL, "Replace a file that ddlb-report did not write"},
     {0},
@@ -22,6 +23,7 @@ static const OptionSpec report_options[] = {
 
 const CommandSpec report_command = {
     .name = "ddlb-report",
+    .purpose = "draw results and their verdicts as a PDF",
     .arguments = "-o FILE.pdf INPUT...",
     .summary = "Write a PDF that compares, ranks or summarises results, or follows them over time.",
     .examples =
@@ -36,9 +38,9 @@ const CommandSpec report_command = {
         "The verdicts are ddlb-compare's. With SOURCE_DATE_EPOCH set, the same input gives\n"
         "the same bytes.\n"
         "\n"
-        "Exit codes: 0 once the PDF is written, whatever it says; 2 for bad usage or input.",
+        "Exit status: 0 once the PDF is written, whatever it says; 2 for bad usage or input.",
     .options = (const OptionSpec *const[]){output_options, report_options, inquiry_options,
-                                           input_options, NULL},
+                                           INPUT_OPTIONS, NULL},
 };
 
 static bool choose_date(GDateTime **date, GError **error)
@@ -110,7 +112,7 @@ static void name_cases(Report *report)
 static void add_options(GString *line, const Options *options, const OptionSpec *table)
 {
     for (const OptionSpec *option = table; option->name; option++) {
-        if (!option->value && options_given(options, option->name))
+        if (!option->value && !option_is_group(option) && options_given(options, option->name))
             g_string_append_printf(line, " --%s", option->name);
         if (!option->value)
             continue;
@@ -130,7 +132,8 @@ static void recall_command(Report *report, const Options *options)
 
     GString *shared = g_string_new(NULL);
     add_options(shared, options, inquiry_options);
-    add_options(shared, options, input_options);
+    add_options(shared, options, shape_options);
+    add_options(shared, options, path_options);
     for (const char *const *path = options_arguments(options); *path; path++)
         text_append_shell_word(shared, *path);
     report->analysis_words = g_string_free(shared, false);

@@ -16,7 +16,7 @@ include(drivers/ucc/part.cmake)
 
 add_executable(ddlb-run main.c)
 target_link_libraries(ddlb-run PRIVATE runner)
-install(TARGETS ddlb-run)
+install_program(ddlb-run runner)
 
 # The adapters' Python is in the same place, from bin/, in the build tree and once installed.
 set(python_folder ${CMAKE_INSTALL_DATADIR}/ddlb/python)
@@ -28,4 +28,4 @@ foreach(path IN LISTS python_files)
   cmake_path(GET path FILENAME name)
   configure_file(${path} ${PROJECT_BINARY_DIR}/bin/${from_bin}/${name} COPYONLY)
 endforeach()
-install(FILES ${python_files} DESTINATION ${python_folder})
+install(FILES ${python_files} DESTINATION ${python_folder} COMPONENT runner)

@@ -30,3 +30,5 @@ dependencies:
   - jsonschema
   - poppler
   - qpdf
+  - groff
+  - zsh

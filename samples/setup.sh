@@ -10,7 +10,7 @@ build_packages=(
 )
 test_packages=(
   libcmocka-dev python3-pytest python3-pytest-xdist python3-h5py python3-scipy python3-jsonschema
-  python3-pandas poppler-utils qpdf iproute2 procps time
+  python3-pandas poppler-utils qpdf iproute2 procps time groff-base zsh
 )
 
 uses_conda() {

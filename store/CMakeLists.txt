@@ -13,5 +13,5 @@ set_property(SOURCE base/program.c PROPERTY COMPILE_DEFINITIONS DDLB_VERSION="${
 foreach(name store compare experiment)
   add_executable(ddlb-${name} commands/${name}_main.c)
   target_link_libraries(ddlb-${name} PRIVATE store)
-  install(TARGETS ddlb-${name})
+  install_program(ddlb-${name} analysis)
 endforeach()

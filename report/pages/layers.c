@@ -50,6 +50,14 @@ static void draw(const PageContext *context)
         add_layer(table, context->report->names, model);
     }
     table_draw(table, context->document);
+    const Layer *last = NULL;
+    for (guint i = 0; i < layers->len; i++) {
+        const Layer *model = layers->pdata[i];
+        if (model->omissions && (!last || last->model != model->model))
+            document_paragraph(context->document, STYLE_NOTE, "%s. %s", model->model,
+                               model->omissions);
+        last = model;
+    }
 }
 
 const Page layers_page = {

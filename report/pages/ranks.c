@@ -1,7 +1,8 @@
 #include "store/analysis/ranks.h"
 #include "report/pages/parts/flags.h"
 #include "report/pages/parts/page.h"
-#include "store/workload/impl_name.h"
+#include "store/workload/overlap.h"
+#include "store/workload/primitives.h"
 
 #define MAX_CASES 3
 #define MAX_HOST_ROWS 6
@@ -15,7 +16,7 @@ static bool has_slow_ranks(const CaseResult *result)
 /* Only where ranks do not wait for each other can one stand out. */
 static int evidence(const CaseResult *result)
 {
-    return has_slow_ranks(result) ? 2 : impl_role(result->key.impl) == ROLE_GEMM;
+    return has_slow_ranks(result) ? 2 : case_compares_ranks(&result->key);
 }
 
 static int most_telling_first(const void *first, const void *second)
@@ -132,7 +133,8 @@ static void draw(const PageContext *context)
     g_autoptr(GPtrArray) cases = g_ptr_array_new();
     for (guint i = 0; i < context->view->cases->len; i++) {
         CaseResult *result = context->view->cases->pdata[i];
-        if (result->candidate.time_us > 0 && launch_with_ranks(&result->candidate))
+        if (result->candidate.time_us > 0 && launch_with_ranks(&result->candidate) &&
+            !primitive_has_experts(result->key.primitive)) /* whose ranks have unequal work */
             g_ptr_array_add(cases, result);
     }
     g_ptr_array_sort(cases, most_telling_first);

@@ -23,6 +23,10 @@ static const char *const benchmark_keys[] = {
     "rounds",
     "group_size",
     "group_stride",
+    "layout",
+    "experts",
+    "top_k",
+    "routing",
     NULL,
 };
 

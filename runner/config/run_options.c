@@ -1,5 +1,7 @@
 #include "runner/config/run_options.h"
 
+#include "runner/measure/recipe.h"
+
 #include <string.h>
 
 #define FLAG TAKES_BOOLEAN
@@ -17,14 +19,16 @@ const RunOption run_options[] = {
     {{"model", 0, "NAME", "One transformer layer's GEMMs: a preset or a config.json"},
         TAKES_TEXT, SCOPE_TEST},
     {{"tokens", 0, "SIZES", "Tokens in a batch, for --model"}, SIZES, SCOPE_TEST},
+    {{"experts", 0, "LIST", "Experts in all, for ep_dispatch and ep_combine (8)"},
+        SIZES, SCOPE_TEST},
+    {{"top-k", 0, "LIST", "The experts that each token goes to (2)"}, SIZES, SCOPE_TEST},
+    {{"routing", 0, "uniform|balanced|skewed", "How tokens choose their experts (uniform)"},
+        NAMES, SCOPE_TEST},
+    {{"layout", 0, "nn|tn", "B as k x n (nn), or as in nn.Linear (tn, which --model implies)"},
+        NAMES, SCOPE_TEST},
     {{"dtype", 0, "LIST", "Element types (float16)"}, NAMES, SCOPE_TEST},
     {{"impl", 0, "SPEC", "'name;key=value[,value]', or all; may repeat (serial)"},
         NAMES, SCOPE_TEST},
-    {{"adapter", 0, "FILE", "Time your own NAME.py, as py/NAME; may repeat"}, NAMES, SCOPE_JOB},
-    {{"frameworks", 0, NULL, "Run an installed DDLB's own classes for DDLB's names"},
-        FLAG, SCOPE_TEST},
-    {{"python", 0, "PATH", "The interpreter for those (DDLB_PYTHON, else python3)"},
-        TAKES_TEXT, SCOPE_JOB},
     {{"group-size", 0, "LIST", "Split the job into groups of N ranks, which all run at once"},
         SIZES, SCOPE_TEST},
     {{"group-stride", 0, "N", "The ranks of a group are N apart (1)"}, TAKES_INTEGER, SCOPE_TEST},
@@ -32,6 +36,12 @@ const RunOption run_options[] = {
     {{"test", 0, "ID", "Run only this test of the configuration; may repeat"}, 0, SCOPE_JOB},
     {{"env", 0, "NAME=VALUE", "Set a variable, overriding extra_env_vars; may repeat"},
         0, SCOPE_JOB},
+
+    {{"adapter", 0, "FILE", "Time your own NAME.py, as py/NAME; may repeat"}, NAMES, SCOPE_JOB},
+    {{"frameworks", 0, NULL, "Run an installed DDLB's own classes for DDLB's names"},
+        FLAG, SCOPE_TEST},
+    {{"python", 0, "PATH", "The interpreter for those (DDLB_PYTHON, else python3)"},
+        TAKES_TEXT, SCOPE_JOB},
 
     {{"scan", 0, NULL, "Find the faulty part of this allocation, in place of a sweep"},
         0, SCOPE_JOB},
@@ -47,7 +57,7 @@ const RunOption run_options[] = {
         TAKES_INTEGER, SCOPE_JOB},
     {{"validate", 0, NULL, "Check every case's result (the default)"}, FLAG, SCOPE_TEST},
     {{"no-validate", 0, NULL, "Skip that check"}, FLAG, SCOPE_TEST},
-    {{"time-measurement-backend", 0, "TIMER", "cpu_clock (the default) or cuda_event"},
+    {{"time-measurement-backend", 0, "cpu_clock|cuda_event", "The timer (cpu_clock)"},
         TAKES_TEXT, SCOPE_TEST},
     {{"no-barrier", 0, NULL, "Queue iterations back to back; on CUDA implies cuda_event"},
         FLAG, SCOPE_TEST},
@@ -55,13 +65,15 @@ const RunOption run_options[] = {
     {{"tune", 0, NULL, "Time cuBLASLt's candidates and use the fastest"}, FLAG, SCOPE_TEST},
     {{"graph", 0, NULL, "Launch each iteration as a CUDA graph"}, FLAG, SCOPE_TEST},
 
-    {{"device", 0, "DEVICE", "auto, cpu or cuda (DDLB_DEVICE, else auto)"}, TAKES_TEXT, SCOPE_JOB},
+    {{"device", 0, "auto|cpu|cuda", "The device (DDLB_DEVICE, else auto)"},
+        TAKES_TEXT, SCOPE_JOB},
     {{"share-gpu", 0, NULL, "Let ranks share a GPU, for testing and not for timing"},
         FLAG, SCOPE_JOB},
     {{"timeout", 0, "SECONDS", "Longest time without progress (600)"},
         TAKES_INTEGER | TAKES_REAL, SCOPE_JOB},
 
-    {{"output", 'o', "FILE", "The HDF5 store (ddlb-{timestamp}.h5)"}, TAKES_TEXT, SCOPE_JOB},
+    {{"output", 'o', "FILE", "The HDF5 store (DDLB_OUTPUT, else ddlb-{timestamp}.h5)"},
+        TAKES_TEXT, SCOPE_JOB},
     {{"append", 0, NULL, "Add one more run to an existing store"}, FLAG, SCOPE_JOB},
     {{"force", 0, NULL, "Replace existing outputs"}, FLAG, SCOPE_JOB},
     {{"run", 0, "NAME", "The run's name"}, TAKES_TEXT, SCOPE_JOB},
@@ -84,8 +96,8 @@ const RunOption run_options[] = {
 // clang-format on
 
 static const char summary[] =
-    "Time GEMMs, collectives and the schedules that overlap them, under mpirun or srun.\n"
-    "A CONFIG is DDLB's JSON, CloudAI's test or scenario TOML, or a folder of the tests that a\n"
+    "Time GEMMs, collectives and the schedules that overlap them, under mpirun or srun. "
+    "A CONFIG is DDLB's JSON, CloudAI's test or scenario TOML, or a folder of the tests that a "
     "scenario names. Options override the files.";
 
 static const char examples[] =
@@ -111,18 +123,44 @@ const RunOption *run_option_find(const char *name)
     return NULL;
 }
 
+static void suggest(const char *option, GPtrArray *values)
+{
+    for (size_t i = 0; g_str_equal(option, "primitive") && primitives[i]; i++)
+        g_ptr_array_add(values, (gpointer)primitives[i]->name);
+    for (size_t i = 0; g_str_equal(option, "dtype") && dtypes[i].name; i++)
+        g_ptr_array_add(values, (gpointer)dtypes[i].name);
+    for (size_t i = 0; g_str_equal(option, "impl") && schedules[i]; i++)
+        g_ptr_array_add(values, (gpointer)schedules[i]->name);
+}
+
 Options *run_options_parse(char *const *argv, GError **error)
 {
-    static OptionSpec specs[G_N_ELEMENTS(run_options)];
+    static const struct {
+        const char *first_option;
+        const char *title;
+    } groups[] = {
+        {"primitive", "What to measure"},   {"adapter", "Time Python code"},
+        {"scan", "Accept a cluster"},       {"num-iterations", "How to measure"},
+        {"output", "Where the results go"}, {"dry-run", "Instead of measuring"},
+    };
+    static OptionSpec specs[G_N_ELEMENTS(run_options) + G_N_ELEMENTS(groups)];
     static const OptionSpec *const tables[] = {specs, NULL};
     static const CommandSpec command = {
         .name = "ddlb-run",
+        .purpose = "time GEMMs, collectives and the schedules that overlap them",
         .arguments = "[CONFIG...]",
         .summary = summary,
         .examples = examples,
         .options = tables,
+        .suggest = suggest,
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(run_options); i++)
-        specs[i] = run_options[i].spec;
+    for (size_t i = 0, group = 0; run_options[i].spec.name; i++) {
+        if (group < G_N_ELEMENTS(groups) &&
+            g_str_equal(groups[group].first_option, run_options[i].spec.name)) {
+            specs[i + group] = (OptionSpec)OPTION_GROUP(groups[group].title);
+            group++;
+        }
+        specs[i + group] = run_options[i].spec;
+    }
     return options_parse(&command, argv, error);
 }

@@ -62,6 +62,18 @@ typedef struct {
     void *to;
 } Sum;
 
+/* Row r of `to` = the sum over t < terms of row sources[r * terms + t] of `from`, as in a Sum. With
+ * one term it is a copy, of any type. */
+typedef struct {
+    Element element;
+    int64_t rows;
+    int64_t width;
+    int64_t terms;
+    const int32_t *sources; /* in the device's memory */
+    const void *from;
+    void *to;
+} Gather;
+
 /* `rows` runs of `bytes`, each a step after the last. */
 typedef struct {
     void *to;
@@ -146,6 +158,7 @@ struct DeviceClass {
 
     bool (*gemm)(Device *device, int queue, const Gemm *gemm, GError **error);
     bool (*sum)(Device *device, int queue, const Sum *sum, GError **error);
+    bool (*gather)(Device *device, int queue, const Gather *gather, GError **error);
 
     /* `to` may be in a peer's memory, mapped by a transport. */
     bool (*copy)(Device *device, int queue, const Copy *copy, GError **error);

@@ -41,8 +41,9 @@ typedef struct {
     int64_t stride; /* `count` where blocks are adjacent */
     const void *from;
     void *to;
-    int peer;   /* the root, or where an exchange sends */
-    int source; /* where an exchange receives from */
+    int peer;         /* the root, or where an exchange sends */
+    int source;       /* where an exchange receives from */
+    const int *parts; /* of an uneven one, whose block is a row: [UnevenPart][rank], on the host */
 } Transfer;
 
 typedef enum {

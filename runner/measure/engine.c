@@ -128,7 +128,8 @@ static void add_fact(GArray *facts, const char *name, const char *text)
         return;
     Fact fact = fact_new(FACT_OBSERVED, name, text);
     for (guint i = 0; i < facts->len; i++)
-        if (g_array_index(facts, Fact, i).text == fact.text)
+        if (g_array_index(facts, Fact, i).name == fact.name &&
+            g_array_index(facts, Fact, i).text == fact.text)
             return;
     g_array_append_val(facts, fact);
 }
@@ -144,6 +145,27 @@ static void describe_gemms(const Trial *trial, GArray *facts)
         add_fact(facts, "gemm_choice", trial->method.tuned ? gemm->choice : NULL);
         add_fact(facts, "gemm_skipped", gemm->skipped);
     }
+}
+
+static void add_formatted(GArray *facts, const char *name, const char *format, double number)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    add_fact(facts, name, g_ascii_formatd(text, sizeof text, format, number));
+}
+
+static void describe_routing(const Work *work, const Routing *routing, GArray *facts)
+{
+    g_autoptr(GString) loads = g_string_new(NULL);
+    for (int expert = 0; expert < routing->rule.experts; expert++)
+        g_string_append_printf(loads, "%s%d", expert ? "," : "", routing->loads[expert]);
+    add_fact(facts, FACT_EXPERT_TOKENS, loads->len <= MAX_TEXT_LENGTH ? loads->str : NULL);
+    add_formatted(facts, FACT_IMBALANCE, "%.2f",
+                  routing->most_rows / (double)work->gemm_rows.count);
+    add_formatted(facts, FACT_BUSIEST_RANK, "%.0f", routing->busiest_rank);
+    if (work->transfer != TRANSFER_NONE)
+        add_formatted(facts, FACT_REMOTE_BYTES, "%.0f",
+                      (double)(routing->remote_rows * work_row_width(work)) *
+                          (double)element_size(work->element));
 }
 
 static bool check_assignment(const Engine *engine, const CaseKey *key, GError **error)
@@ -179,6 +201,8 @@ static bool run_trial(Engine *engine, Trial *trial, const Assignment *assignment
         return false;
     if (unproven && world_rank() == 0)
         describe_gemms(trial, outcome->facts);
+    if (unproven && world_rank() == 0 && trial->plan->routing)
+        describe_routing(&trial->work, trial->plan->routing, outcome->facts);
     return !engine->tracing || !assignment->first_visit ||
            tracer_run(trial, key, outcome->facts, error);
 }

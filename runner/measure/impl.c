@@ -185,3 +185,10 @@ bool impl_is_only_in_ddlb(const char *name)
 {
     return impl_is(name, "pytorch_sym_mem") || impl_is(name, "ddlp");
 }
+
+bool impl_can_transfer(const Impl *impl)
+{
+    int backend = impl->options.of[OPTION_BACKEND];
+    return impl->primitive->transfer != TRANSFER_UNEVEN || !impl->schedule->transfers ||
+           backend == BACKEND_MPI || backend == BACKEND_NCCL;
+}

@@ -24,6 +24,9 @@ bool impl_parse(const Primitive *primitive, const char *name, Impl *impl, GError
 /* Whether it names one of DDLB's classes that no schedule stands in for. */
 bool impl_is_only_in_ddlb(const char *name);
 
+/* Whether its back end has the kind of transfer that its primitive needs. */
+bool impl_can_transfer(const Impl *impl);
+
 bool option_has_effect(const Impl *impl, OptionId option);
 
 const char *option_name(OptionId option);

@@ -1,5 +1,7 @@
 #include "runner/measure/inputs.h"
 
+#include "runner/measure/expert_rows.h"
+
 static Pattern uniform(const Work *work, InputSet set, BufferId buffer)
 {
     return (Pattern){.kind = PATTERN_UNIFORM,
@@ -75,13 +77,53 @@ Pattern inputs_of(const Trial *trial, InputSet set, BufferId buffer)
     return inputs_b(work, set, work->depth, (Range){0, work->n});
 }
 
+bool inputs_fill_rows(const Trial *trial, InputSet set, const int *numbers, int64_t count, void *to,
+                      Element element, GError **error)
+{
+    const Work *work = &trial->work;
+    Device *device = trial->binding.device;
+    int64_t width = work->multiplies ? work->k : work_row_width(work);
+    Pattern rows =
+        window(uniform(work, set, BUFFER_A), width, (Range){0, count}, (Range){0, width});
+    void *room = trial->binding.arena + trial->binding.layout.numbers;
+    rows.row_numbers = room;
+    return count == 0 ||
+           (device->class->write(device, room, numbers, (size_t)count * sizeof *numbers, error) &&
+            device->class->fill(device, to, element, &rows, error));
+}
+
+Pattern inputs_of_experts(const Work *work, InputSet set, Range experts)
+{
+    int64_t size = work->k * work->n;
+    return window(uniform(work, set, BUFFER_B), size, experts, (Range){0, size});
+}
+
+static bool load_for_experts(const Trial *trial, InputSet set, BufferId buffer, GError **error)
+{
+    const Plan *plan = trial->plan;
+    Device *device = trial->binding.device;
+    void *memory = binding_buffer(&trial->binding, buffer);
+    if (buffer == BUFFER_TABLE)
+        return device->class->write(device, memory, plan->table->data,
+                                    plan->table->len * sizeof(int), error);
+    int64_t own = plan->routing->own_experts;
+    Pattern weights = inputs_of_experts(&trial->work, set, (Range){plan->rank * own, own});
+    if (buffer == BUFFER_B)
+        return device->class->fill(device, memory, plan->buffers[buffer].element, &weights, error);
+    g_autoptr(GArray) rows = expert_rows_held(&trial->work, plan->routing);
+    return inputs_fill_rows(trial, set, (const int *)(void *)rows->data, rows->len, memory,
+                            plan->buffers[buffer].element, error);
+}
+
 static bool load_buffer(const Trial *trial, InputSet set, BufferId buffer, GError **error)
 {
     Device *device = trial->binding.device;
     void *memory = binding_buffer(&trial->binding, buffer);
-    if (buffer != BUFFER_A && buffer != BUFFER_B)
+    if (buffer != BUFFER_A && buffer != BUFFER_B && buffer != BUFFER_TABLE)
         return device->class->set_bytes(device, memory, POISON_BYTE,
                                         (size_t)plan_buffer_bytes(trial->plan, buffer), error);
+    if (trial->plan->routing)
+        return load_for_experts(trial, set, buffer, error);
     Pattern pattern = inputs_of(trial, set, buffer);
     return device->class->fill(device, memory, trial->plan->buffers[buffer].element, &pattern,
                                error);

@@ -17,5 +17,10 @@ Pattern inputs_transferred(const Work *work, InputSet set);
 /* This rank's BUFFER_A or BUFFER_B. */
 Pattern inputs_of(const Trial *trial, InputSet set, BufferId buffer);
 
+/* Where there are experts: the job's rows of those numbers, and those experts' weights. */
+bool inputs_fill_rows(const Trial *trial, InputSet set, const int *numbers, int64_t count, void *to,
+                      Element element, GError **error);
+Pattern inputs_of_experts(const Work *work, InputSet set, Range experts);
+
 /* Fills the inputs and poisons every other buffer, which also makes the system map its pages. */
 bool inputs_load(const Trial *trial, InputSet set, GError **error);

@@ -8,6 +8,7 @@ typedef struct {
     union {
         Gemm gemm;
         Sum sum;
+        Gather gather;
         Transfer transfer;
         Copy copy;
         uint32_t *flag;
@@ -34,6 +35,9 @@ Layout layout_of(const Plan *plan)
     for (BufferId buffer = 0; buffer < BUFFER_COUNT; buffer++)
         layout.buffers[buffer] = claim(&layout, plan_buffer_bytes(plan, buffer));
     layout.flags = claim(&layout, plan->flags * (int64_t)sizeof(uint32_t));
+    const Routing *routing =
+        plan->routing; /* whose busiest rank has at least as many as any holds */
+    layout.numbers = claim(&layout, routing ? routing->most_rows * (int64_t)sizeof(int) : 0);
     return layout;
 }
 
@@ -84,7 +88,8 @@ static bool bind_gemm(const Plan *plan, const Binding *binding, const Step *step
     gemm->a = address_of(plan, binding, plan->rank, step->from);
     gemm->concurrent = binding->concurrent;
     gemm->sm_margin = binding->sm_margin;
-    gemm->b = binding_buffer(binding, BUFFER_B);
+    gemm->b = address_of(plan, binding, plan->rank,
+                         (BufferView){BUFFER_B, .offset = step->expert * plan->k * plan->n});
     gemm->c = address_of(plan, binding, plan->rank, step->to);
     if (view_is_dense(step->from) && view_is_dense(step->to)) {
         gemm->m *= step->from.blocks;
@@ -109,6 +114,10 @@ static bool bind_transfer(const Plan *plan, const Binding *binding, const Step *
         .peer = step->peer,
         .source = step->source,
     };
+    if (step->transfer == TRANSFER_UNEVEN) {
+        transfer->count = transfer->stride = step->width;
+        transfer->parts = &g_array_index(plan->table, int, step->entry);
+    }
     const TransportClass *class = binding->transport->class;
     return !class->accepts || class->accepts(binding->transport, transfer, error);
 }
@@ -130,6 +139,17 @@ static bool bind_step(const Plan *plan, const Binding *binding, Operation *opera
             .count = step->from.length,
             .terms = step->from.blocks,
             .stride = step->from.stride,
+            .from = address_of(plan, binding, plan->rank, step->from),
+            .to = address_of(plan, binding, plan->rank, step->to),
+        };
+        return true;
+    case STEP_GATHER:
+        operation->gather = (Gather){
+            .element = element,
+            .rows = step->to.length / step->width,
+            .width = step->width,
+            .terms = step->terms,
+            .sources = (int32_t *)binding_buffer(binding, BUFFER_TABLE) + step->entry,
             .from = address_of(plan, binding, plan->rank, step->from),
             .to = address_of(plan, binding, plan->rank, step->to),
         };
@@ -203,6 +223,8 @@ static bool enqueue(const Program *program, Operation *operation, GError **error
         return device->class->gemm(device, queue, &operation->gemm, error);
     case STEP_SUM:
         return device->class->sum(device, queue, &operation->sum, error);
+    case STEP_GATHER:
+        return device->class->gather(device, queue, &operation->gather, error);
     case STEP_COPY:
     case STEP_PUSH:
         return device->class->copy(device, queue, &operation->copy, error);

@@ -9,6 +9,7 @@
 typedef struct {
     int64_t buffers[BUFFER_COUNT];
     int64_t flags;
+    int64_t numbers; /* room for an int for each row, while inputs are made for experts */
     int64_t end;
 } Layout;
 

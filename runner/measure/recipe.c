@@ -1,5 +1,7 @@
 #include "runner/measure/recipe.h"
 
+#include "store/workload/params.h"
+
 #include <inttypes.h>
 #include <limits.h>
 
@@ -73,6 +75,10 @@ static bool check_impl(const Impl *impl, const CaseKey *key, GError **error)
     if (impl->options.of[OPTION_SM_MARGIN] && g_strcmp0(key->device, "cpu") == 0)
         return error_false(error, ERROR_UNSUPPORTED, "sm_margin needs a GPU");
     const Backend *backend = &backends[impl->options.of[OPTION_BACKEND]];
+    if (!impl_can_transfer(impl))
+        return error_false(error, ERROR_UNSUPPORTED,
+                           "the back end '%s' has no uneven all-to-all; use nccl or mpi",
+                           backend->name);
     if (backend->one_node && key->nodes > 1)
         return error_false(error, ERROR_UNSUPPORTED,
                            "the back end '%s' works within one node, and this case spans %" PRId64,
@@ -87,6 +93,17 @@ static bool gathers_first(const Impl *impl)
     return impl->options.of[OPTION_ORDER] == ORDER_BEFORE;
 }
 
+static const Dtype *with_layout(const Dtype *dtype, const CaseKey *key)
+{
+    static Dtype transposed[G_N_ELEMENTS(dtypes)];
+    if (!dtype || g_strcmp0(param_value(key, "layout"), "tn") != 0)
+        return dtype;
+    Dtype *twin = &transposed[dtype - dtypes];
+    *twin = *dtype;
+    twin->b_transposed = true;
+    return twin;
+}
+
 static bool divide(const CaseKey *key, int rank, bool gather_first, Work *work, GError **error)
 {
     const Primitive *primitive = primitive_find(key->primitive, error);
@@ -96,17 +113,22 @@ static bool divide(const CaseKey *key, int rank, bool gather_first, Work *work, 
         .n = key->n,
         .k = key->k,
         .bytes = key->bytes,
-        .dtype = dtype,
+        .dtype = with_layout(dtype, key),
         .rank = rank,
         .ranks = (int)key->ranks,
         .gather_first = gather_first,
     };
     return dtype && check_sizes(primitive, key, error) &&
+           (!primitive_has_experts(primitive->name) ||
+            routing_rule_read(key, &problem.routing, error)) &&
            primitive->divide(primitive, &problem, work, error);
 }
 
 bool recipe_read_work(const CaseKey *key, int rank, Work *work, GError **error)
 {
+    if (primitive_has_experts(key->primitive))
+        return error_false(error, ERROR_UNSUPPORTED, "only native schedules have %s",
+                           key->primitive);
     return divide(key, rank, true, work, error);
 }
 

@@ -3,6 +3,7 @@
 #include "runner/drivers/clock.h"
 #include "runner/measure/inputs.h"
 #include "runner/measure/timeline.h"
+#include "runner/plan/schedules/expert_steps.h"
 #include "store/base/statistics.h"
 
 /* The GEMMs that the iteration is held against are each timed this often, for a median. */
@@ -53,13 +54,18 @@ static bool time_gemms(Trial *trial, const Plan *plan, Program *program, int64_t
     return true;
 }
 
-/* One GEMM of all the rows, in whichever of the plan's buffers can hold them. */
+/* One GEMM of all the rows, or of each expert's, in whichever of the plan's buffers can hold them.
+ */
 static Plan *plan_unsplit(const Trial *trial)
 {
     const Work *work = &trial->work;
     Plan *plan = plan_new_like(trial->plan);
     BufferView to =
         plan_whole(plan, plan->buffers[BUFFER_PARTIAL].length ? BUFFER_PARTIAL : BUFFER_RESULT);
+    if (plan->routing) {
+        experts_multiply(plan, work->dispatches ? BUFFER_GATHERED : BUFFER_A, to.buffer);
+        return plan;
+    }
     to.length = work->gemm_rows.count * work->n;
     plan_gemm(plan, QUEUE_MAIN, plan_whole(plan, work->transfer_first ? BUFFER_GATHERED : BUFFER_A),
               to);
@@ -74,10 +80,11 @@ static bool time_unsplit(Trial *trial, int64_t *time, GError **error)
 
     /* Some schedules leave part of the gathered rows poisoned, and NaNs do not time like data. */
     Pattern rows = inputs_a(work, INPUTS_FOR_TIMING, work->gemm_rows, work->depth);
-    void *a = binding_buffer(&trial->binding, plan_step(plan, 0)->from.buffer);
-    g_autoptr(Program) program = device->class->fill(device, a, work->dtype->input, &rows, error)
-                                     ? program_new(plan, &trial->binding, error)
-                                     : NULL;
+    bool is_filled = plan->routing ||
+                     device->class->fill(
+                         device, binding_buffer(&trial->binding, plan_step(plan, 0)->from.buffer),
+                         work->dtype->input, &rows, error);
+    g_autoptr(Program) program = is_filled ? program_new(plan, &trial->binding, error) : NULL;
     return trial_agree(trial, program != NULL, error) &&
            time_gemms(trial, plan, program, time, error);
 }
@@ -87,7 +94,7 @@ static bool multiplies_in_one_piece(const Plan *plan)
     int gemms = 0;
     for (guint i = 0; i < plan->steps->len; i++)
         gemms += plan_step(plan, i)->kind == STEP_GEMM;
-    return gemms == 1;
+    return gemms == 1 && !plan->routing; /* all ranks must answer alike */
 }
 
 static bool time_references(Trial *trial, Breakdown *breakdown, GError **error)

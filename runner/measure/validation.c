@@ -2,8 +2,7 @@
 
 #include "runner/drivers/clock.h"
 #include "runner/drivers/cpu/elements.h"
-#include "runner/measure/inputs.h"
-#include "runner/measure/tolerance.h"
+#include "runner/measure/expert_check.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -14,20 +13,6 @@
 /* The host checks the crossings of this many rows and as many columns. */
 #define SPOT_LINES 16
 #define SPOT_DEPTH 512
-
-typedef struct {
-    const Trial *trial;
-    const Work *work;
-    InputSet inputs;
-    Device *device;
-    Element element;
-    Tolerance tolerance;
-    const char *result;
-    void *expected;
-
-    int64_t wrong;
-    char *first_wrong; /* a description */
-} Check;
 
 static int64_t block_elements(const Work *work, const Plan *plan)
 {
@@ -40,72 +25,13 @@ static int64_t block_elements(const Work *work, const Plan *plan)
 
 int64_t validation_bytes(const Work *work, const Plan *plan)
 {
+    if (plan->routing)
+        return expert_check_bytes(work, plan);
     Element wide = element_widened(plan->buffers[BUFFER_RESULT].element);
     return block_elements(work, plan) * (int64_t)element_size(wide);
 }
 
-static bool read_value(Device *device, Element element, const void *array, int64_t index,
-                       double *value, GError **error)
-{
-    double stored = 0; /* room for any element */
-    size_t size = element_size(element);
-    if (!device->class->read(device, &stored, (const char *)array + (size_t)index * size, size,
-                             error))
-        return false;
-    elements_to_double(element, &stored, value, 1);
-    return true;
-}
-
-static double allowed_error(const Check *check, double expected)
-{
-    return check->tolerance.absolute + check->tolerance.relative * fabs(expected);
-}
-
-static char *describe_element(const Check *check, int64_t index, double actual, double expected)
-{
-    const Work *work = check->work;
-    g_autofree char *place =
-        work->multiplies
-            ? g_strdup_printf("row %" PRId64 ", column %" PRId64,
-                              work->result_rows.first + index / work->n, index % work->n)
-            : g_strdup_printf("element %" PRId64, index);
-    if (isnan(actual))
-        return g_strdup_printf("%s is NaN, as if it or its input was never written", place);
-    return g_strdup_printf("%s is %.9g, not %.9g within %.2g", place, actual, expected,
-                           allowed_error(check, expected));
-}
-
-/* Compares `count` elements of the result, from `start`, with check->expected. */
-static bool compare_block(Check *check, int64_t start, int64_t count, GError **error)
-{
-    Device *device = check->device;
-    ElementCheck comparison = {
-        .element = check->element,
-        .count = count,
-        .actual = check->result + (size_t)start * element_size(check->element),
-        .expected = check->expected,
-        .absolute = check->tolerance.absolute,
-        .relative = check->tolerance.relative,
-    };
-    Mismatches found = {0};
-    if (!device->class->compare(device, &comparison, &found, error))
-        return false;
-    trial_report(check->trial, STAGE_VALIDATION);
-    check->wrong += found.count;
-    if (found.count == 0 || check->first_wrong)
-        return true;
-
-    double actual = 0;
-    double expected = 0;
-    if (!read_value(device, check->element, comparison.actual, found.first, &actual, error) ||
-        !read_value(device, element_widened(check->element), check->expected, found.first,
-                    &expected, error))
-        return false;
-    check->first_wrong = describe_element(check, start + found.first, actual, expected);
-    return true;
-}
-
-static bool check_transfer(Check *check, GError **error)
+static bool check_transfer(ResultCheck *check, GError **error)
 {
     Pattern whole = inputs_transferred(check->work, check->inputs);
     int64_t room = block_elements(check->work, check->trial->plan);
@@ -117,7 +43,7 @@ static bool check_transfer(Check *check, GError **error)
             part.origin = pattern_position(&whole, row, column);
             if (!check->device->class->fill(check->device, check->expected,
                                             element_widened(check->element), &part, error) ||
-                !compare_block(check, row * whole.columns + column, part.rows * part.columns,
+                !check_compare(check, row * whole.columns + column, part.rows * part.columns,
                                error))
                 return false;
         }
@@ -127,7 +53,7 @@ static bool check_transfer(Check *check, GError **error)
 
 /* Makes those rows of the product in check->expected, one rank's share of k at a time. The plan's
  * input buffers are free by now, and are the right size. */
-static bool multiply_reference(Check *check, Range rows, bool first_block, GError **error)
+static bool multiply_reference(ResultCheck *check, Range rows, bool first_block, GError **error)
 {
     const Work *work = check->work;
     Device *device = check->device;
@@ -157,14 +83,14 @@ static bool multiply_reference(Check *check, Range rows, bool first_block, GErro
     return true;
 }
 
-static bool check_product(Check *check, GError **error)
+static bool check_product(ResultCheck *check, GError **error)
 {
     const Work *work = check->work;
     int64_t most_rows = block_elements(work, check->trial->plan) / work->n;
     for (int64_t row = 0; row < work->result_rows.count; row += most_rows) {
         Range rows = {work->result_rows.first + row, MIN(work->result_rows.count - row, most_rows)};
         if (!multiply_reference(check, rows, row == 0, error) ||
-            !compare_block(check, row * work->n, rows.count * work->n, error))
+            !check_compare(check, row * work->n, rows.count * work->n, error))
             return false;
     }
     return true;
@@ -212,7 +138,7 @@ static void multiply_on_host(const Work *work, double products[SPOT_LINES][SPOT_
 }
 
 /* The reference comes from the same library as the result, so the two could be wrong alike. */
-static bool check_spots(Check *check, GError **finding, GError **error)
+static bool check_spots(ResultCheck *check, GError **finding, GError **error)
 {
     const Work *work = check->work;
     double products[SPOT_LINES][SPOT_LINES] = {0};
@@ -222,11 +148,12 @@ static bool check_spots(Check *check, GError **finding, GError **error)
             int64_t index =
                 spot_line(work, i, work->result_rows.count) * work->n + spot_line(work, j, work->n);
             double actual = 0;
-            if (!read_value(check->device, check->element, check->result, index, &actual, error))
+            if (!check_read_value(check->device, check->element, check->result, index, &actual,
+                                  error))
                 return false;
-            if (fabs(actual - products[i][j]) <= allowed_error(check, products[i][j]))
+            if (fabs(actual - products[i][j]) <= check_allowed_error(check, products[i][j]))
                 continue;
-            g_autofree char *element = describe_element(check, index, actual, products[i][j]);
+            g_autofree char *element = check_describe(check, index, actual, products[i][j]);
             error_set(finding, ERROR_DAMAGED,
                       "the GEMM library disagrees with float64 arithmetic on the host: %s",
                       element);
@@ -239,7 +166,7 @@ static bool check_spots(Check *check, GError **finding, GError **error)
 bool validation_check(const Trial *trial, InputSet inputs, GError **finding, GError **error)
 {
     Buffer result = trial->plan->buffers[BUFFER_RESULT];
-    Check check = {
+    ResultCheck check = {
         .trial = trial,
         .work = &trial->work,
         .inputs = inputs,
@@ -249,13 +176,16 @@ bool validation_check(const Trial *trial, InputSet inputs, GError **finding, GEr
         .result = binding_buffer(&trial->binding, BUFFER_RESULT),
         .expected = trial->binding.arena + trial->binding.layout.end,
     };
-    bool ok = (trial->work.multiplies ? check_product : check_transfer)(&check, error);
+    bool has_experts = trial->plan->routing;
+    bool ok = (has_experts              ? expert_check
+               : trial->work.multiplies ? check_product
+                                        : check_transfer)(&check, error);
     g_autofree char *first_wrong = check.first_wrong;
     if (ok && first_wrong)
         error_set(finding, ERROR_DAMAGED, "%" PRId64 " of %" PRId64 " elements %s wrong: %s",
-                  check.wrong, result.length, check.wrong == 1 ? "is" : "are", first_wrong);
-    return ok && (first_wrong || !trial->work.multiplies || inputs == INPUTS_FOR_TIMING ||
-                  check_spots(&check, finding, error));
+                  check.wrong, check.compared, check.wrong == 1 ? "is" : "are", first_wrong);
+    return ok && (first_wrong || has_experts || !trial->work.multiplies ||
+                  inputs == INPUTS_FOR_TIMING || check_spots(&check, finding, error));
 }
 
 bool validation_run(Trial *trial, InputSet inputs, GError **finding, GError **error)

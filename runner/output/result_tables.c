@@ -263,6 +263,8 @@ static void print_layer(const Layer *layer, const CaseKey *common)
     add_best_times(table, layer->best_us, layer->serial_us);
     text_table_take(table, NULL);
     text_table_print(table, stdout, 0);
+    if (layer->omissions)
+        puts(layer->omissions);
 }
 
 static void print_layers(const View *view, const Run *run)

@@ -3,6 +3,7 @@
 #include "runner/output/result_tables.h"
 #include "store/base/text.h"
 #include "store/present/format.h"
+#include "store/workload/routing.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -134,6 +135,28 @@ static void print_arithmetic(const Run *run)
         printf("%s%s\n", i == 0 ? "\n" : "", (const char *)lines->pdata[i]);
 }
 
+static void print_imbalances(const Run *run)
+{
+    g_autoptr(GPtrArray) facts = run_facts_named(run, NULL, FACT_IMBALANCE);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    for (guint i = 0; i < facts->len; i++) {
+        const Fact *fact = facts->pdata[i];
+        g_autoptr(GPtrArray) ranks = run_facts_named(run, fact->run_case, FACT_BUSIEST_RANK);
+        if (!fact->run_case || !ranks->len)
+            continue;
+        g_autofree char *line = g_strdup_printf(
+            "%s, %" PRId64 " tokens: rank %s has %s times the mean", fact->run_case->key.params,
+            fact->run_case->key.m, ((const Fact *)ranks->pdata[0])->text, fact->text);
+        g_ptr_array_add(lines, (gpointer)intern(line));
+    }
+    texts_sort_unique(lines);
+    if (lines->len)
+        puts("\nImbalance of the routing. The busiest rank sets the time, and the rates are its "
+             "own");
+    for (guint i = 0; i < lines->len; i++)
+        printf("  %s\n", (const char *)lines->pdata[i]);
+}
+
 /* Each continuation traces the cases that it visits. */
 static const Fact *latest_explanation(const Run *run, const RunCase *run_case)
 {
@@ -173,6 +196,7 @@ void results_print(const Dataset *dataset, const Run *run, const char *failure)
         print_case_table(run);
         print_disturbances(run);
         print_arithmetic(run);
+        print_imbalances(run);
         print_reasons(run);
         print_best_schedules(dataset, run);
         print_explanations(run);

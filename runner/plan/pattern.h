@@ -31,6 +31,7 @@ typedef struct {
     int64_t origin;
     int64_t row_step;
     int64_t column_step;
+    const int32_t *row_numbers; /* in the device's memory, to use in place of `row`; or NULL */
 } Pattern;
 
 /* Each total has this many non-zero terms of four bits, so that it fits bfloat16's eight. */
@@ -38,6 +39,7 @@ typedef struct {
 
 PATTERN_FUNCTION int64_t pattern_position(const Pattern *pattern, int64_t row, int64_t column)
 {
+    row = pattern->row_numbers ? pattern->row_numbers[row] : row;
     return pattern->origin + row * pattern->row_step + column * pattern->column_step;
 }
 

@@ -3,7 +3,10 @@
 Plan *plan_new(int rank, int ranks)
 {
     Plan *plan = g_new(Plan, 1);
-    *plan = (Plan){.rank = rank, .ranks = ranks, .steps = g_array_new(false, false, sizeof(Step))};
+    *plan = (Plan){.rank = rank,
+                   .ranks = ranks,
+                   .steps = g_array_new(false, false, sizeof(Step)),
+                   .table = g_array_new(false, true, sizeof(int))};
     return plan;
 }
 
@@ -11,6 +14,9 @@ Plan *plan_new_like(const Plan *plan)
 {
     Plan *copy = g_memdup2(plan, sizeof *plan);
     copy->steps = g_array_new(false, false, sizeof(Step));
+    g_array_ref(copy->table);
+    if (copy->routing)
+        routing_ref(copy->routing);
     return copy;
 }
 
@@ -19,6 +25,8 @@ void plan_free(Plan *plan)
     if (!plan)
         return;
     g_array_unref(plan->steps);
+    g_array_unref(plan->table);
+    g_clear_pointer(&plan->routing, routing_unref);
     g_free(plan);
 }
 
@@ -173,9 +181,9 @@ bool step_takes_time(const Step *step)
 const char *step_name(const Step *step)
 {
     static const char *const names[] = {
-        [STEP_GEMM] = "GEMM",     [STEP_COPY] = "copy",          [STEP_SUM] = "sum",
-        [STEP_RECORD] = "record", [STEP_WAIT] = "wait",          [STEP_PUSH] = "push",
-        [STEP_SIGNAL] = "signal", [STEP_AWAIT] = "await a peer",
+        [STEP_GEMM] = "GEMM",          [STEP_COPY] = "copy",     [STEP_SUM] = "sum",
+        [STEP_GATHER] = "gather rows", [STEP_RECORD] = "record", [STEP_WAIT] = "wait",
+        [STEP_PUSH] = "push",          [STEP_SIGNAL] = "signal", [STEP_AWAIT] = "await a peer",
     };
     return step->kind == STEP_TRANSFER ? transfer_name(step->transfer) : names[step->kind];
 }
@@ -191,6 +199,7 @@ const char *transfer_name(TransferKind kind)
         [TRANSFER_BROADCAST] = "broadcast",
         [TRANSFER_REDUCE] = "reduce",
         [TRANSFER_EXCHANGE] = "send and receive",
+        [TRANSFER_UNEVEN] = "uneven all-to-all",
     };
     return names[kind];
 }

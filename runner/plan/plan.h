@@ -10,6 +10,7 @@
 #pragma once
 
 #include "runner/plan/element.h"
+#include "store/workload/routing.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -29,6 +30,8 @@ typedef enum {
     BUFFER_GATHERED, /* other ranks' rows of A */
     BUFFER_PARTIAL,  /* this rank's product, before it is summed with the others' */
     BUFFER_TERMS,    /* every rank's share of a sum */
+    BUFFER_ARRIVED,  /* the rows of this rank's experts, by the rank that they are from */
+    BUFFER_TABLE,    /* input: the plan's `table` */
     BUFFER_COUNT,
 } BufferId;
 
@@ -56,12 +59,14 @@ typedef enum {
     TRANSFER_BROADCAST,      /* the root's block -> every other rank; the root receives nothing */
     TRANSFER_REDUCE,         /* one block -> the sum of all ranks', on the root only */
     TRANSFER_EXCHANGE,       /* a send of one block, paired with a receive of one */
+    TRANSFER_UNEVEN,         /* some rows for each rank -> some rows from each rank */
 } TransferKind;
 
 typedef enum {
-    STEP_GEMM,     /* to = from x BUFFER_B, for each block */
+    STEP_GEMM,     /* to = from x BUFFER_B, or an expert's part of that, for each block */
     STEP_COPY,     /* to = from, block by block */
     STEP_SUM,      /* to = the sum of from's blocks */
+    STEP_GATHER,   /* each row of to = the sum of `terms` rows of from, which the table names */
     STEP_TRANSFER, /* complete, for this rank, when the queue moves on */
     STEP_RECORD,   /* `event` happens; a plan records each event once */
     STEP_WAIT,     /* for an `event` that an earlier step records */
@@ -71,6 +76,15 @@ typedef enum {
     STEP_SIGNAL, /* sets `peer`'s `flag` to this iteration's number */
     STEP_AWAIT,  /* until this rank's `flag` reaches this iteration's number */
 } StepKind;
+
+/* In rows. */
+typedef enum {
+    SENT_COUNTS,
+    SENT_STARTS,
+    RECEIVED_COUNTS,
+    RECEIVED_STARTS,
+    UNEVEN_PARTS
+} UnevenPart;
 
 typedef struct {
     StepKind kind;
@@ -84,6 +98,12 @@ typedef struct {
     int peer;      /* the root; or where an exchange, a push or a signal goes */
     int source;    /* where an exchange's block comes from */
     int64_t lands; /* the offset of `to` in the peer's half of an exchange */
+
+    int expert; /* among this rank's */
+    int terms;
+    int64_t width; /* of a row that is gathered, or sent unevenly */
+    guint entry; /* its first in the table. A transfer has a number for each rank of each UnevenPart
+                  */
 } Step;
 
 typedef struct {
@@ -92,7 +112,9 @@ typedef struct {
     int64_t n; /* BUFFER_B is k x n */
     int64_t k;
     Buffer buffers[BUFFER_COUNT];
-    GArray *steps; /* Step */
+    GArray *steps;    /* Step */
+    Routing *routing; /* or NULL */
+    GArray *table;    /* int */
     int events;
     int flags;
     unsigned open_queues; /* while building: a bit for each queue forked and not yet joined */
@@ -102,7 +124,7 @@ typedef struct {
 
 Plan *plan_new(int rank, int ranks);
 
-/* With the same buffers, events and flags, but no steps. */
+/* With the same buffers, table, events and flags, but no steps. */
 Plan *plan_new_like(const Plan *plan);
 void plan_free(Plan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Plan, plan_free)

@@ -25,9 +25,38 @@ double work_flops(const Work *work)
     return 2 * (double)work->gemm_rows.count * (double)work->n * (double)work->depth.count;
 }
 
+int64_t work_row_width(const Work *work)
+{
+    return work->dispatches ? work->k : work->n;
+}
+
+/* The experts' side has room for the busiest rank's rows. */
+static void begin_with_experts(Plan *plan, const Work *work)
+{
+    const Routing *routing = plan->routing = routing_new(&work->routing, work->rank);
+    int64_t home = routing->own_tokens * (work->multiplies ? 1 : work->routing.top_k);
+    bool travels = work->transfer != TRANSFER_NONE;
+    int64_t before = travels && work->dispatches ? home : routing->most_rows;
+    int64_t after = travels && !work->dispatches ? home : routing->most_rows;
+    plan->n = work->n;
+    plan->k = work->k;
+    if (work->multiplies) {
+        plan_buffer(plan, BUFFER_A, work->dtype->input, before * work->k);
+        plan_buffer(plan, BUFFER_B, work->dtype->input, routing->own_experts * work->k * work->n);
+        plan_buffer(plan, BUFFER_RESULT, work->dtype->output, after * work->n);
+    } else {
+        plan_buffer(plan, BUFFER_A, work->element, before * work_row_width(work));
+        plan_buffer(plan, BUFFER_RESULT, work->element, after * work_row_width(work));
+    }
+}
+
 Plan *work_begin_plan(const Work *work)
 {
     Plan *plan = plan_new(work->rank, work->ranks);
+    if (work->routing.experts) {
+        begin_with_experts(plan, work);
+        return plan;
+    }
     if (work->multiplies) {
         plan->n = work->n;
         plan->k = work->depth.count;

@@ -38,6 +38,10 @@ typedef struct {
     bool transfer_first; /* it gathers A; otherwise it moves the product */
     Element element;     /* of the transfer */
     int64_t block;       /* its elements in a block, when it is not split */
+
+    /* With experts, the ranges are only those of this rank's tokens, and the mean of gemm_rows. */
+    RoutingRule routing;
+    bool dispatches; /* else it combines */
 } Work;
 
 #define BROADCAST_ROOT 0
@@ -47,6 +51,9 @@ Work work_gemm_alone(const Work *work);
 Work work_transfer_alone(const Work *work);
 
 double work_flops(const Work *work);
+
+/* The elements in a row that goes to or from an expert. */
+int64_t work_row_width(const Work *work);
 
 /* A plan with no steps yet, and the buffers A, B and RESULT declared. */
 Plan *work_begin_plan(const Work *work);

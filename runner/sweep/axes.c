@@ -4,8 +4,10 @@
 #include "runner/sweep/groups.h"
 #include "runner/sweep/python_spelling.h"
 #include "runner/sweep/size_list.h"
+#include "runner/sweep/variants.h"
 #include "store/base/text.h"
 #include "store/workload/impl_name.h"
+#include "store/workload/params.h"
 #include "store/workload/primitives.h"
 
 #include <string.h>
@@ -33,6 +35,7 @@ static void family_free(gpointer data)
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         g_array_unref(family->sizes[axis]);
     g_array_unref(family->impls);
+    g_clear_pointer(&family->params, g_ptr_array_unref);
     g_free(family);
 }
 
@@ -41,7 +44,6 @@ static Family *add_family(const Reading *reading, const char *primitive)
     Family *family = g_new0(Family, 1);
     family->primitive = primitive;
     family->target = *reading->target;
-    family->params = reading->params;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         family->sizes[axis] = g_array_new(FALSE, FALSE, sizeof(int64_t));
     family->impls = g_array_new(FALSE, FALSE, sizeof(ImplChoice));
@@ -129,7 +131,9 @@ static bool read_family(const Reading *reading, const char *primitive, GError **
             add_size(family, axis, NO_VALUE);
         }
     }
-    return read_impls(reading, family, error);
+    CaseKey like = {primitive, .params = reading->params};
+    family->params = variants_read(reading->request, &like, false, error);
+    return family->params && read_impls(reading, family, error);
 }
 
 static const Setting *find_shape(const Request *request)
@@ -180,10 +184,14 @@ static bool read_primitives(const Reading *reading, GError **error)
     if (!read_names(setting, catalog_primitive, primitives, error) ||
         !check_sizes_apply(reading, primitives, error))
         return false;
-    for (guint i = 0; i < primitives->len; i++)
+    const Setting *unused = variants_for_experts(reading->request);
+    for (guint i = 0; i < primitives->len; i++) {
+        unused = primitive_has_experts(primitives->pdata[i]) ? NULL : unused;
         if (!read_family(reading, primitives->pdata[i], error))
             return false;
-    return true;
+    }
+    return !unused ||
+           error_false(error, ERROR_INPUT, "%s is for ep_dispatch and ep_combine", unused->origin);
 }
 
 /* A layer's weights are sharded, so its input is gathered before the GEMM. */
@@ -209,34 +217,49 @@ static bool keep_gather_first(const Reading *reading, Family *family, GError **e
     return true;
 }
 
+static bool read_model_gemm(const Reading *reading, LayerGemm gemm, const CaseKey *shape,
+                            const Setting *tokens, GError **error)
+{
+    Family *family = add_family(reading, shape->primitive);
+    family->model_gemm = layer_gemm_names[gemm];
+    add_size(family, AXIS_N, shape->n);
+    add_size(family, AXIS_K, shape->k);
+    add_size(family, AXIS_BYTES, NO_VALUE);
+    family->params = variants_read(reading->request, shape, true, error);
+    return family->params && size_list_read(tokens, family->sizes[AXIS_M], error) &&
+           read_impls(reading, family, error) && keep_gather_first(reading, family, error);
+}
+
 static bool read_model(const Reading *reading, const Setting *setting, GError **error)
 {
     const Setting *tokens = request_find(reading->request, "tokens");
     if (!tokens)
         return error_false(error, ERROR_INPUT, "%s needs --tokens, such as --tokens 512,8K",
                            setting->origin);
-    static const char *const replaced[] = {"primitive", "m", "n", "k", "bytes"};
+    static const char *const replaced[] = {"primitive", "m", "n", "k", "bytes", "experts", "top-k"};
     for (size_t i = 0; i < G_N_ELEMENTS(replaced); i++)
         if (request_find(reading->request, replaced[i]))
             notes_add(reading->notes, "warning: %s is ignored, since the model sets the shapes",
                       request_find(reading->request, replaced[i])->origin);
 
     Transformer model;
-    CaseKey gemms[LAYER_GEMM_COUNT];
+    CaseKey gemms[LAYER_GEMM_COUNT] = {0};
+    for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++)
+        gemms[gemm].params = reading->params;
     if (!transformer_find(setting_value(setting, 0), &model, reading->notes, error) ||
-        !transformer_gemms(&model, reading->target->ranks, gemms, reading->notes, error))
+        !transformer_gemms(&model, reading->target->ranks, gemms, reading->axes->omissions,
+                           reading->notes, error))
         return error_blame(error, setting);
+    const Setting *routing = request_find(reading->request, "routing");
+    if (routing &&
+        (!model.experts || routing->values->len > 1 || strchr(setting_value(routing, 0), ',')))
+        return error_false(error, ERROR_INPUT,
+                           "%s takes one kind with a model, which must have experts",
+                           routing->origin);
     reading->axes->model = intern(model.name);
-    for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++) {
-        Family *family = add_family(reading, gemms[gemm].primitive);
-        family->model_gemm = layer_gemm_names[gemm];
-        add_size(family, AXIS_N, gemms[gemm].n);
-        add_size(family, AXIS_K, gemms[gemm].k);
-        add_size(family, AXIS_BYTES, NO_VALUE);
-        if (!size_list_read(tokens, family->sizes[AXIS_M], error) ||
-            !read_impls(reading, family, error) || !keep_gather_first(reading, family, error))
+    for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++)
+        if (gemms[gemm].primitive && !read_model_gemm(reading, gemm, &gemms[gemm], tokens, error))
             return false;
-    }
     return true;
 }
 
@@ -301,6 +324,7 @@ Axes *axes_read(const Request *request, const Target *target, Notes *notes, GErr
     axes->request = request;
     axes->families = g_ptr_array_new_with_free_func(family_free);
     axes->dtypes = g_ptr_array_new();
+    axes->omissions = g_ptr_array_new();
     const Reading reading = {request, target, notes, .axes = axes};
 
     const Setting *dtypes = request_find(request, "dtype");
@@ -316,12 +340,13 @@ void axes_free(Axes *axes)
 {
     g_ptr_array_unref(axes->families);
     g_ptr_array_unref(axes->dtypes);
+    g_ptr_array_unref(axes->omissions);
     g_free(axes);
 }
 
 double family_shapes(const Family *family)
 {
-    double shapes = 1;
+    double shapes = family->params->len;
     for (int axis = 0; axis < AXIS_COUNT; axis++)
         shapes *= family->sizes[axis]->len;
     return shapes;

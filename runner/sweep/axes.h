@@ -14,8 +14,8 @@ typedef struct {
 /* The shapes and implementations of one primitive. A model has a Family for each GEMM. */
 typedef struct {
     const char *primitive;
-    Target target; /* of one group */
-    const char *params;
+    Target target;          /* of one group */
+    GPtrArray *params;      /* one for each variant */
     const char *model_gemm; /* or NULL */
     GArray *sizes[4];       /* int64_t: m, n, k and bytes; NO_VALUE where one does not apply */
     GArray *impls;          /* ImplChoice */
@@ -23,7 +23,8 @@ typedef struct {
 
 typedef struct {
     const Request *request;
-    const char *model; /* or NULL */
+    const char *model;    /* or NULL */
+    GPtrArray *omissions; /* of the model's layer */
     GPtrArray *families;
     GPtrArray *dtypes;
     const char *method;

@@ -23,6 +23,18 @@ typedef struct {
     bool gated;
 } Family;
 
+/* Its `mlp` is one expert. Shared experts are so many of those, or have a width of their own. */
+typedef struct {
+    Family family;
+    int64_t experts;
+    int64_t top_k;
+    int64_t shared_count;
+    int64_t shared_width;
+    int64_t dense_layers;
+} Mixture;
+
+#define EXPERT_KEYS "n_routed_experts num_experts num_local_experts moe_num_experts"
+#define TOP_K_KEYS "num_experts_per_tok moe_k moe_topk experts_per_token"
 #define HIDDEN_KEYS "hidden_size n_embd n_embed d_model"
 #define HEAD_KEYS "num_attention_heads n_head n_heads"
 
@@ -74,6 +86,35 @@ static const Family unknown_family = {
     {"head_dim kv_channels", NO_VALUE},
     {"intermediate_size n_inner ffn_dim ffn_hidden_size", NO_VALUE},
     true,
+};
+
+#define EXPERT(fallback) {"moe_intermediate_size", fallback}
+
+static const Mixture mixtures[] = {
+    {{"mixtral",            4096, 32, KV(8),  HEAD(0),   MLP(14336),   true},   8,  2, 0, 0,    0},
+    {{"phimoe",             4096, 32, KV(8),  HEAD(0),   MLP(6400),    true},  16,  2, 0, 0,    0},
+    {{"olmoe",              2048, 16, KV(0),  HEAD(0),   MLP(2048),    true},  64,  8, 0, 0,    0},
+    {{"granitemoe granitemoeshared",
+                            4096, 32, KV(0),  HEAD(0),   MLP(11008),   true},   8,  2, 0, 0,    0},
+    {{"gpt_oss",            2880, 64, KV(8),  HEAD(64),  MLP(2880),    true}, 128,  4, 0, 0,    0},
+    {{"llama4 llama4_text", 5120, 40, KV(8),  HEAD(128), MLP(8192),    true},  16,  1, 1, 0,    0},
+    {{"minimax_m2",         3072, 48, KV(8),  HEAD(128), MLP(1536),    true}, 256,  8, 0, 0,    0},
+    {{"qwen2_moe",          2048, 16, KV(16), HEAD(0),   EXPERT(1408), true},  60,  4, 0, 5632, 0},
+    {{"qwen3_moe",          2048, 32, KV(4),  HEAD(0),   EXPERT(768),  true}, 128,  8, 0, 0,    0},
+    {{"qwen3_vl_moe qwen3_vl_moe_text",
+                            2048, 16, KV(16), HEAD(0),   EXPERT(1408), true},  60,  4, 0, 0,    0},
+    {{"qwen3_next",         2048, 16, KV(2),  HEAD(256), EXPERT(512),  true}, 512, 10, 0, 512,  0},
+    {{"glm4_moe",           4096, 96, KV(8),  HEAD(0),   EXPERT(1408), true}, 128,  8, 1, 0,    1},
+    {{"ernie4_5_moe",       2560, 20, KV(4),  HEAD(0),   EXPERT(1536), true},  64,  6, 2, 0,    1},
+    {{"deepseek_v2",        4096, 32, KV(0),  HEAD(0),   EXPERT(1407), true},  64, -1, 2, 0,    0},
+    {{"deepseek_v3 kimi_k2",
+                            7168, 128, KV(0), HEAD(0),   EXPERT(2048), true}, 256,  8, 1, 0,    3},
+};
+
+static const Mixture unknown_mixture = {
+    {"", NO_VALUE, NO_VALUE, KV(NO_VALUE), HEAD(NO_VALUE),
+     {"moe_intermediate_size intermediate_size", NO_VALUE}, true},
+    NO_VALUE, NO_VALUE, 0, 0, 0,
 };
 // clang-format on
 
@@ -152,8 +193,8 @@ static bool has_experts(json_t *object, const char *type)
             if (g_str_has_suffix(key, "_experts") &&
                 (json_number_value(value) > 1 || json_is_array(value)))
                 return true;
-    return g_regex_match_simple("moe|mixtral|dbrx|llama4|gpt_oss|deepseek_v|jamba|minimax", type, 0,
-                                0);
+    return g_regex_match_simple(
+        "moe|mixtral|dbrx|llama4|gpt_oss|deepseek_v|jamba|minimax|qwen3_next|kimi_k2", type, 0, 0);
 }
 
 static bool has_unusual_layers(json_t *object, const char *type)
@@ -175,21 +216,78 @@ static bool has_unusual_layers(json_t *object, const char *type)
            json_is_true(json_object_get(object, "is_encoder_decoder"));
 }
 
-static bool read_unknown(const ConfigFile *document, json_t *object, const char *type,
-                         Transformer *model, Notes *notes, GError **error)
+static void guess_gate(json_t *object, const char *type, Transformer *model, Notes *notes)
 {
-    if (!read_widths(document, object, &unknown_family, model, error)) {
-        g_prefix_error(
-            error, "the model_type '%s' is not known here, so every width must be given: ", type);
-        return false;
-    }
-    const char *key = find_key(object, "hidden_act hidden_activation activation_function");
+    const char *key =
+        find_key(object, "hidden_act hidden_activation activation_function mlp_hidden_act");
     const char *activation = key ? json_string_value(json_object_get(object, key)) : NULL;
     model->gated = !activation || lists("silu swish swiglu geglu", activation);
     notes_add(
         notes,
         "warning: the model_type '%s' is not known here, so its MLP is assumed to have %s gate",
         type, model->gated ? "a" : "no");
+}
+
+static bool blame_unknown(const char *type, const char *kind, GError **error)
+{
+    g_prefix_error(error,
+                   "the model_type '%s' is not known here%s, so every width must be given: ", type,
+                   kind);
+    return false;
+}
+
+/* For a number that may be zero or null. */
+static int64_t read_count(const json_t *object, const char *keys, int64_t fallback)
+{
+    const char *key = find_key(object, keys);
+    return key ? (int64_t)CLAMP(json_number_value(json_object_get(object, key)), 0, MAX_DIMENSION)
+               : fallback;
+}
+
+static void read_rest_of_mixture(const ConfigFile *document, json_t *object, const char *type,
+                                 const Mixture *mixture, Transformer *model)
+{
+    int64_t count = read_count(object, "n_shared_experts num_shared_experts moe_num_shared_experts",
+                               mixture->shared_count);
+    int64_t width = read_count(object,
+                               "shared_expert_intermediate_size shared_intermediate_size "
+                               "moe_shared_expert_intermediate_size",
+                               mixture->shared_width);
+    model->shared = width ? width : count * model->intermediate;
+    model->routes_by_group = read_count(object, "n_group", lists("deepseek_v3", type) ? 8 : 1) > 1;
+    model->has_dense_layers =
+        read_count(object, "first_k_dense_replace moe_layer_start_index", mixture->dense_layers) ||
+        read_count(object, "interleave_moe_layer_step decoder_sparse_step", 1) > 1;
+    if (read_count(object, "kv_lora_rank",
+                   g_regex_match_simple("^(deepseek_v|kimi_k2)", type, 0, 0)))
+        model->other_attention = LATENT_ATTENTION;
+    else if (has_unusual_layers(object, type))
+        model->other_attention = "attention (it is not the ordinary kind)";
+    else if (!read_widths(document, object, &mixture->family, model, NULL))
+        model->other_attention = "attention (the file does not give all its widths)";
+    model->heads = model->other_attention ? 0 : model->heads;
+}
+
+static bool read_mixture(const ConfigFile *document, json_t *object, const char *type,
+                         Transformer *model, Notes *notes, GError **error)
+{
+    const Mixture *mixture = &unknown_mixture;
+    for (size_t i = 0; i < G_N_ELEMENTS(mixtures); i++)
+        mixture = lists(mixtures[i].family.types, type) ? &mixtures[i] : mixture;
+    const Width widths[] = {{HIDDEN_KEYS, mixture->family.hidden},
+                            mixture->family.mlp,
+                            {EXPERT_KEYS, mixture->experts},
+                            {TOP_K_KEYS, mixture->top_k}};
+    int64_t *const values[] = {&model->hidden, &model->intermediate, &model->experts,
+                               &model->top_k};
+    for (size_t i = 0; i < G_N_ELEMENTS(widths); i++)
+        if (!read_width(document, object, widths[i], 0, values[i], error))
+            return mixture == &unknown_mixture &&
+                   blame_unknown(type, " as a mixture of experts", error);
+    model->gated = true;
+    if (mixture == &unknown_mixture)
+        guess_gate(object, type, model, notes);
+    read_rest_of_mixture(document, object, type, mixture, model);
     return true;
 }
 
@@ -201,15 +299,16 @@ bool model_config_read(const ConfigFile *document, Transformer *model, Notes *no
     const char *type = json_string_value(json_object_get(object, "model_type"));
     type = type ? type : json_string_value(json_object_get(document->root, "model_type"));
     type = type ? type : "(none)";
-    bool is_mixture = has_experts(object, type);
-    if (is_mixture || has_unusual_layers(object, type))
+    *model = (Transformer){0};
+    if (has_experts(object, type))
+        return read_mixture(document, object, type, model, notes, error);
+    if (has_unusual_layers(object, type))
         return error_false(
             error, ERROR_INPUT,
-            "'%s' %s, so its layer is not the four GEMMs that --model measures; give "
-            "its shapes with -m, -n and -k",
-            document->path,
-            is_mixture ? "is a mixture of experts"
-                       : "has latent, linear or gated attention, or layers of other kinds");
+            "'%s' has latent, linear or gated attention, or layers of other kinds, so "
+            "its layer is not the four GEMMs that --model measures; give its shapes "
+            "with -m, -n and -k",
+            document->path);
     for (const Family *family = families; family < families + G_N_ELEMENTS(families); family++) {
         if (!lists(family->types, type))
             continue;
@@ -219,5 +318,8 @@ bool model_config_read(const ConfigFile *document, Transformer *model, Notes *no
         apply_switches(type, object, model);
         return true;
     }
-    return read_unknown(document, object, type, model, notes, error);
+    if (!read_widths(document, object, &unknown_family, model, error))
+        return blame_unknown(type, "", error);
+    guess_gate(object, type, model, notes);
+    return true;
 }

@@ -231,7 +231,10 @@ static void choose_all(const Request *request, guint combinations, GArray *choic
             int values[KEY_COUNT];
             pick_combination(request, i, values);
             ImplChoice choice = choose(request, *schedule, values);
+            Impl impl;
             if (!contradicted_order(request, *schedule, values[OPTION_ORDER]) &&
+                impl_parse(request->primitive, choice.impl, &impl, NULL) &&
+                (request->wrote_backend || impl_can_transfer(&impl)) &&
                 g_hash_table_add(seen, (void *)choice.impl))
                 g_array_append_val(choices, choice);
         }

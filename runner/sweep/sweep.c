@@ -1,6 +1,7 @@
 #include "runner/sweep/sweep.h"
 
 #include "store/workload/impl_name.h"
+#include "store/workload/params.h"
 #include "store/workload/query.h"
 
 #include <inttypes.h>
@@ -72,6 +73,8 @@ static void add_case(const Expansion *expansion, const CaseKey *key, const ImplC
     if (expansion->family->model_gemm) {
         add_fact(run, run_case, FACT_MODEL_GEMM, expansion->family->model_gemm);
         add_number_fact(run, run_case, FACT_MODEL_TOKENS, key->m);
+        if (param_value(key, "routing"))
+            add_fact(run, NULL, FACT_MODEL_ROUTING, param_value(key, "routing"));
     }
 }
 
@@ -84,8 +87,9 @@ static void expand_shape(const Expansion *expansion, size_t shape)
         .ranks = family->target.ranks,
         .nodes = family->target.nodes,
         .method = expansion->axes->method,
-        .params = family->params,
+        .params = family->params->pdata[shape % family->params->len],
     };
+    shape /= family->params->len;
     int64_t *const sizes[] = {&key.m, &key.n, &key.k, &key.bytes};
     for (size_t axis = 0; axis < G_N_ELEMENTS(sizes); axis++) {
         *sizes[axis] =
@@ -112,6 +116,11 @@ static bool expand(Sweep *sweep, const Axes *axes, Notes *notes, GError **error)
                            model, axes->model);
     if (axes->model)
         add_fact(draft_run(sweep), NULL, FACT_MODEL, axes->model);
+    for (guint i = 0; i < axes->omissions->len; i++)
+        add_fact(draft_run(sweep), NULL, FACT_MODEL_OMITS, axes->omissions->pdata[i]);
+    g_autofree char *omissions = layer_omissions(draft_run(sweep));
+    if (omissions)
+        notes_add(notes, "'%s' has more than these GEMMs. %s", axes->model, omissions);
     for (guint i = 0; i < axes->families->len; i++) {
         const Expansion expansion = {sweep, notes, axes, axes->families->pdata[i]};
         size_t shapes = (size_t)family_shapes(expansion.family);

@@ -84,6 +84,7 @@ Overlap entrant_overlap(const View *view, const Contest *contest, const Entrant 
 static void layer_free(gpointer data)
 {
     Layer *layer = data;
+    g_free(layer->omissions);
     g_array_unref(layer->parts);
     g_ptr_array_unref(layer->contests);
     g_free(layer);
@@ -101,12 +102,13 @@ static int compare_layers(gconstpointer first, gconstpointer second)
 /* A new one has every part that its run planned, so that one without a time spoils the total. */
 static Layer *layer_for(GPtrArray *layers, const Run *run, const CaseKey *member)
 {
-    Layer wanted = {layer_model(run), .key = layer_key(member)};
+    Layer wanted = {layer_model(run), .key = layer_key(run, member)};
     for (guint i = layers->len; i-- > 0;)
         if (compare_layers(&layers->pdata[i], &(Layer *){&wanted}) == 0)
             return layers->pdata[i];
     wanted.parts = g_array_new(FALSE, FALSE, sizeof(LayerPart));
     wanted.contests = contests_new();
+    wanted.omissions = layer_omissions(run);
     g_autoptr(GPtrArray) planned = run_fact_texts(run, NULL, FACT_MODEL_GEMM);
     for (const char *const *name = layer_gemm_names; *name; name++)
         if (g_ptr_array_find(planned, intern(*name), NULL))

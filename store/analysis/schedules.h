@@ -30,6 +30,7 @@ typedef struct {
     GArray *parts;    /* LayerPart, in the layer's order */
     double best_us;   /* NAN unless every part has a time */
     double serial_us; /* likewise */
+    char *omissions;  /* a sentence; or NULL */
 
     GPtrArray *contests;
 } Layer;

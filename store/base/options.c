@@ -2,12 +2,11 @@
 
 #include "store/base/program.h"
 #include "store/base/text.h"
+#include "store/base/usage.h"
 
 #include <getopt.h>
 #include <inttypes.h>
 
-#define HELP_WIDTH 100
-#define HELP_INDENT 28
 #define LONG_CODES 256
 
 typedef struct {
@@ -22,23 +21,9 @@ struct Options {
     char *reply;
 };
 
-static const OptionSpec common_options[] = {
-    {"help", 'h', NULL, "Show this help"},
-    {"version", 0, NULL, "Show the version"},
-    {0},
-};
-
 static Option *option_at(const Options *options, guint index)
 {
     return &g_array_index(options->all, Option, index);
-}
-
-static void add_table(Options *options, const OptionSpec *table)
-{
-    for (; table->name; table++) {
-        Option option = {table, g_array_new(TRUE, FALSE, sizeof(char *))};
-        g_array_append_val(options->all, option);
-    }
 }
 
 static const Option *find_long(const Options *options, const char *name)
@@ -116,53 +101,31 @@ static bool collect(Options *options, char *const *argv, GError **error)
     return true;
 }
 
-static void append_option_help(GString *help, const OptionSpec *spec)
-{
-    g_autoptr(GString) usage = g_string_new("  ");
-    if (spec->short_name)
-        g_string_append_printf(usage, "-%c, ", spec->short_name);
-    g_string_append_printf(usage, "--%s", spec->name);
-    if (spec->value)
-        g_string_append_printf(usage, " %s", spec->value);
-    if (usage->len + 2 > HELP_INDENT)
-        g_string_append_printf(usage, "\n%*s", HELP_INDENT, "");
-    g_autofree char *text = text_wrap(spec->help, HELP_INDENT, HELP_WIDTH);
-    g_string_append_printf(help, "%-*s%s\n", HELP_INDENT, usage->str, text);
-}
-
-static char *help_text(const Options *options)
-{
-    const CommandSpec *command = options->command;
-    GString *help = g_string_new(NULL);
-    g_autofree char *summary = strchr(command->summary, '\n')
-                                   ? g_strdup(command->summary)
-                                   : text_wrap(command->summary, 0, HELP_WIDTH);
-    g_string_printf(help, "Usage: %s [OPTION]... %s\n\n%s\n\nOptions:\n", command->name,
-                    command->arguments ? command->arguments : "", g_strchomp(summary));
-    for (guint i = 0; i < options->all->len; i++)
-        append_option_help(help, option_at(options, i)->spec);
-    if (command->examples)
-        g_string_append_printf(help, "\n%s%s", command->examples,
-                               g_str_has_suffix(command->examples, "\n") ? "" : "\n");
-    return g_string_free(help, FALSE);
-}
-
 Options *options_parse(const CommandSpec *command, char *const *argv, GError **error)
 {
     g_autoptr(Options) options = g_new0(Options, 1);
     options->command = command;
     options->all = g_array_new(FALSE, FALSE, sizeof(Option));
-    for (const OptionSpec *const *table = command->options; table && *table; table++)
-        add_table(options, *table);
-    add_table(options, common_options);
+    g_autoptr(GPtrArray) specs = usage_options(command);
+    for (guint i = 0; i < specs->len; i++) {
+        const OptionSpec *spec = specs->pdata[i];
+        if (!option_is_group(spec))
+            g_array_append_vals(options->all,
+                                &(Option){spec, g_array_new(TRUE, FALSE, sizeof(char *))}, 1);
+    }
 
     options->arguments = g_array_new(TRUE, FALSE, sizeof(char *));
     if (!collect(options, argv, error))
         return NULL;
 
     int program_length = (int)strcspn(command->name, " ");
+    int form = -1;
+    if (!options_choice(options, "generate", usage_forms, &form, error))
+        return NULL;
     if (options_given(options, "help"))
-        options->reply = help_text(options);
+        options->reply = usage_help(command);
+    else if (form >= 0)
+        options->reply = usage_generate(command, (UsageForm)form);
     else if (options_given(options, "version"))
         options->reply =
             g_strdup_printf("%.*s %s\n", program_length, command->name, program_version());

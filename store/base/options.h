@@ -1,5 +1,5 @@
 /* Command lines. One table row is an option's name and help; values are read by that name.
- * Every command also takes --help and --version. Texts belong to the Options. */
+ * Every command also takes --help, --version and --generate. Texts belong to the Options. */
 #pragma once
 
 #include "store/base/error.h"
@@ -9,17 +9,31 @@
 typedef struct {
     const char *name; /* without dashes; NULL ends a table */
     char short_name;
-    const char *value; /* the value's name in the help; NULL for a flag */
+    const char
+        *value; /* the value's name in the help, or its choices between bars; NULL for a flag */
     const char *help;
 } OptionSpec;
 
-typedef struct {
+/* A row that heads those after it, in the help. */
+#define OPTION_GROUP(title)                                                                        \
+    {                                                                                              \
+        "", 0, NULL, title                                                                         \
+    }
+#define option_is_group(spec) (!*(spec)->name)
+
+typedef struct CommandSpec CommandSpec;
+struct CommandSpec {
     const char *name;      /* "ddlb-store merge" */
+    const char *purpose;   /* one line */
     const char *arguments; /* "INPUT..." */
     const char *summary;
     const char *examples;             /* and whatever else follows the options in the help */
     const OptionSpec *const *options; /* tables, ended by NULL */
-} CommandSpec;
+
+    /* Either may be NULL. The second appends more values to complete an option with. */
+    const CommandSpec *const *subcommands; /* ended by NULL */
+    void (*suggest)(const char *option, GPtrArray *values);
+};
 
 typedef struct Options Options;
 
@@ -28,7 +42,7 @@ Options *options_parse(const CommandSpec *command, char *const *argv, GError **e
 void options_free(Options *options);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Options, options_free)
 
-/* What to print for --help or --version instead of working, or NULL. */
+/* What to print for --help, --version or --generate instead of working, or NULL. */
 const char *options_reply(const Options *options);
 
 bool options_given(const Options *options, const char *name);

@@ -80,8 +80,7 @@ static int run_import(const Options *options, GError **error)
 }
 
 const Command merge_command = {
-    .name = "merge",
-    .purpose = "Join results into one store",
+    .spec.purpose = "Join results into one store",
     .spec.name = "ddlb-store merge",
     .spec.arguments = "-o OUT.h5 INPUT...",
     .spec.summary = "Writes the union of the inputs, with the journals of killed or running jobs. "
@@ -89,22 +88,22 @@ const Command merge_command = {
     .spec.examples = "Examples:\n"
                      "  ddlb-store merge -o all.h5 east/ west/\n"
                      "  ddlb-store merge -o all.h5 all.h5 tonight.h5\n",
-    .spec.options = (const OptionSpec *const[]){output_options, input_options, NULL},
+    .spec.options = (const OptionSpec *const[]){output_options, INPUT_OPTIONS, NULL},
     .run = run_merge,
 };
 
 const Command import_command = {
-    .name = "import",
-    .purpose = "Turn logs and CSV files into a store",
+    .spec.purpose = "Turn logs and CSV files into a store",
     .spec.name = "ddlb-store import",
     .spec.arguments = "-o OUT.h5 INPUT...",
-    .spec.summary = "Reads the output of nccl-tests, rccl-tests and OSU, DDLB's CSV and raw CSV "
+    .spec.summary = "Reads the output of nccl-tests, rccl-tests, OSU, IMB and ucc_perftest, DDLB's "
+                    "CSV and raw CSV "
                     "into a store. Runs that come from a store are kept as they are.",
     .spec.examples = "Examples:\n"
                      "  ddlb-store import -o east.h5 --cluster east logs/\n"
                      "  ddlb-store import -o osu.h5 --ranks 16 --started 2025-11-02 allgather.out\n"
                      "  ddlb-store import -o all.h5 --label driver=580 all.h5 tonight.log\n",
     .spec.options =
-        (const OptionSpec *const[]){output_options, relabelling_options, input_options, NULL},
+        (const OptionSpec *const[]){output_options, relabelling_options, INPUT_OPTIONS, NULL},
     .run = run_import,
 };

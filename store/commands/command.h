@@ -8,8 +8,6 @@
 #include <stdio.h>
 
 typedef struct {
-    const char *name;
-    const char *purpose; /* one line, for the list of commands */
     CommandSpec spec;
     /* Returns the exit status. With EXIT_BAD_INPUT it sets the error. */
     int (*run)(const Options *options, GError **error);

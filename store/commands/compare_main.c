@@ -5,13 +5,15 @@
 #include <stdlib.h>
 
 static const OptionSpec output_options[] = {
-    {"format", 0, "FORMAT",
-     "table (the default), json, csv, markdown, junit, prometheus, or hosts to drain"},
+    OPTION_GROUP("Output"),
+    {"format", 0, "table|json|csv|markdown|junit|prometheus|hosts",
+     "table is the default; hosts lists those to drain"},
     {0},
 };
 
 static const CommandSpec command = {
     .name = "ddlb-compare",
+    .purpose = "say whether results got slower, which is best, and which part is faulty",
     .arguments = "BASELINE CANDIDATE...",
     .summary =
         "Decides for each case whether a candidate is slower than the baseline, and says why. "
@@ -42,7 +44,7 @@ static const CommandSpec command = {
         "  ddlb-compare --history nightly.h5 --since 2026-03-01\n"
         "  ddlb-compare --best cluster all.h5\n"
         "  ddlb-compare --outliers host logs/ --expect-from contract.rules\n",
-    .options = (const OptionSpec *const[]){inquiry_options, output_options, input_options, NULL},
+    .options = (const OptionSpec *const[]){inquiry_options, output_options, INPUT_OPTIONS, NULL},
 };
 
 int main(int argc, char **argv)

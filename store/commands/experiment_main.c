@@ -12,26 +12,31 @@
 #define MAX_MINUTES 1e6
 
 static const OptionSpec experiment_options[] = {
+    OPTION_GROUP("The sides"),
     {"vary", 0, "NAME=VALUE",
      "One value of a variable; an empty one unsets it. Repeat it; names multiply out"},
     {"side", 0, "NAME=COMMAND", "A side that is a shell command of its own; repeat it"},
     {"best", 0, NULL, "Rank the sides; otherwise the first is the baseline"},
+    OPTION_GROUP("When to stop"),
     {"min-launches", 0, "N", "The fewest launches of each side (3)"},
     {"max-launches", 0, "N", "The most launches of each side (20)"},
     {"time-limit", 0, "MINUTES", "End within this time"},
     {"timeout", 0, "SECONDS",
      "A launch has hung when it writes nothing for this long (ten times the longest launch)"},
+    OPTION_GROUP("The store"),
     {"output", 'o', "FILE", "The store for all launches"},
     {"resume", 0, NULL, "Go on with the experiment in that store; start it if it is new"},
     {"force", 0, NULL, "Replace that store, or with --resume, break its lock"},
+    OPTION_GROUP("The answer"),
     {"threshold", 0, "PERCENT", "The slowdown that is acceptable (3)"},
     {"ignore", 0, "KEY", "Match cases that differ in KEY; may repeat"},
-    {"format", 0, "FORMAT", "table (the default), json, csv, markdown, junit or prometheus"},
+    {"format", 0, "table|json|csv|markdown|junit|prometheus", "table is the default"},
     {0},
 };
 
 static const CommandSpec command = {
     .name = "ddlb-experiment",
+    .purpose = "launch settings or commands in turn until the answer is firm",
     .arguments = "-o FILE.h5 [-- COMMAND...]",
     .summary = "Launches the sides in turn until the gate is decided, or the ranking is firm, and "
                "prints what ddlb-compare says of them. COMMAND is ddlb-run, or any benchmark whose "
@@ -50,7 +55,7 @@ static const CommandSpec command = {
 /* The question, as ddlb-compare would be asked it. */
 static Options *question_options(const Options *options, const Arm *baseline, GError **error)
 {
-    static const OptionSpec *const tables[] = {inquiry_options, input_options, NULL};
+    static const OptionSpec *const tables[] = {inquiry_options, INPUT_OPTIONS, NULL};
     static const CommandSpec compare = {.name = "ddlb-compare", .options = tables};
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_autofree char *first = g_strconcat("--baseline=", baseline->name, NULL);

@@ -5,9 +5,8 @@
 #include <stdlib.h>
 
 static const OptionSpec export_options[] = {
-    {"format", 0, "FORMAT",
-     "csv (the default), json, prometheus for the newest results, or ddlb-csv for DDLB's own "
-     "layout"},
+    {"format", 0, "csv|json|prometheus|ddlb-csv",
+     "csv is the default; prometheus has the newest results, and ddlb-csv DDLB's own layout"},
     {"column", 0, "KEY",
      "One more CSV column or Prometheus label, from a label or fact; may repeat"},
     {"raw", 0, NULL, "Write the time of every iteration on every rank"},
@@ -60,8 +59,7 @@ static int run_export(const Options *options, GError **error)
 }
 
 const Command export_command = {
-    .name = "export",
-    .purpose = "Write results as CSV or JSON",
+    .spec.purpose = "Write results as CSV or JSON",
     .spec.name = "ddlb-store export",
     .spec.arguments = "INPUT...",
     .spec.summary = "Writes a row for each measurement to standard output. What --raw writes as "
@@ -70,6 +68,6 @@ const Command export_command = {
                      "  ddlb-store export a.h5 > a.csv\n"
                      "  ddlb-store export --format json --where impl=serial a.h5\n"
                      "  ddlb-store export --raw a.h5 | gzip > times.csv.gz\n",
-    .spec.options = (const OptionSpec *const[]){export_options, where_options, input_options, NULL},
+    .spec.options = (const OptionSpec *const[]){export_options, where_options, INPUT_OPTIONS, NULL},
     .run = run_export,
 };

@@ -5,12 +5,17 @@
 #include "store/formats/import/path_pattern.h"
 #include "store/workload/primitives.h"
 
-const OptionSpec input_options[] = {
+const OptionSpec shape_options[] = {
+    OPTION_GROUP("What a log does not say"),
+    {"primitive", 0, "NAME", "The primitive, such as all_gather"},
+    {"ranks", 0, "N", "The number of ranks"},
+    {"nodes", 0, "N", "The number of nodes"},
+    {0},
+};
+
+const OptionSpec path_options[] = {
     {"from-path", 0, "PATTERN",
      "Take values from the end of each path, as in '{cluster}/{nodes}/*'"},
-    {"primitive", 0, "NAME", "The primitive, for an input that does not say, such as all_gather"},
-    {"ranks", 0, "N", "The number of ranks, for an input that does not say"},
-    {"nodes", 0, "N", "The number of nodes, likewise"},
     {0},
 };
 
@@ -39,6 +44,7 @@ bool input_hints_parse(const Options *options, InputHints *hints, GError **error
 }
 
 const OptionSpec relabelling_options[] = {
+    OPTION_GROUP("What to call the runs"),
     {"cluster", 0, "NAME", "The cluster that the runs were made on"},
     {"label", 0, "KEY=VALUE", "Set a label, or remove it with an empty VALUE; may be repeated"},
     {"started", 0, "TIME", "When the runs started, as 2026-03-31 or 2026-03-31T14:05:00Z"},

@@ -3,12 +3,10 @@
 #include "store/base/options.h"
 #include "store/formats/import/input.h"
 
-/* For every command that takes an INPUT. */
-extern const OptionSpec input_options[];
+/* For every command that takes an INPUT. One whose input has no path lists only the first table. */
+extern const OptionSpec shape_options[], path_options[];
+#define INPUT_OPTIONS shape_options, path_options
 bool input_hints_parse(const Options *options, InputHints *hints, GError **error);
-
-/* The same without --from-path, for an input that has no path. */
-#define shape_options (input_options + 1)
 bool shape_hints_parse(const Options *options, InputHints *hints, GError **error);
 
 /* --cluster, --label and --started. */

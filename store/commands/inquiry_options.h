@@ -1,4 +1,4 @@
-/* The options that ddlb-compare and ddlb-report share. A command lists input_options too. */
+/* The options that ddlb-compare and ddlb-report share. A command lists INPUT_OPTIONS too. */
 #pragma once
 
 #include "store/analysis/analysis.h"

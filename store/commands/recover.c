@@ -40,8 +40,7 @@ static int run_recover(const Options *options, GError **error)
 }
 
 const Command recover_command = {
-    .name = "recover",
-    .purpose = "Fold a stopped job's journal into its store",
+    .spec.purpose = "Fold a stopped job's journal into its store",
     .spec.name = "ddlb-store recover",
     .spec.arguments = "FILE.h5",
     .spec.summary = "Folds the journal of a killed job into plain HDF5, so that the file can be "

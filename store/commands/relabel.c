@@ -47,8 +47,7 @@ static int run_relabel(const Options *options, GError **error)
 }
 
 const Command relabel_command = {
-    .name = "relabel",
-    .purpose = "Change the cluster, labels or start time of runs",
+    .spec.purpose = "Change the cluster, labels or start time of runs",
     .spec.name = "ddlb-store relabel",
     .spec.arguments = "FILE.h5",
     .spec.summary = "Changes every run in which something matches --where, and raises its "

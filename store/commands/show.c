@@ -120,8 +120,7 @@ static int run_show(const Options *options, GError **error)
 }
 
 const Command show_command = {
-    .name = "show",
-    .purpose = "Say what is in a file, on one screen",
+    .spec.purpose = "Say what is in a file, on one screen",
     .spec.name = "ddlb-store show",
     .spec.arguments = "INPUT...",
     .spec.summary = "Summarises the runs, cases, statuses and environment of the inputs.",
@@ -129,6 +128,6 @@ const Command show_command = {
                      "  ddlb-store show a.h5\n"
                      "  ddlb-store show --all --where cluster=east all.h5\n"
                      "  ddlb-store show --ranks 16 osu_allgather.out\n",
-    .spec.options = (const OptionSpec *const[]){show_options, where_options, input_options, NULL},
+    .spec.options = (const OptionSpec *const[]){show_options, where_options, INPUT_OPTIONS, NULL},
     .run = run_show,
 };

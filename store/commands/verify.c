@@ -58,14 +58,13 @@ static int run_verify(const Options *options, GError **error)
 }
 
 const Command verify_command = {
-    .name = "verify",
-    .purpose = "Check that a file is whole",
+    .spec.purpose = "Check that a file is whole",
     .spec.name = "ddlb-store verify",
     .spec.arguments = "INPUT...",
     .spec.summary = "Reads every byte of a store and its journal, checks the checksums and "
                     "recomputes each summary. Exits with 0 if all is whole, and with 1 after "
                     "saying what is damaged.",
     .spec.examples = "Examples:\n  ddlb-store verify a.h5\n  ddlb-store verify archive/*.h5\n",
-    .spec.options = (const OptionSpec *const[]){input_options, NULL},
+    .spec.options = (const OptionSpec *const[]){INPUT_OPTIONS, NULL},
     .run = run_verify,
 };

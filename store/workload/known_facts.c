@@ -58,6 +58,12 @@ static const struct {
     {"extra_env_vars", FACT_IS_VOLATILE}, /* each is also a fact under its own name */
     {"switch", FACT_IS_VOLATILE},
     {"test_id", FACT_IS_VOLATILE},
+    {"expert_tokens", FACT_IS_VOLATILE},
+    {"routing_imbalance", FACT_IS_VOLATILE},
+    {"busiest_rank", FACT_IS_VOLATILE},
+    {"remote_bytes", FACT_IS_VOLATILE},
+    {"model_omits", FACT_IS_VOLATILE},
+    {"model_routing", FACT_IS_VOLATILE},
     {"model_gemm", FACT_IS_VOLATILE},
     {"model_tokens", FACT_IS_VOLATILE},
     {"source", FACT_IS_VOLATILE},

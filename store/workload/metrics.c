@@ -3,6 +3,7 @@
 #include "store/workload/dtypes.h"
 #include "store/workload/impl_name.h"
 #include "store/workload/primitives.h"
+#include "store/workload/routing.h"
 
 #include <math.h>
 
@@ -30,6 +31,8 @@ double metric_flops(const CaseKey *key)
 {
     if (!multiplies(key) || (rows_of(key) == ROWS_UNKNOWN && key->ranks != 1))
         return NAN;
+    if (primitive_has_experts(key->primitive))
+        return 2 * routing_most_rows(key) * known(key->n) * known(key->k);
     double share = rows_of(key) == ROWS_OWN ? 1 / rank_count(key) : 1;
     return 2 * known(key->m) * known(key->n) * known(key->k) * share;
 }
@@ -38,9 +41,10 @@ double metric_bytes(const CaseKey *key)
 {
     if (key->bytes != NO_VALUE || impl_role(key->impl) != ROLE_TRANSFER)
         return known(key->bytes);
-    if (rows_of(key) == ROWS_ALL)
-        return known(key->m) * known(key->k) * known(dtype_bytes(key->dtype));
-    return known(key->m) * known(key->n) * known(dtype_product_bytes(key->dtype));
+    double rows = primitive_has_experts(key->primitive) ? routing_most_rows(key) : known(key->m);
+    if (rows_of(key) == ROWS_ALL || primitive_gemm(key->primitive) == GEMM_DISPATCHED)
+        return rows * known(key->k) * known(dtype_bytes(key->dtype));
+    return rows * known(key->n) * known(dtype_product_bytes(key->dtype));
 }
 
 double metric_tflops(const CaseKey *key, double time_us)

@@ -3,7 +3,8 @@
 
 #include "store/model/launch_time.h"
 
-/* What one device multiplies, and what nccl-tests calls the size of a transfer that runs alone. */
+/* What one device multiplies, and what nccl-tests calls the size of a transfer that runs alone.
+ * With experts, both are those of the busiest rank, which sets the time. */
 double metric_flops(const CaseKey *key);
 double metric_bytes(const CaseKey *key);
 

@@ -16,6 +16,11 @@ bool case_is_schedule(const CaseKey *key)
            role != ROLE_GEMM && role != ROLE_TRANSFER;
 }
 
+bool case_compares_ranks(const CaseKey *key)
+{
+    return impl_role(key->impl) == ROLE_GEMM && !primitive_has_experts(key->primitive);
+}
+
 bool overlap_applies(const CaseKey *key)
 {
     Role role = impl_role(key->impl);

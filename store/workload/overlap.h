@@ -22,6 +22,9 @@ typedef struct {
 
 /* Whether the case both multiplies and communicates, and whether by a schedule of our own. */
 bool case_is_schedule(const CaseKey *key);
+
+/* Whether its ranks do equal work and wait for no other, so that their times can be compared. */
+bool case_compares_ranks(const CaseKey *key);
 bool overlap_applies(const CaseKey *key);
 
 References overlap_references(const Run *run, const CaseKey *key);

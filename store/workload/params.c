@@ -2,6 +2,7 @@
 
 #include "store/base/intern.h"
 #include "store/workload/impl_name.h"
+#include "store/workload/primitives.h"
 
 #include <inttypes.h>
 
@@ -9,9 +10,11 @@
 static const struct {
     const char *name;
     const char *usual;
+    GemmShare least; /* it applies to primitives from this kind on */
 } known[] = {
-    {"groups", "1"},
-    {"stride", "1"},
+    {"layout", "nn", GEMM_DIVIDED},   {"groups", "1", GEMM_NONE},
+    {"stride", "1", GEMM_NONE},       {"experts", NULL, GEMM_DISPATCHED},
+    {"top_k", NULL, GEMM_DISPATCHED}, {"routing", "uniform", GEMM_DISPATCHED},
 };
 
 static int index_of(const char *name)
@@ -37,7 +40,9 @@ static const char *written_value(const CaseKey *key, const char *name)
 const char *param_value(const CaseKey *key, const char *name)
 {
     const char *value = written_value(key, name);
-    return value || index_of(name) < 0 ? value : intern(known[index_of(name)].usual);
+    int index = index_of(name);
+    bool has_default = index >= 0 && primitive_gemm(key->primitive) >= known[index].least;
+    return value || !has_default ? value : intern(known[index].usual);
 }
 
 int64_t param_number(const CaseKey *key, const char *name)

@@ -17,6 +17,8 @@ const PrimitiveSpec primitive_specs[] = {
     {"tp_columnwise", GEMM_BY_ORDER, .collective = "all_gather"},
     {"tp_rowwise", GEMM_DIVIDED, .collective = "reduce_scatter"},
     {"tp_allreduce", GEMM_DIVIDED, .collective = "all_reduce"},
+    {"ep_dispatch", GEMM_DISPATCHED, .collective = "all_to_all"},
+    {"ep_combine", GEMM_COMBINED, .collective = "all_to_all"},
     {0},
 };
 

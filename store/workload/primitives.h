@@ -5,9 +5,11 @@
 #include <stdbool.h>
 
 typedef enum {
-    GEMM_NONE,     /* a plain collective, sized by bytes */
-    GEMM_DIVIDED,  /* each rank does its share of the product, which is then moved */
-    GEMM_BY_ORDER, /* each does all of it after gathering A, or its share before gathering that */
+    GEMM_NONE,       /* a plain collective, sized by bytes */
+    GEMM_DIVIDED,    /* each rank does its share of the product, which is then moved */
+    GEMM_BY_ORDER,   /* each does all of it after gathering A, or its share before gathering that */
+    GEMM_DISPATCHED, /* tokens go to their experts, which multiply them */
+    GEMM_COMBINED,   /* experts multiply, and the products go home to be summed */
 } GemmShare;
 
 /* Which links a collective can spread over between hosts. */
@@ -36,6 +38,7 @@ const PrimitiveSpec *primitive_collective(const char *name);
 
 GemmShare primitive_gemm(const char *name);
 #define primitive_multiplies(name) (primitive_gemm(name) != GEMM_NONE)
+#define primitive_has_experts(name) (primitive_gemm(name) >= GEMM_DISPATCHED)
 #define primitive_has_orders(name) (primitive_gemm(name) == GEMM_BY_ORDER)
 
 /* Ours for "AllReduce", "alltoall_perf", "All-to-All" or "bcast", interned; or NULL. */

@@ -38,7 +38,7 @@ static const CommandSpec command = {
     .summary = "Measures ddlb-compare's false alarms and power on repeated launches of unchanged "
                "code. Each cluster is dealt apart.",
     .examples = "Example:\n  calibrate repeats.h5 --launches 3,3 --slowdown 10\n",
-    .options = (const OptionSpec *const[]){own_options, inquiry_options, input_options, NULL},
+    .options = (const OptionSpec *const[]){own_options, inquiry_options, INPUT_OPTIONS, NULL},
 };
 
 typedef struct {

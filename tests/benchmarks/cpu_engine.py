@@ -1,6 +1,6 @@
 """What the runner adds to the libraries' own time, on the CPU.
 
-Usage: cpu_engine.py [overhead] [conversion] [share]
+Usage: cpu_engine.py [overhead] [experts] [conversion] [share]
 """
 
 import os
@@ -49,7 +49,7 @@ def median_ratio(ours, theirs):
     return f"{median(ratios):.3f} ({ratios[outside - 1]:.3f} to {ratios[-outside]:.3f})"
 
 
-def overhead(store):
+def overhead(store, primitives=("tp_columnwise", "tp_rowwise"), shapes=SHAPES):
     """Launches differ by more than the target, so many short ones take turns."""
 
     def time_of(program, primitive, shape, iterations):
@@ -61,7 +61,7 @@ def overhead(store):
         return float(exported(store)[0]["median_us"])
 
     rows = []
-    for primitive, (shape, iterations) in product(["tp_columnwise", "tp_rowwise"], SHAPES):
+    for primitive, (shape, iterations) in product(primitives, shapes):
         times = {"ddlb": [], "serialized": [], "single": []}
         for order in islice(cycle(permutations(times)), TURNS):
             for program in order:
@@ -71,6 +71,13 @@ def overhead(store):
         rows.append([primitive, "x".join(map(str, shape)), f"{median(ours):.1f}", *ratios])
     headings = ["over the bare loop (≤ 1.03)", "over it with MPI_THREAD_SINGLE"]
     print_table(["serial, 2 ranks", "m x n x k", "µs", *headings], rows)
+
+
+def experts(store):
+    overhead(store, ["ep_dispatch", "ep_combine"], SHAPES[1:3])
+    for ranks, count in [(256, 256), (1024, 1024)]:
+        taken = float(measure("rank_costs", "experts", ranks, count, 4096).stdout.split()[1])
+        print(f"{ranks} ranks, {count} experts, 4,096 tokens each: {taken / 1e6:.2f} s to plan")
 
 
 def conversion(store):
@@ -110,7 +117,7 @@ def main():
     # The bare loop leaves its threads to OpenBLAS, which sees the one core that it is bound to.
     for name in ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMPI_MCA_mpi_yield_when_idle"]:
         os.environ.pop(name, None)
-    benchmarks = {benchmark.__name__: benchmark for benchmark in [overhead, conversion, share]}
+    benchmarks = {each.__name__: each for each in [overhead, experts, conversion, share]}
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or benchmarks:
             benchmarks[name](Path(folder) / "results.h5")

@@ -1,11 +1,13 @@
 /* What one process spends as ranks grow, with no other rank present.
  *
  *     rank_costs plan RANKS PRIMITIVE IMPL    microseconds to plan, and then to lower
- *     rank_costs record RANKS FILE            rank 0's microseconds for one measurement
+ *     rank_costs experts RANKS EXPERTS TOKENS   the same for ep_dispatch, with top-8 and TOKENS
+ * each rank_costs record RANKS FILE            rank 0's microseconds for one measurement
  */
 #include "runner/measure/recipe.h"
 #include "runner/plan/lowering.h"
 #include "store/file/recorder.h"
+#include "store/workload/params.h"
 
 #include <mpi.h>
 #include <stdio.h>
@@ -49,9 +51,9 @@ static void time_planning(const CaseKey *key)
         g_assert_true(recipe_read(key, 0, &recipe, NULL));
         g_autoptr(Plan) plan = recipe_plan(&recipe);
         keep_least(&planning, repeat);
-        g_autoptr(Plan) lowered = plan_lower(plan);
+        g_autoptr(Plan) lowered = plan->routing ? NULL : plan_lower(plan);
         keep_least(&lowering, repeat);
-        steps = lowered->steps->len;
+        steps = (lowered ? lowered : plan)->steps->len;
     }
     printf("%u %.1f %.1f\n", steps, planning, lowering);
 }
@@ -110,6 +112,12 @@ int main(int argc, char **argv)
     }
     g_assert_cmpint(argc, ==, 5);
     CaseKey key = case_of(ranks, argv[3], argv[4]);
+    if (g_str_equal(argv[1], "experts")) {
+        key = case_of(ranks, "ep_dispatch", "coll_pipeline;backend=nccl;s=8");
+        key.m = ranks * strtol(argv[4], NULL, 10);
+        param_set(&key, "experts", argv[3]);
+        param_set(&key, "top_k", "8");
+    }
     time_planning(&key);
     return 0;
 }

@@ -39,7 +39,7 @@ static void give_up(const char *call)
 static Matrix matrix_new(int64_t rows, int64_t columns, uint32_t seed)
 {
     Matrix matrix;
-    Pattern pattern = {PATTERN_UNIFORM, seed, 0, 1, rows, columns, 0, columns, 1};
+    Pattern pattern = {PATTERN_UNIFORM, seed, 0, 1, rows, columns, 0, columns, .column_step = 1};
     must(cudaMalloc(&matrix.data, (size_t)(rows * columns * HALF)));
     must(launch_fill(stream, ELEMENT_FLOAT16, matrix.data, &pattern));
     must(cublasLtMatrixLayoutCreate(&matrix.layout, CUDA_R_16F, (uint64_t)columns, (uint64_t)rows,

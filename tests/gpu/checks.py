@@ -83,6 +83,19 @@ def collectives(ranks, host):
     return tally(host.sweep(ranks, *options, *BRIEFLY))
 
 
+def experts(ranks, host):
+    options = ("--primitive", "ep_dispatch,ep_combine", "--impl", "all;s=4", "--dtype", TYPES)
+    routing = ("--experts", 4 * ranks, "--top-k", 3, "--routing", "balanced,uniform,skewed")
+    m, n, k = (16, 32, 48) if host.quick else (256, 768, 1024)
+    return tally(host.sweep(ranks, *options, *routing, "-m", m * ranks, "-n", n, "-k", k, *BRIEFLY))
+
+
+def linear_layout(host):
+    options = ("--primitive", PRODUCTS + ",ep_combine", "--impl", "all;s=2", "--layout", "tn")
+    methods = [(), ("--graph", "--tune")]
+    return tally(*(host.sweep(2, *options, *shape(host), *BRIEFLY, *each) for each in methods))
+
+
 def methods(ranks, host):
     options = ("--primitive", PRODUCTS, "--impl", "all", *shape(host), *BRIEFLY)
     return tally(*(host.sweep(ranks, *options, *method) for method in METHODS))
@@ -152,6 +165,8 @@ def all_checks(host):
         where = ranks_text(ranks, host)
         yield f"Every schedule, back end and type, {where}", partial(products, ranks)
         yield f"Every collective, back end and type, {where}", partial(collectives, ranks)
+        yield f"Experts, with every routing and type, {where}", partial(experts, ranks)
+    yield f"--layout tn, {ranks_text(2, host)}", linear_layout
     yield f"Timers, --flush-cache, --tune, --graph, {ranks_text(2, host)}", partial(methods, 2)
     yield f"NCCL's options and sm_margin, {ranks_text(2, host)}", nccl_options
     yield f"--graph with register, three rounds, {ranks_text(2, host)}", captured_registrations

@@ -41,9 +41,15 @@ static char *at(const Side *side, size_t region, Element element, int64_t index)
 
 static void fill(Side *side, void *to, Element element, PatternKind kind, int64_t count)
 {
-    Pattern pattern = {
-        kind, (uint32_t)((size_t)((char *)to - side->arena) / REGION_BYTES), 0, 1, 1, count, 0, 0,
-        1};
+    Pattern pattern = {kind,
+                       (uint32_t)((size_t)((char *)to - side->arena) / REGION_BYTES),
+                       0,
+                       1,
+                       1,
+                       count,
+                       0,
+                       0,
+                       .column_step = 1};
     must(side, fill, to, element, &pattern, &error);
 }
 
@@ -63,10 +69,10 @@ static void assert_same_output(void)
 static void fills_match_the_host_bit_for_bit(void **state G_GNUC_UNUSED)
 {
     const Pattern patterns[] = {
-        {PATTERN_UNIFORM, 1, 0, 1, 1, MANY, 0, 0, 1},
-        {PATTERN_UNIFORM, 2, 0, 1, 37, 41, (int64_t)5 << 32, 1, 1000},
-        {PATTERN_TERM, 3, 11, 12, 3, 333, 7, 400, 1},
-        {PATTERN_TOTAL, 3, 11, 12, 3, 333, 7, 400, 1},
+        {PATTERN_UNIFORM, 1, 0, 1, 1, MANY, 0, 0, .column_step = 1},
+        {PATTERN_UNIFORM, 2, 0, 1, 37, 41, (int64_t)5 << 32, 1, .column_step = 1000},
+        {PATTERN_TERM, 3, 11, 12, 3, 333, 7, 400, .column_step = 1},
+        {PATTERN_TOTAL, 3, 11, 12, 3, 333, 7, 400, .column_step = 1},
     };
     for (Element element = ELEMENT_FLOAT8; element <= ELEMENT_FLOAT64; element++) {
         for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++) {
@@ -121,7 +127,7 @@ static void assert_mismatches(const ElementCheck *comparison, int64_t count, int
 
 static void comparing_finds_each_wrong_element(void **state G_GNUC_UNUSED)
 {
-    const Pattern pattern = {PATTERN_TERM, 9, 0, 1, 1, MANY, 0, 0, 1};
+    const Pattern pattern = {PATTERN_TERM, 9, 0, 1, 1, MANY, 0, 0, .column_step = 1};
     for (Element element = ELEMENT_FLOAT8; element <= ELEMENT_FLOAT64; element++) {
         Element wide = MAX(element, ELEMENT_FLOAT32);
         size_t size = element_size(element);

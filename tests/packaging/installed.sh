@@ -10,50 +10,35 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-# whole_job BIN: runs a sweep twice, compares and reports.
-whole_job() {
-  export PATH=$1:$PATH OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-  export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo
-  for side in a b; do
-    mpirun --oversubscribe -np 2 ddlb-run --primitive tp_columnwise -m 1024,8192 -n 128 -k 1024 \
-      --dtype float16 --impl 'pytorch;backend=nccl;order=AG_before' --device cpu \
-      --force -o $side.h5
-  done
-  printf 'def prepare(case, a, b):\n    return lambda: a @ b\n' >own.py
-  ddlb-run --primitive tp_rowwise --device cpu --adapter own.py --python /usr/bin/python3 \
-    --force -o own.h5
-  ddlb-store verify a.h5
-  ddlb-experiment --version
-  ddlb-compare a.h5 b.h5 || (($? == 1 || $? == 3))
-  ddlb-report -o review.pdf a.h5 b.h5
-  [[ $(pdffonts review.pdf) == *DejaVuSans* ]]
-}
-export -f whole_job
+cp "$source_dir/tests/packaging/main_job.sh" .
 
+# without_trees PREFIX [FOLDER]...: runs the main job with the trees, and those folders, hidden.
 without_trees() {
   # shellcheck disable=SC2016
-  unshare --mount bash -euc 'mount -t tmpfs none "$1"; mount -t tmpfs none "$2"; whole_job "$3"' \
-    - "$build" "$source_dir" "$1"
+  PATH=$1/bin:/usr/bin:/bin unshare --mount bash -euc \
+    'for folder in "${@:2}"; do mount -t tmpfs none "$folder"; done; ./main_job.sh "$1"' \
+    - "$1/share/doc/ddlb" "${@:2}" "$build" "$source_dir"
 }
 
 echo "-- cmake --install, then moved"
 cmake --install "$build" --prefix "$scratch/prefix" >/dev/null
 mv prefix moved
-without_trees "$scratch/moved/bin"
+without_trees "$scratch/moved"
 
-echo "-- the Debian package"
+echo "-- the Debian packages"
 cpack --config "$build/CPackConfig.cmake" -B package
-dpkg-deb --extract package/ddlb_*.deb unpacked
-[[ $(dpkg-deb --field package/ddlb_*.deb Depends) == *libhdf5* ]]
-without_trees "$scratch/unpacked/usr/bin"
-
-echo "-- the analysis programs alone"
-cmake -S "$source_dir" -B analysis --preset analysis -DCMAKE_RULE_MESSAGES=OFF \
-  -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON \
-  --no-warn-unused-cli >/dev/null
-cmake --build analysis --parallel "$(nproc)"
-if [[ $(ldd analysis/bin/*) =~ lib(mpi|cuda|cublas|nccl) ]]; then
+dpkg-deb --extract package/ddlb-analysis_*.deb unpacked
+depends=$(dpkg-deb --field package/ddlb-analysis_*.deb Depends)
+[[ $depends == *libhdf5* && $depends != *mpi* ]]
+if [[ $(ldd unpacked/usr/bin/*) =~ lib(mpi|cuda|cublas|nccl) ]]; then
   echo "an analysis program links ${BASH_REMATCH[0]}" >&2
   exit 1
 fi
-analysis/bin/ddlb-report -o alone.pdf a.h5 b.h5
+[[ $(dpkg-deb --field package/ddlb_*.deb Depends) == *ddlb-analysis* ]]
+dpkg-deb --extract package/ddlb_*.deb unpacked
+without_trees "$scratch/unpacked/usr"
+
+echo "-- the tarball"
+"$source_dir/tests/packaging/tarball.sh" package
+tar -xf package/*.tar.gz
+without_trees "$(realpath ddlb-analysis-*)" "${XDG_CACHE_HOME:-$HOME/.cache}/ddlb/tarball"

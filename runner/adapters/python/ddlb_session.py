@@ -22,6 +22,7 @@ FRAMEWORKS = {"py/torch": "ddlb_torch", "py/jax": "ddlb_jax"}
 PRODUCT_TYPES = {"tf32": "float32", "float8_e4m3": "bfloat16"}
 STORED_TYPES = {"tf32": "float32", "float8_e4m3": "float8_e4m3fn"}
 SECONDS_BETWEEN_SIGNS = 0.1
+ALIGNMENT = 64
 
 
 class Session:
@@ -74,8 +75,13 @@ class Session:
         return {}
 
     def _read(self, shape: list[int], offset: int) -> Array:
+        """Aligned as a framework's own arrays are, and NumPy's are not, since BLAS can tell."""
+        size = math.prod(shape) * np.dtype(self.wide).itemsize
+        room = np.empty(size + ALIGNMENT, np.uint8)
+        own = room[-room.ctypes.data % ALIGNMENT :][:size]
         with mmap.mmap(self.memory, 0) as shared:
-            return np.frombuffer(shared, self.wide, math.prod(shape), offset).reshape(shape).copy()
+            own[:] = np.frombuffer(shared, np.uint8, size, offset)
+        return own.view(self.wide).reshape(shape)
 
     def iterate(self, count: int, start: int) -> Message:
         run, wait_for_device, clock = self.run, self.wait_for_device, time.monotonic_ns

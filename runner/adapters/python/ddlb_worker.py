@@ -6,9 +6,11 @@ import faulthandler
 import importlib
 import json
 import os
+import select
 import signal
 import socket
 import sys
+import time
 import traceback
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from ddlb_session import Session
 
 LIFELINE, SOCKET, MEMORY = 0, 3, 4
+SECONDS_AWAKE = 0.001
 
 Message = dict[str, Any]
 
@@ -51,6 +54,13 @@ def is_own(path: str) -> bool:
     return path.startswith(("<frozen", os.path.dirname(__file__)))
 
 
+def stay_awake(line: socket.socket) -> None:
+    """The next iteration comes soon, and would start on a cold core if this slept meanwhile."""
+    end = time.monotonic() + SECONDS_AWAKE
+    while not select.select([line], [], [], 0)[0] and time.monotonic() < end:
+        os.sched_yield()
+
+
 def main() -> None:
     end_with_the_parent()
     faulthandler.register(signal.SIGUSR2, all_threads=False)
@@ -70,6 +80,7 @@ def main() -> None:
         except (Exception, SystemExit, KeyboardInterrupt) as error:
             answer = describe_failure(error, not (session and session.is_open))
         send(answer)
+        stay_awake(line)
     os._exit(0)  # since a framework's own exit may wait for its peers
 
 

@@ -170,6 +170,19 @@ static bool enqueue_sum(Device *device, int queue, const Sum *sum, GError **erro
                         error);
 }
 
+static bool run_gather(const Task *task, GError **error G_GNUC_UNUSED)
+{
+    elements_gather(task->work);
+    return true;
+}
+
+/* It is a transfer's packing, so it must not queue behind the GEMMs. */
+static bool enqueue_gather(Device *device, int queue, const Gather *gather, GError **error)
+{
+    Task task = {run_gather, .work = gather};
+    return lanes_submit(lanes_of(device), LANE_COMMUNICATE, queue, &task, error);
+}
+
 static bool run_copy(const Task *task, GError **error G_GNUC_UNUSED)
 {
     const Copy *copy = task->work;
@@ -274,6 +287,7 @@ const DeviceClass cpu_device = {
     .arithmetic_note = arithmetic_note,
     .gemm = enqueue_gemm,
     .sum = enqueue_sum,
+    .gather = enqueue_gather,
     .copy = enqueue_copy,
     .record = record,
     .wait = wait_for,

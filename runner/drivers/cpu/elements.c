@@ -131,6 +131,38 @@ void elements_sum(const Sum *sum)
                                                                      chunk_at(start, sum->count));
 }
 
+static void gather_chunk(const Gather *gather, int64_t row, int64_t start, size_t length)
+{
+    Element element = gather->element;
+    const int32_t *sources = gather->sources + row * gather->terms;
+    void *to = (void *)element_at(element, gather->to, row * gather->width + start);
+    float totals[CHUNK];
+    for (int64_t term = 0; term < gather->terms; term++) {
+        const void *from = element_at(element, gather->from, sources[term] * gather->width + start);
+        if (element != ELEMENT_FLOAT64 && term == 0)
+            elements_to_float(element, from, totals, length);
+        else if (element != ELEMENT_FLOAT64)
+            accumulate(element, from, totals, length);
+        for (size_t i = 0; element == ELEMENT_FLOAT64 && i < length; i++)
+            ((double *)to)[i] = (term ? ((double *)to)[i] : 0) + ((const double *)from)[i];
+    }
+    if (element != ELEMENT_FLOAT64 && gather->terms > 0)
+        elements_from_float(element, totals, to, length);
+}
+
+void elements_gather(const Gather *gather)
+{
+    Element element = gather->element;
+    for (int64_t row = 0; row < gather->rows; row++) {
+        if (gather->terms == 1)
+            memcpy((void *)element_at(element, gather->to, row * gather->width),
+                   element_at(element, gather->from, gather->sources[row] * gather->width),
+                   (size_t)gather->width * element_size(element));
+        for (int64_t start = 0; gather->terms > 1 && start < gather->width; start += CHUNK)
+            gather_chunk(gather, row, start, chunk_at(start, gather->width));
+    }
+}
+
 void elements_add(Element element, const void *from, void *to, size_t count)
 {
     float totals[CHUNK];

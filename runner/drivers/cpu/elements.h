@@ -14,6 +14,7 @@ void elements_to_double(Element element, const void *from, double *to, size_t co
 /* As in DeviceClass. */
 void elements_fill(void *to, Element element, const Pattern *pattern);
 void elements_sum(const Sum *sum);
+void elements_gather(const Gather *gather);
 Mismatches elements_compare(const ElementCheck *comparison);
 
 /* to[i] += from[i], for the half types. */

@@ -138,6 +138,7 @@ const DeviceClass cuda_device = {
     .arithmetic_note = cuda_arithmetic_note,
     .gemm = cuda_gemm,
     .sum = cuda_sum,
+    .gather = cuda_gather,
     .copy = cuda_copy,
     .record = cuda_record,
     .wait = cuda_wait,

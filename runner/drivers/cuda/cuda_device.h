@@ -78,6 +78,7 @@ bool cuda_read(Device *device, void *host, const void *from, size_t bytes, GErro
 bool cuda_compare(Device *device, const ElementCheck *comparison, Mismatches *mismatches,
                   GError **error);
 bool cuda_sum(Device *device, int queue, const Sum *sum, GError **error);
+bool cuda_gather(Device *device, int queue, const Gather *gather, GError **error);
 bool cuda_copy(Device *device, int queue, const Copy *copy, GError **error);
 bool cuda_flush_cache(Device *device, GError **error);
 

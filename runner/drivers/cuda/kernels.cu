@@ -66,6 +66,25 @@ __global__ void sum(Pack<T, WIDTH> *__restrict__ to, const Pack<T, WIDTH> *__res
     }
 }
 
+template <typename T, int WIDTH>
+__global__ void gather(Pack<T, WIDTH> *__restrict__ to, const Pack<T, WIDTH> *__restrict__ from,
+                       const int32_t *sources, int64_t rows, int64_t packs, int64_t terms)
+{
+    for (int64_t i = first_item(); i < rows * packs; i += item_step()) {
+        const int32_t *own = sources + i / packs * terms;
+        Pack<T, WIDTH> pack = from[own[0] * packs + i % packs];
+        Wide<T> totals[WIDTH] = {};
+        for (int64_t term = 0; terms > 1 && term < terms; term++) {
+            Pack<T, WIDTH> addend = from[own[term] * packs + i % packs];
+            for (int lane = 0; lane < WIDTH; lane++)
+                totals[lane] += Wide<T>(addend.elements[lane]);
+        }
+        for (int lane = 0; terms > 1 && lane < WIDTH; lane++)
+            pack.elements[lane] = T(totals[lane]);
+        to[i] = pack;
+    }
+}
+
 template <typename T>
 __global__ void compare(const T *actual, const Wide<T> *expected, int64_t count, double absolute,
                         double relative, MismatchCount *tally)
@@ -122,6 +141,14 @@ cudaError_t sum_in_packs(cudaStream_t stream, void *to, const void *from, int64_
                   static_cast<const Pack<T, WIDTH> *>(from), count / WIDTH, terms, stride / WIDTH);
 }
 
+template <typename T, int WIDTH>
+cudaError_t gather_in_packs(cudaStream_t stream, void *to, const void *from, const int32_t *sources,
+                            int64_t rows, int64_t width, int64_t terms)
+{
+    return launch(stream, rows * width / WIDTH, gather<T, WIDTH>, static_cast<Pack<T, WIDTH> *>(to),
+                  static_cast<const Pack<T, WIDTH> *>(from), sources, rows, width / WIDTH, terms);
+}
+
 } // namespace
 
 cudaError_t launch_fill(cudaStream_t stream, Element element, void *to, const Pattern *pattern)
@@ -147,6 +174,18 @@ cudaError_t launch_sum(cudaStream_t stream, Element element, void *to, const voi
                                                   : sum_in_packs<T, 1>;
             return run(stream, to, from, count, terms, stride);
         }
+    });
+}
+
+cudaError_t launch_gather(cudaStream_t stream, Element element, void *to, const void *from,
+                          const int32_t *sources, int64_t rows, int64_t width, int64_t terms)
+{
+    return with_type(element, [&](auto sample) {
+        using T = decltype(sample);
+        uintptr_t offsets = uintptr_t(to) | uintptr_t(from) | uintptr_t(width) * sizeof(T);
+        auto run = offsets % WIDEST_LOAD == 0 ? gather_in_packs<T, WIDEST_LOAD / sizeof(T)>
+                                              : gather_in_packs<T, 1>;
+        return run(stream, to, from, sources, rows, width, terms);
     });
 }
 

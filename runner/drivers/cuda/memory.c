@@ -126,6 +126,14 @@ bool cuda_sum(Device *device, int queue, const Sum *sum, GError **error)
                       "sum on the GPU", error);
 }
 
+bool cuda_gather(Device *device, int queue, const Gather *gather, GError **error)
+{
+    return cuda_check(launch_gather(cuda_of(device)->streams[queue], gather->element, gather->to,
+                                    gather->from, gather->sources, gather->rows, gather->width,
+                                    gather->terms),
+                      "gather rows on the GPU", error);
+}
+
 bool cuda_copy(Device *device, int queue, const Copy *copy, GError **error)
 {
     const CudaDevice *cuda = cuda_of(device);

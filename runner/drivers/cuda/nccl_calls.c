@@ -22,11 +22,30 @@ static ncclResult_t send_and_receive(const NcclPeers *nccl, const void *from, in
     return ncclRecv(to, bytes, ncclUint8, source, nccl->communicator, stream);
 }
 
+/* Both ends know the count, so both leave out an empty message. */
+static ncclResult_t exchange_rows(const NcclPeers *nccl, const Transfer *transfer, int rank,
+                                  cudaStream_t stream)
+{
+    size_t bytes[UNEVEN_PARTS];
+    for (int part = 0; part < UNEVEN_PARTS; part++)
+        bytes[part] = (size_t)transfer->parts[part * nccl->ranks + rank] * block_bytes(transfer);
+    ncclResult_t status = ncclSuccess;
+    if (bytes[SENT_COUNTS])
+        status = ncclSend((const char *)transfer->from + bytes[SENT_STARTS], bytes[SENT_COUNTS],
+                          ncclUint8, rank, nccl->communicator, stream);
+    if (status == ncclSuccess && bytes[RECEIVED_COUNTS])
+        status = ncclRecv((char *)transfer->to + bytes[RECEIVED_STARTS], bytes[RECEIVED_COUNTS],
+                          ncclUint8, rank, nccl->communicator, stream);
+    return status;
+}
+
 /* What a grouped transfer does with one rank. */
 static ncclResult_t enqueue_part(const NcclPeers *nccl, const Transfer *transfer, int rank,
                                  cudaStream_t stream)
 {
     size_t bytes = block_bytes(transfer);
+    if (transfer->kind == TRANSFER_UNEVEN)
+        return exchange_rows(nccl, transfer, rank, stream);
     if (transfer->kind == TRANSFER_ALL_TO_ALL)
         return send_and_receive(nccl, (const char *)transfer->from + (size_t)rank * bytes, rank,
                                 (char *)transfer->to + (size_t)rank * bytes, rank, bytes, stream);
@@ -59,6 +78,8 @@ TransferKind nccl_kind_of(const NcclPeers *nccl, const Transfer *transfer)
     if (transfer->kind == TRANSFER_ALL_GATHER && transfer->stride != transfer->count &&
         nccl->ranks > 1)
         return TRANSFER_BROADCAST;
+    if (transfer->kind == TRANSFER_UNEVEN)
+        return TRANSFER_EXCHANGE;
     return transfer->kind == TRANSFER_ALL_TO_ALL && !nccl->windows.all_to_all ? TRANSFER_EXCHANGE
                                                                               : transfer->kind;
 }

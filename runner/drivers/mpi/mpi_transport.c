@@ -162,6 +162,17 @@ static int reduce_scatter(Mpi *mpi, const Transfer *piece)
     return status;
 }
 
+static int exchange_rows(Mpi *mpi, const Transfer *transfer)
+{
+    int bytes = (int)bytes_of(transfer, transfer->count);
+    MPI_Datatype row = strided_block(mpi, bytes, bytes);
+    const int *parts[UNEVEN_PARTS];
+    for (size_t i = 0; i < UNEVEN_PARTS; i++)
+        parts[i] = transfer->parts + i * (size_t)mpi->peers.ranks;
+    return MPI_Alltoallv(transfer->from, parts[SENT_COUNTS], parts[SENT_STARTS], row, transfer->to,
+                         parts[RECEIVED_COUNTS], parts[RECEIVED_STARTS], row, mpi->peers.comm);
+}
+
 static int transfer_piece(Mpi *mpi, const Transfer *piece)
 {
     int count = (int)piece->count;
@@ -171,6 +182,8 @@ static int transfer_piece(Mpi *mpi, const Transfer *piece)
     case TRANSFER_ALL_GATHER:
     case TRANSFER_ALL_TO_ALL:
         return move_blocks(mpi, piece);
+    case TRANSFER_UNEVEN:
+        return exchange_rows(mpi, piece);
     case TRANSFER_REDUCE_SCATTER:
         return reduce_scatter(mpi, piece);
     case TRANSFER_ALL_REDUCE:
@@ -192,7 +205,8 @@ static bool transfer_in_pieces(Transport *transport, int queue G_GNUC_UNUSED,
                                const Transfer *transfer, GError **error)
 {
     int64_t most = transfer->count;
-    if (bytes_of(transfer, most) > MAX_CALL_BYTES) /* a power of two keeps the pieces aligned */
+    /* A power of two keeps the pieces aligned. */
+    if (bytes_of(transfer, most) > MAX_CALL_BYTES && transfer->kind != TRANSFER_UNEVEN)
         most = (MAX_CALL_BYTES + 1) / 2 / bytes_of(transfer, 1);
     Transfer piece = *transfer;
     for (int64_t done = 0; done < transfer->count; done += piece.count) {

@@ -3,15 +3,15 @@
 #include <inttypes.h>
 
 extern const Primitive tp_columnwise_primitive, tp_rowwise_primitive, tp_allreduce_primitive;
+extern const Primitive ep_dispatch_primitive, ep_combine_primitive;
 extern const Primitive all_reduce_primitive, all_gather_primitive, reduce_scatter_primitive,
     all_to_all_primitive, broadcast_primitive, send_recv_primitive;
 
 const Primitive *const primitives[] = {
-    &tp_columnwise_primitive, &tp_rowwise_primitive,
-    &tp_allreduce_primitive,  &all_reduce_primitive,
-    &all_gather_primitive,    &reduce_scatter_primitive,
-    &all_to_all_primitive,    &broadcast_primitive,
-    &send_recv_primitive,     NULL,
+    &tp_columnwise_primitive, &tp_rowwise_primitive,     &tp_allreduce_primitive,
+    &ep_dispatch_primitive,   &ep_combine_primitive,     &all_reduce_primitive,
+    &all_gather_primitive,    &reduce_scatter_primitive, &all_to_all_primitive,
+    &broadcast_primitive,     &send_recv_primitive,      NULL,
 };
 
 bool problem_share(const Problem *problem, const char *name, int64_t size, Range *share,

@@ -15,6 +15,7 @@ typedef struct {
     int rank;
     int ranks;
     bool gather_first; /* the order AG_before */
+    RoutingRule routing;
 } Problem;
 
 typedef struct Primitive Primitive;

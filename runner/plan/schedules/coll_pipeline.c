@@ -1,5 +1,6 @@
 /* Slice i is the i-th part of every rank's rows. Those parts are not adjacent in the whole matrix,
  * so the GEMM or the gather strides over them, and only thin parts are ever moved. */
+#include "runner/plan/schedules/expert_steps.h"
 #include "runner/plan/schedules/schedule.h"
 
 #include <inttypes.h>
@@ -94,6 +95,10 @@ static void multiply_then_transfer(Plan *plan, TransferKind transfer, int slices
 static void build(Plan *plan, const Work *work, const ImplOptions *options)
 {
     int slices = options->of[OPTION_SLICES];
+    if (plan->routing) {
+        experts_pipeline(plan, work, slices);
+        return;
+    }
     plan_fork(plan, slices, false);
     if (work->transfer_first)
         gather_then_multiply(plan, slices);
@@ -107,7 +112,7 @@ const Schedule coll_pipeline_schedule = {
     .summary = "s slices, each one collective and one GEMM",
     .multiplies = true,
     .transfers = true,
-    .supports = SUPPORTS_BLOCKS | 1U << TRANSFER_ALL_REDUCE,
+    .supports = SUPPORTS_BLOCKS | 1U << TRANSFER_ALL_REDUCE | 1U << TRANSFER_UNEVEN,
     .takes = {[OPTION_ORDER] = true, [OPTION_SLICES] = true},
     .check = check,
     .build = build,

@@ -1,3 +1,4 @@
+#include "runner/plan/schedules/expert_steps.h"
 #include "runner/plan/schedules/schedule.h"
 
 static void build(Plan *plan, const Work *work, const ImplOptions *options G_GNUC_UNUSED)
@@ -6,7 +7,9 @@ static void build(Plan *plan, const Work *work, const ImplOptions *options G_GNU
         view_split(plan_whole(plan, BUFFER_A), transfer_blocks_sent(work->transfer, plan->ranks));
     BufferView to = view_split(plan_whole(plan, BUFFER_RESULT),
                                transfer_blocks_received(work->transfer, plan->ranks));
-    if (work->transfer == TRANSFER_EXCHANGE)
+    if (plan->routing)
+        experts_transfer(plan, work);
+    else if (work->transfer == TRANSFER_EXCHANGE)
         plan_exchange(plan, QUEUE_MAIN, 1, from, to, to);
     else if (work->transfer == TRANSFER_BROADCAST)
         plan_rooted(plan, QUEUE_MAIN, work->transfer, BROADCAST_ROOT, from, to);

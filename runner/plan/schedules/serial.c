@@ -1,3 +1,4 @@
+#include "runner/plan/schedules/expert_steps.h"
 #include "runner/plan/schedules/schedule.h"
 
 static void build(Plan *plan, const Work *work, const ImplOptions *options G_GNUC_UNUSED)
@@ -6,7 +7,9 @@ static void build(Plan *plan, const Work *work, const ImplOptions *options G_GNU
     BufferView result = plan_whole(plan, BUFFER_RESULT);
     TransferKind kind = work->transfer;
 
-    if (work->transfer_first) {
+    if (plan->routing) {
+        experts_pipeline(plan, work, 1);
+    } else if (work->transfer_first) {
         BufferView gathered = declare_gathered(plan);
         plan_collective(plan, QUEUE_MAIN, kind, a, view_split(gathered, plan->ranks));
         plan_gemm(plan, QUEUE_MAIN, gathered, result);
@@ -29,7 +32,7 @@ const Schedule serial_schedule = {
     .summary = "one collective and one GEMM, with no overlap",
     .multiplies = true,
     .transfers = true,
-    .supports = SUPPORTS_BLOCKS | 1U << TRANSFER_ALL_REDUCE,
+    .supports = SUPPORTS_BLOCKS | 1U << TRANSFER_ALL_REDUCE | 1U << TRANSFER_UNEVEN,
     .takes = {[OPTION_ORDER] = true},
     .build = build,
 };

@@ -4,6 +4,7 @@
 #include "store/analysis/ranks.h"
 #include "store/base/statistics.h"
 #include "store/workload/impl_name.h"
+#include "store/workload/overlap.h"
 
 #include <math.h>
 
@@ -119,7 +120,7 @@ bool find_slow_ranks(Comparison *comparison, GError **error)
     for (guint i = 0; i < comparison->cases->len; i++) {
         CaseResult *result = comparison_case(comparison, i);
         if (case_slowed(result) &&
-            impl_role(result->candidate.launches->run_case->key.impl) == ROLE_GEMM &&
+            case_compares_ranks(&result->candidate.launches->run_case->key) &&
             !examine(comparison, result, &examined, error))
             return false;
     }

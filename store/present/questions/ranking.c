@@ -65,14 +65,17 @@ static void add_differences(Answer *answer, const Ranking *ranking)
     for (guint i = 0; i < MIN(count, MAX_DIFFERENCES); i++) {
         const Difference *difference = &g_array_index(ranking->differences, Difference, i);
         g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
+        bool repeats_the_values = true;
         for (guint v = 0; v < ranking->views->len; v++) {
             const char *text = difference->texts->pdata[v];
+            repeats_the_values &= g_strcmp0(text, value_at_index(ranking, v)) == 0;
             g_ptr_array_add(items, g_strconcat(value_at_index(ranking, v), " has ",
                                                text ? text : "none recorded", NULL));
         }
         g_autofree char *list = text_list(items, MAX_NAMED);
-        findings_add(answer->findings, FINDING_ENVIRONMENT, "They also differ in %s: %s.",
-                     difference->name, list);
+        if (!repeats_the_values)
+            findings_add(answer->findings, FINDING_ENVIRONMENT, "They also differ in %s: %s.",
+                         difference->name, list);
     }
     if (count > MAX_DIFFERENCES)
         findings_add(answer->findings, FINDING_ENVIRONMENT,
@@ -82,6 +85,7 @@ static void add_differences(Answer *answer, const Ranking *ranking)
 static void add_caveats(Answer *answer, const Ranking *ranking)
 {
     g_autoptr(GPtrArray) single = g_ptr_array_new();
+    bool seems_beaten = false;
     for (guint i = 0; i < ranking->views->len; i++) {
         const char *value = value_at_index(ranking, i);
         const Entrant *entrant = contest_find(ranking->overall, value);
@@ -96,6 +100,7 @@ static void add_caveats(Answer *answer, const Ranking *ranking)
         }
         if (entrant && entrant->launches == 1)
             g_ptr_array_add(single, (gpointer)value);
+        seems_beaten |= entrant && entrant_is_best(entrant) && entrant->ratio_low > 1;
     }
     size_t all = ranking->contests->len + ranking->lone_cases;
     if (ranking->shared->len < all)
@@ -107,11 +112,16 @@ static void add_caveats(Answer *answer, const Ranking *ranking)
         findings_add(answer->findings, FINDING_TRUST,
                      "Provisional: with one launch of %s, the noise between launches is assumed.",
                      list);
+    if (seems_beaten)
+        findings_add(answer->findings, FINDING_TRUST,
+                     "Each interval is for one pair. Ruling a value out takes stronger evidence.");
     g_autoptr(GPtrArray) best = contest_best(ranking->overall);
     if (best->len > 1 || single->len)
-        findings_add(answer->findings, FINDING_NEXT_STEP,
-                     "More launches narrow the intervals. 'ddlb-experiment --best' launches "
-                     "settings or commands in turn until the answer is firm.");
+        findings_add(answer->findings, FINDING_NEXT_STEP, "More launches narrow the intervals. %s",
+                     g_str_equal(ranking->key, LABEL_SIDE)
+                         ? "An experiment goes on with --resume and a higher --max-launches."
+                         : "'ddlb-experiment --best' launches settings or commands in turn until "
+                           "the answer is firm.");
 }
 
 static void add_order(Answer *answer, const Ranking *ranking)

@@ -86,6 +86,7 @@ def test_the_pack_does_everything_on_one_gpu_without_the_source_or_mpi():
     assert "| Launch 10 of 10" in Path("results/log.txt").read_text()
 
 
+@pytest.mark.exhaustive
 def test_a_hung_step_fails_and_the_next_part_goes_on():
     Path("build/bin").mkdir(parents=True)
     for name in ("ddlb-run", "gpu_bare_loop"):
@@ -132,6 +133,7 @@ def assert_judged_rightly(row):
         assert verdict == ("met" if (value < limit) == (target[0] in "≤<") else "MISSED"), row
 
 
+@pytest.mark.exhaustive
 def test_the_benchmarks_fill_their_table():
     slow_pytorch = Path("python").resolve()
     slow_pytorch.write_text('#!/bin/sh\nshift 3\nfor case; do echo "median 1e9"; done\n')
@@ -471,3 +473,32 @@ def test_the_manuals_launch_lines_pass_the_check_on_two_sockets(line):
     assert "No problems found" in launch(8, *ROWWISE, "--check", wrapper=wrapper, **nvml).stdout
     launch(8, *ROWWISE, wrapper=wrapper, **nvml)
     assert [fact["text"] for fact in facts("gpu_numa_node") if fact["rank"] == 1] == ["1"]
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4, 8])
+def test_experts_validate_with_every_routing(ranks):
+    work = ("--primitive", "ep_dispatch,ep_combine", "--impl", "all;s=2", "--share-gpu")
+    routing = ("--experts", 2 * ranks, "--top-k", "1,2", "--routing", "balanced,uniform,skewed")
+    groups = ("--group-size", f"{ranks},{max(ranks // 2, 1)}", "--dtype", "float16,float8_e4m3")
+    shape = ("-m", 2 * ranks, "-n", 16, "-k", 32, "--layout", "tn")
+    launch(ranks, *work, *routing, *groups, *shape, STAND_IN_AWARE_MPI=1)
+    rows = exported("a.h5")
+    assert {row["status"] for row in rows} == {"ok"}
+    assert {backend(row) for row in rows} == {None, "mpi", "nccl"}
+
+
+def test_a_python_case_waits_for_the_device_and_is_checked_on_it():
+    Path("own.py").write_text(
+        "import ctypes, time\n"
+        "class Driver:\n"
+        "    def __getattr__(self, name):\n"
+        "        return lambda *_: time.sleep(0.02 * (name == 'cuCtxSynchronize'))\n"
+        "ctypes.CDLL = lambda name: Driver()\n"
+        "def prepare(case, a, b):\n"
+        "    return lambda: a @ b * float(case.options['by'])\n"
+    )
+    python = ("--adapter", "own.py", "--python", sys.executable, "--impl", "py/own;by=1,2")
+    launch(1, *ROWWISE, *python, "--impl", "serial", status=1)
+    right, wrong, native = exported("a.h5")
+    assert [row["status"] for row in (right, wrong, native)] == ["ok", "invalid", "ok"]
+    assert float(right["min_us"]) > 20000

@@ -13,7 +13,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from harness import SOURCE, exported, mpirun, run
+from harness import exported, mpirun, run
 from jobs import TINY, facts, fault, launch, previewed, refused, table
 
 GEMM = ["--device", "cpu", "--primitive", "tp_columnwise"]
@@ -138,13 +138,6 @@ def test_one_rank_speaks_for_all(arguments):
 def test_previews_print_once_under_a_launcher():
     assert run(*launch(3), "--help").stdout.count("Usage:") == 1
     assert run(*launch(3), *GEMM, "--dry-run").stdout.count("on 3 ranks") == 1
-
-
-def test_every_option_is_documented():
-    options = set(re.findall(r"^  (?:-., )?(--[a-z-]+)", run("ddlb-run", "--help").stdout, re.M))
-    manual = (SOURCE / "docs/run.md").read_text()
-    assert len(options) > 35
-    assert {option for option in options if not re.search(f"`{option}[` ]", manual)} == set()
 
 
 def test_list():

@@ -127,20 +127,18 @@ def test_schema_and_reader_agree():
     words = {
         "primitive": "tp_rowwise",
         "dtype": "float32",
+        "layout": "tn",
+        "routing": "skewed",
         "time_measurement_backend": "cuda_event",
     }
+    needs = dict.fromkeys(["experts", "top_k", "routing"], {"primitive": "ep_dispatch"})
+    needs["group_stride"] = {"group_size": 2}
     documents = [[], {}, {"benchmark": 1}, {"benchmark": {}}, {"benchmark": BENCHMARK, "x": 1}]
     documents.append({"benchmark": BENCHMARK, "$schema": "ddlb-config.schema.json"})
     for key in [*SCHEMA["properties"]["benchmark"]["properties"], "device", "mm"]:
         word = words.get(key, "8")
         for value in [word, 2, 2.0, 0, -1, 2.5, True, None, [], [word], [2], [[2]], {}]:
-            documents.append(
-                {
-                    "benchmark": BENCHMARK
-                    | ({"group_size": 2} if key == "group_stride" else {})
-                    | {key: value}
-                }
-            )
+            documents.append({"benchmark": BENCHMARK | needs.get(key, {}) | {key: value}})
     options = [{"s": value} for value in (2, "2", [2, 4], 2.5, None, [], {}, [[2]])]
     for variants in [[], {}, [1], [{"register": True}], *([option] for option in options)]:
         documents.append(

@@ -135,7 +135,6 @@ def test_each_family_has_its_own_defaults(family, settings, widths):
         (["llama3-8b", "--impl", "jax"], "AG_before only"),
         (["absent.json"], "cannot read 'absent.json'"),
         (["experts.json"], "mixture of experts"),
-        (["mixtral.json"], "mixture of experts"),
         (["nested.json"], "mixture of experts"),
         (["linear.json"], "linear or gated attention"),
         (["headless.json"], "'num_attention_heads' is missing"),
@@ -144,7 +143,6 @@ def test_each_family_has_its_own_defaults(family, settings, widths):
 )
 def test_bad_models(arguments, message):
     write_json("experts.json", SMALL | {"num_local_experts": 8})
-    write_json("mixtral.json", SMALL | {"model_type": "mixtral", "head_dim": 8})
     write_json("nested.json", SMALL | {"ffn_config": {"moe_num_experts": 4}})
     write_json("linear.json", SMALL | {"layer_types": ["linear_attention", "full_attention"]})
     write_json("novel.json", SMALL | {"model_type": "novel"})

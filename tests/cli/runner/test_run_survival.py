@@ -168,6 +168,7 @@ def test_a_signal_stops_the_job_cleanly(number, ranks):
     assert statuses() == {(8, "ok"): 300}
 
 
+@pytest.mark.exhaustive
 def test_a_signal_ends_a_measurement_that_would_not():
     with background(*launch(1, fault("hang", 24)), *THREE_CASES) as job:
         job.wait_for("job_faults: hanging")
@@ -200,6 +201,7 @@ def test_a_stopped_rank_is_named(stopped, waiting):
     assert_timed_out_and_resumes(result, 3)
 
 
+@pytest.mark.exhaustive
 def test_when_all_arrived_the_network_is_the_suspect():
     result = run(*launch(2, fault("hang", 24)), *THREE_CASES, *TIMEOUT, status=1)
     assert "all ranks arrived" in result.stderr and "never arrived" not in result.stderr
@@ -216,6 +218,7 @@ def test_a_hang_before_mpi_starts_times_out():
     assert os.listdir() == []
 
 
+@pytest.mark.exhaustive
 def test_slow_work_is_not_killed_and_has_a_heartbeat():
     """Without the barrier, rank 0 finishes at once and waits for longer than the time-out."""
     sweep = [*TINY, "-k", 8, "--impl", "compute_only", "--no-barrier", "--rounds", 1]
@@ -226,6 +229,7 @@ def test_slow_work_is_not_killed_and_has_a_heartbeat():
     assert os.listdir() == ["a.h5"]
 
 
+@pytest.mark.exhaustive
 def test_suspending_the_whole_job_is_no_time_out():
     with background(*launch(1, fault("crawl", 8)), *THREE_CASES, "--timeout", 3) as job:
         job.wait_for("measuring")
@@ -246,6 +250,7 @@ def test_a_second_job_on_one_file_is_refused():
     assert statuses() == {(8, "ok"): 1, (24, "ok"): 1, (40, "ok"): 1}
 
 
+@pytest.mark.exhaustive
 def test_a_hung_job_leaves_a_store_that_was_taken_over_alone():
     with background(*launch(1, fault("hang", 24)), *THREE_CASES, *TIMEOUT) as hung:
         hung.wait_for("job_faults: hanging")

@@ -31,6 +31,7 @@ def suspects():
 
 
 @pytest.mark.alone
+@pytest.mark.exhaustive
 def test_a_healthy_set_passes(hosts):
     status = scan(hosts, status=None).returncode
     assert (status == 1) == (answer(*LINKS[:3])["outcome"] == "FAIL")
@@ -42,6 +43,7 @@ def test_a_healthy_set_passes(hosts):
 
 
 @pytest.mark.alone
+@pytest.mark.exhaustive
 def test_a_host_that_sends_slowly_is_named_with_the_direction(hosts):
     hosts.run(*f"tc -netns h4 qdisc change dev data {LIMIT}".split())
     assert "when it sends" in scan(hosts, status=1).stdout
@@ -51,6 +53,7 @@ def test_a_host_that_sends_slowly_is_named_with_the_direction(hosts):
 
 
 @pytest.mark.alone
+@pytest.mark.exhaustive
 def test_a_slow_link_between_bridges_is_named_as_its_switch(hosts):
     for trunk in ("trunk0", "trunk1"):
         hosts.run(*f"tc -netns fabric qdisc add dev {trunk} {LIMIT}".split())
@@ -62,6 +65,7 @@ def test_a_slow_link_between_bridges_is_named_as_its_switch(hosts):
 
 
 @pytest.mark.alone
+@pytest.mark.exhaustive
 def test_a_link_that_drops_everything_is_named_and_the_scan_goes_on(hosts):
     hosts.run("sh", "-c", "ip -n h3 neighbour replace 192.0.2.5 dev data lladdr 2:0:0:0:0:99")
     assert "link between h3 and h5 fails" in scan(hosts, "--timeout", "6", status=1).stdout
@@ -70,6 +74,7 @@ def test_a_link_that_drops_everything_is_named_and_the_scan_goes_on(hosts):
 
 
 @pytest.mark.alone
+@pytest.mark.exhaustive
 def test_a_link_for_which_mpi_ends_the_job_is_named_on_resuming(hosts):
     for host, other in [(3, 5), (5, 3)]:
         hosts.run(*f"ip -netns h{host} route add blackhole 192.0.2.{other}".split())

@@ -54,6 +54,7 @@ def test_the_cpu_says_how_it_multiplies():
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float64"])
+@pytest.mark.exhaustive
 def test_mpi_transfers_in_pieces(dtype):
     assert_all_ok(drive(3, "--rig=pieces", "--iterations=1", *every_schedule(dtype)), CASES)
 

@@ -94,6 +94,7 @@ def test_a_sweep_on_two_nodes_records_its_job(slurm):
     assert exported("a.h5") == rows
 
 
+@pytest.mark.exhaustive
 def test_requeue_and_scancel_lose_nothing(slurm):
     job = slurm.submit("sweep.sbatch", "a", *ENDLESS)
     rows = grown("a.h5", [])
@@ -201,6 +202,7 @@ def test_the_nightly_job_keeps_to_its_pinned_baseline(slurm):
     assert len(list(Path("nightly").glob("*.pdf"))) == 1
 
 
+@pytest.mark.exhaustive
 def test_acceptance_drains_a_node_only_when_asked(slurm):
     Path("rules").write_text("time_us<=1e6 where primitive=send_recv\n")
     wrong = shlex.join(preloaded("job_faults", FAULT="wrong", FAULT_AT=8)[1:])

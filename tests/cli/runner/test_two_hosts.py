@@ -92,6 +92,7 @@ def test_the_link_rate_is_that_of_the_adapters_that_nccl_chose(hosts):
 
 
 @pytest.mark.parametrize("links", [["data"], ["data", "control"]], ids="+".join)
+@pytest.mark.exhaustive
 def test_a_cut_link_ends_in_a_timeout(hosts, links):
     noting_status = ["sh", "-c", '"$@"; s=$?; echo $s > "$(hostname).status"; exit $s', "-"]
     endless = [*SWEEP, "--num-iterations=20", "--rounds=100000", "--timeout=10"]
@@ -119,6 +120,7 @@ def experiment(hosts, *options, launcher=(), status=None):
     return hosts.run(*command, *MPIRUN, *launcher, *SWEEP[:-2], status=status)
 
 
+@pytest.mark.exhaustive
 def test_an_experiment_reaches_every_host_or_says_so(hosts):
     varied = ["--vary=NCCL_PROTO=Simple", "--vary=NCCL_PROTO=LL", "--vary=OWN_KNOB=a b"]
     experiment(hosts, *varied, launcher=["-x", "PATH"], status=0)

@@ -10,6 +10,7 @@ import claims
 
 
 @pytest.mark.parametrize("kind", claims.KINDS)
+@pytest.mark.exhaustive
 def test_no_claim_is_clearly_off_its_target(kind):
     scores = list(claims.scores(kind, trials=12))
     assert sum(score.count for score in scores) > 50

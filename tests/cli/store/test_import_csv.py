@@ -148,6 +148,7 @@ def test_times_of_only_some_ranks_are_not_passed_off_as_all():
     assert measurements(text)[0]["times_ns"] == [1234750, 11000]
 
 
+@pytest.mark.exhaustive
 def test_more_shuffled_rows_than_are_held_in_memory():
     def time(size, iteration, rank):
         return size * 7 + iteration * 3 + rank

@@ -1,4 +1,5 @@
 /* The product's own kernels, compiled for the host and run one thread after the other. */
+#include "runner/plan/pattern.h"
 #include "tests/gpu/stand_in/stand_in.h"
 
 #include <cmath>
@@ -29,6 +30,8 @@ template <typename T> T on_host(T argument)
         require(uintptr_t(argument) % alignof(std::remove_pointer_t<T>) == 0, "misaligned address");
         return static_cast<T>(resolve(argument, 1));
     }
+    if constexpr (std::is_same_v<T, Pattern>)
+        argument.row_numbers = argument.row_numbers ? on_host(argument.row_numbers) : nullptr;
     return argument;
 }
 

@@ -108,12 +108,12 @@ static void write_candidates(void)
 
 static void add_layer(Sketch *sketch, int64_t ranks)
 {
-    const int64_t shapes[LAYER_GEMM_COUNT][3] = {{8192, 10240 / ranks, 8192},
-                                                 {8192, 8192, 8192},
-                                                 {8192, 57344 / ranks, 8192},
-                                                 {8192, 8192, 28672}};
+    const int64_t shapes[(LAYER_MLP_DOWN + 1)][3] = {{8192, 10240 / ranks, 8192},
+                                                     {8192, 8192, 8192},
+                                                     {8192, 57344 / ranks, 8192},
+                                                     {8192, 8192, 28672}};
     sketch_fact(sketch, FACT_OBSERVED, FACT_MODEL, "llama3-70b");
-    for (int i = 0; i < 2 * LAYER_GEMM_COUNT; i++) {
+    for (int i = 0; i < 2 * (LAYER_MLP_DOWN + 1); i++) {
         const int64_t *mnk = shapes[i / 2];
         bool by_rows = i / 2 % 2;
         const char *impl = i % 2     ? "ring;backend=nccl"

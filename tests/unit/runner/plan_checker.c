@@ -98,8 +98,9 @@ static void multiply(Simulation *simulation, Actor actor, const Step *step)
     for (int64_t i = 0; i < step->to.blocks * step->to.length; i++) {
         uint32_t sum = 0;
         for (int64_t x = 0; x < plan->k; x++)
-            sum += memory_read(memory, actor, step->from, i / plan->n * plan->k + x) *
-                   memory_read(memory, actor, b, x * plan->n + i % plan->n);
+            sum +=
+                memory_read(memory, actor, step->from, i / plan->n * plan->k + x) *
+                memory_read(memory, actor, b, (step->expert * plan->k + x) * plan->n + i % plan->n);
         memory_write(memory, actor, plan->rank, step->to, i, sum);
     }
 }
@@ -127,6 +128,54 @@ static void add_blocks(Simulation *simulation, Actor actor, const Step *step, in
             sum += memory_read(simulation->memory, actor, view_block(step->from, block), i);
         memory_write(simulation->memory, actor, target, step->to, i, sum);
     }
+}
+
+static void gather_rows(Simulation *simulation, Actor actor, const Step *step)
+{
+    const Plan *plan = plan_of(simulation, actor.thread);
+    if (plan->table->len > plan->buffers[BUFFER_TABLE].length)
+        memory_fault(simulation->memory, "malformed: the table outgrows its buffer");
+    for (int64_t i = 0; i < step->to.length; i++) {
+        const int *rows =
+            &g_array_index(plan->table, int, step->entry + i / step->width * step->terms);
+        uint32_t sum = 0;
+        for (int term = 0; term < step->terms; term++)
+            sum += memory_read(simulation->memory, actor, step->from,
+                               rows[term] * step->width + i % step->width);
+        memory_write(simulation->memory, actor, plan->rank, step->to, i, sum);
+    }
+}
+
+/* In elements, of the transfer that `rank` has reached. */
+static int64_t uneven_part(const Simulation *simulation, int rank, int part, int peer)
+{
+    const Step *step = next_step(simulation, simulation->arrived[rank]);
+    const int *parts = &g_array_index(simulation->set->plans[rank]->table, int, step->entry);
+    return parts[part * simulation->set->ranks + peer] * step->width;
+}
+
+static void send_unevenly(Simulation *simulation, const Actor *actors, int from, int to)
+{
+    int64_t count = uneven_part(simulation, from, SENT_COUNTS, to);
+    if (count != uneven_part(simulation, to, RECEIVED_COUNTS, from))
+        memory_fault(simulation->memory, "unmatched: the rows from rank %d to %d", from, to);
+    for (int64_t i = 0; i < count; i++)
+        memory_write(simulation->memory, actors[to], to,
+                     next_step(simulation, actors[to].thread)->to,
+                     uneven_part(simulation, to, RECEIVED_STARTS, from) + i,
+                     memory_read(simulation->memory, actors[from],
+                                 next_step(simulation, actors[from].thread)->from,
+                                 uneven_part(simulation, from, SENT_STARTS, to) + i));
+}
+
+static void make_uneven_transfer(Simulation *simulation)
+{
+    int ranks = simulation->set->ranks;
+    g_autofree Actor *actors = g_new0(Actor, (size_t)ranks);
+    for (int rank = 0; rank < ranks; rank++)
+        actors[rank] = tick(simulation, simulation->arrived[rank]);
+    for (int pair = 0; pair < ranks * ranks; pair++)
+        send_unevenly(simulation, actors, pair / ranks, pair % ranks);
 }
 
 static bool transfers_match(const Simulation *simulation, int rank)
@@ -196,8 +245,9 @@ static void make_transfer(Simulation *simulation)
 
 static void end_transfer(Simulation *simulation)
 {
+    bool is_uneven = next_step(simulation, simulation->arrived[0])->transfer == TRANSFER_UNEVEN;
     if (!simulation->merged)
-        make_transfer(simulation);
+        (is_uneven ? make_uneven_transfer : make_transfer)(simulation);
     for (int rank = 0; rank < simulation->set->ranks; rank++)
         simulation->arrived[rank] = -1;
     simulation->arrivals = 0;
@@ -232,6 +282,8 @@ static bool run_step(Simulation *simulation, int thread, const Step *step)
         leave_mark(simulation, actor, mark_of(simulation, target, iteration, step));
     else if (step->kind == STEP_GEMM && !simulation->merged)
         multiply(simulation, actor, step);
+    else if (step->kind == STEP_GATHER && !simulation->merged)
+        gather_rows(simulation, actor, step);
     else if (!simulation->merged)
         add_blocks(simulation, actor, step, target);
     return true;

@@ -1,5 +1,6 @@
 #include "tests/unit/runner/plan_memory.h"
 
+#include "runner/measure/expert_rows.h"
 #include "runner/plan/pattern.h"
 
 #include <inttypes.h>
@@ -127,15 +128,33 @@ static uint32_t input_value(const Work *work, BufferId buffer, int iteration, in
            factor(COLUMN, iteration, i % work->n);
 }
 
+/* As above, with each row's number as its i, and each expert's weights times its own factor. */
+static uint32_t expert_input(const Work *work, const Routing *routing, const GArray *rows,
+                             BufferId buffer, int iteration, int64_t i)
+{
+    int64_t width = work->multiplies ? work->k : work_row_width(work);
+    if (buffer == BUFFER_A)
+        return i / width < rows->len ? factor(ROW, iteration, g_array_index(rows, int, i / width)) *
+                                           factor(LEFT, iteration, i % width)
+                                     : 0;
+    return factor(RANK, iteration,
+                  (int64_t)work->rank * routing->own_experts + i / work->n / work->k) *
+           factor(RIGHT, iteration, i / work->n % work->k) * factor(COLUMN, iteration, i % work->n);
+}
+
 void memory_begin_iteration(Memory *memory, Actor actor, int iteration)
 {
     int rank = actor.thread / QUEUE_COUNT;
+    const Work *work = &memory->set->works[rank];
+    const Routing *routing = memory->set->plans[rank]->routing;
+    g_autoptr(GArray) rows = routing ? expert_rows_held(work, routing) : NULL;
     for (BufferId buffer = 0; buffer < BUFFER_COUNT; buffer++) {
         BufferView view = plan_whole(memory->set->plans[rank], buffer);
         for (int64_t i = 0; i < view.length; i++) {
             Cell content = {.defined = buffer == BUFFER_A || buffer == BUFFER_B};
             if (content.defined)
-                content.value = input_value(&memory->set->works[rank], buffer, iteration, i);
+                content.value = rows ? expert_input(work, routing, rows, buffer, iteration, i)
+                                     : input_value(work, buffer, iteration, i);
             overwrite(memory, actor, rank, view, i, content);
         }
     }
@@ -167,10 +186,52 @@ static uint32_t expected_value(const Work *work, int iteration, uint32_t sum, in
            factor(POSITION, iteration, position);
 }
 
+/* The factors of a result's row that depend on its tokens and experts. */
+static uint32_t expert_row(const Work *work, const Routing *routing, int iteration, int row,
+                           int number)
+{
+    if (!work->multiplies)
+        return factor(ROW, iteration, number);
+    uint32_t sum = 0;
+    int top_k = routing->rule.top_k;
+    if (work->transfer != TRANSFER_NONE && !work->dispatches) {
+        for (int j = 0; j < top_k; j++)
+            sum += factor(ROW, iteration, (int64_t)number * top_k + j) *
+                   factor(RANK, iteration, routing->choices[row * top_k + j]);
+        return sum;
+    }
+    int expert = 0;
+    while (routing->starts[expert + 1] <= row)
+        expert++;
+    return factor(ROW, iteration, number) *
+           factor(RANK, iteration, (int64_t)work->rank * routing->own_experts + expert);
+}
+
+static void check_expert_rows(Memory *memory, Actor actor, const Work *work, int iteration)
+{
+    const Plan *plan = memory->set->plans[work->rank];
+    g_autoptr(GArray) rows = expert_rows_at_end(work, plan->routing);
+    int64_t width = work->multiplies ? work->n : work_row_width(work);
+    uint32_t sum = 0;
+    for (int64_t x = 0; x < work->k; x++)
+        sum += factor(LEFT, iteration, x) * factor(RIGHT, iteration, x);
+    for (int64_t i = 0; i < rows->len * width; i++) {
+        uint32_t expected = expert_row(work, plan->routing, iteration, (int)(i / width),
+                                       g_array_index(rows, int, i / width)) *
+                            (work->multiplies ? sum * factor(COLUMN, iteration, i % width)
+                                              : factor(LEFT, iteration, i % width));
+        if (memory_read(memory, actor, plan_whole(plan, BUFFER_RESULT), i) != expected)
+            memory_fault(memory, "wrong: element %" PRId64 " of rank %d", i, work->rank);
+    }
+}
+
 void memory_end_iteration(Memory *memory, Actor actor, int iteration)
 {
     const Work *work = &memory->set->works[actor.thread / QUEUE_COUNT];
-    if (work->transfer == TRANSFER_BROADCAST && work->rank == BROADCAST_ROOT)
+    if (work->routing.experts)
+        check_expert_rows(memory, actor, work, iteration);
+    if (work->routing.experts ||
+        (work->transfer == TRANSFER_BROADCAST && work->rank == BROADCAST_ROOT))
         return;
     BufferView result = plan_whole(memory->set->plans[work->rank], BUFFER_RESULT);
     uint32_t sum = common_sum(work, iteration);

@@ -2,6 +2,7 @@
 #include "runner/plan/lowering.h"
 #include "runner/sweep/catalog.h"
 #include "store/workload/metrics.h"
+#include "store/workload/params.h"
 #include "tests/unit/check.h"
 #include "tests/unit/runner/plan_checker.h"
 
@@ -37,6 +38,12 @@ static CaseKey small_case(const Primitive *primitive, const char *impl, int64_t 
     key.n = all_reduces ? uneven : (ranks <= 16 ? 2 : 1);
     key.k = (ranks <= 16 ? 3 : 1) * (primitive_has_orders(primitive->name) ? 1 : ranks);
     key.bytes = (int64_t)sizeof(float) * (all_reduces ? uneven : 3 * ranks);
+    if (primitive_has_experts(primitive->name)) {
+        key.k = 3;
+        param_set_number(&key, "experts", 2 * ranks);
+        param_set_number(&key, "top_k", MIN(1 + ranks % 3, 2 * ranks));
+        param_set(&key, "routing", routing_names[(ranks + key.m / ranks) % 3]);
+    }
     return key;
 }
 
@@ -69,6 +76,8 @@ static void visit_plans(const char *spelling, int ranks, Visitor visit)
         assert_true(choices->len > 0);
         for (guint i = 0; i < 2 * choices->len; i++) {
             const char *impl = g_array_index(choices, ImplChoice, i / 2).impl;
+            if (i % 2 && primitive_has_experts(name))
+                continue;
             g_autoptr(PlanSet) set = plan_all_ranks(name, impl, ranks, i % 2);
             g_autofree char *title =
                 g_strdup_printf("%s %s on %d ranks%s", name, impl, ranks, i % 2 ? ", lowered" : "");
@@ -195,6 +204,14 @@ static void rows_in_the_wrong_place_are_wrong(void **state G_GNUC_UNUSED)
     assert_fault(set, "wrong");
 }
 
+static void a_token_for_the_wrong_expert_is_wrong(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(PlanSet) set = plan_all_ranks("ep_dispatch", "serial;backend=mpi", 4, false);
+    int *token = &g_array_index(set->plans[2]->table, int, 0);
+    *token = !*token;
+    assert_fault(set, "wrong");
+}
+
 static void a_send_to_the_wrong_rank_is_unmatched(void **state G_GNUC_UNUSED)
 {
     g_autoptr(PlanSet) set = plan_ring(false);
@@ -263,6 +280,9 @@ static void assert_metrics(const CaseKey *key)
     Recipe recipe;
     if (!recipe_read(key, 0, &recipe, NULL))
         return;
+    g_autoptr(Routing) routing =
+        recipe.work.routing.experts ? routing_new(&recipe.work.routing, 0) : NULL;
+    assert_true(!routing || recipe_read(key, routing->busiest_rank, &recipe, NULL));
     g_autoptr(Plan) plan = recipe_plan(&recipe);
     double flops = 0;
     for (guint i = 0; i < plan->steps->len; i++) {
@@ -313,6 +333,7 @@ int main(void)
         cmocka_unit_test(plans_grow_no_faster_than_the_ranks),
         cmocka_unit_test(a_missing_gemm_leaves_output_unwritten),
         cmocka_unit_test(rows_in_the_wrong_place_are_wrong),
+        cmocka_unit_test(a_token_for_the_wrong_expert_is_wrong),
         cmocka_unit_test(a_send_to_the_wrong_rank_is_unmatched),
         cmocka_unit_test(a_missing_signal_deadlocks),
         cmocka_unit_test(a_late_signal_deadlocks_only_on_one_queue),

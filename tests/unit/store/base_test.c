@@ -91,7 +91,8 @@ static Options *parse(const char *line, GError **error)
         {0},
     };
     static const OptionSpec *const tables[] = {table, NULL};
-    static const CommandSpec command = {"tool", "FILE", "Does things.", NULL, tables};
+    static const CommandSpec command = {"tool", "do things", "FILE", "Does things.",
+                                        .options = tables};
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     return options_parse(&command, words, error);
 }

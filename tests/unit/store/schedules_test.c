@@ -77,7 +77,7 @@ static void adds_the_best_schedule_of_each_gemm(void **state)
 {
     (void)state;
     g_autoptr(Run) run = run_of_model();
-    for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++) {
+    for (LayerGemm gemm = 0; gemm < (LAYER_MLP_DOWN + 1); gemm++) {
         measure(run, gemm, 64, gemm + 1, "compute_only", 1);
         measure(run, gemm, 64, gemm + 1, "comm_only;backend=mpi", 1);
         measure(run, gemm, 64, gemm + 1, SERIAL, 100);
@@ -98,7 +98,7 @@ static void a_shared_case_counts_for_each_gemm_and_a_failure_leaves_no_total(voi
 {
     (void)state;
     g_autoptr(Run) run = run_of_model();
-    for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++) {
+    for (LayerGemm gemm = 0; gemm < (LAYER_MLP_DOWN + 1); gemm++) {
         measure(run, gemm, 512, gemm + 1, SERIAL, gemm == LAYER_MLP_DOWN ? -1 : 50);
         measure(run, gemm, 64, 1, RING, 10);
     }
