@@ -223,12 +223,19 @@ static void draw_trust(const PageContext *context, const GPtrArray *runs, Budget
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     if (context->view->counts[VERDICT_NEW] > 0)
         g_ptr_array_add(texts, describe_spread(context->view));
+    size_t disturbed = 0;
     size_t left_out = 0;
     for (guint i = 0; i < context->view->cases->len; i++) {
         const CaseSide *side = &((const CaseResult *)context->view->cases->pdata[i])->candidate;
         for (size_t j = 0; j < side->count; j++)
             left_out += side->launches[j].left_out != NOT_LEFT_OUT;
+        disturbed += side_newest(side) && side_newest(side)->disturbed;
     }
+    if (disturbed)
+        g_ptr_array_add(texts,
+                        g_strdup_printf("Other processes disturbed every launch of %zu of the "
+                                        "cases, so those times may be too long.",
+                                        disturbed));
     if (left_out)
         g_ptr_array_add(texts, g_strdup_printf("%zu of the times are left out, as in a comparison: "
                                                "their launch was disturbed, or slow as a whole.",

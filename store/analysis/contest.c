@@ -61,10 +61,12 @@ Contest *contests_add(GPtrArray *contests, const CaseKey *key)
 
 void contest_enter(Contest *contest, const char *name, const CaseResult *result)
 {
+    const Launch *newest = side_newest(&result->candidate);
     if (result->verdict == VERDICT_FAILED)
         g_ptr_array_add(contest->failed, (gpointer)name);
-    else if (result->key.bytes != 0 && side_newest(&result->candidate))
-        g_array_append_vals(contest->entrants, &(Entrant){name, .result = result}, 1);
+    else if (result->key.bytes != 0 && newest)
+        g_array_append_vals(contest->entrants,
+                            &(Entrant){name, result, .disturbed = newest->disturbed}, 1);
 }
 
 static Statistic common_statistic(const Contest *contest)
@@ -262,12 +264,6 @@ static double joint_freedom(const Entrant *a, const Entrant *b)
            (pow(a->log_error, 4) / a->freedom + pow(b->log_error, 4) / b->freedom);
 }
 
-/* Other processes only ever slow, so such a time rules nothing out. */
-static bool was_only_disturbed(const Entrant *entrant)
-{
-    return entrant->result && side_newest(&entrant->result->candidate)->disturbed;
-}
-
 static void judge(Contest *contest)
 {
     g_array_sort(contest->entrants, fastest_first);
@@ -282,7 +278,7 @@ static void judge(Contest *contest)
         entrant->ratio_low = entrant->ratio * exp(-reach);
         entrant->ratio_high = entrant->ratio * exp(reach);
         entrant->p_beaten = 1;
-        for (guint j = 0; j < MIN(i, MAX_RIVALS) && !was_only_disturbed(entrant); j++) {
+        for (guint j = 0; j < MIN(i, MAX_RIVALS) && !entrant->disturbed; j++) {
             const Entrant *rival = contest_entrant(contest, j);
             double t = log(entrant->time_us / rival->time_us) /
                        hypot(entrant->log_error, rival->log_error);
@@ -342,10 +338,12 @@ static Entrant combine(const GPtrArray *contests, const GArray *samples, const c
     g_autoptr(GArray) counts = values_new();
     double log_time = 0;
     double assumed = 0;
+    bool disturbed = false;
     for (guint i = 0; i < samples->len; i++) {
         const Sample *sample = sample_at(samples, i);
         if (sample->entrant->name != name)
             continue;
+        disturbed |= sample->entrant->disturbed;
         double count = sample->points->len;
         double mean = log(sample->entrant->time_us);
         values_add(counts, count);
@@ -368,6 +366,7 @@ static Entrant combine(const GPtrArray *contests, const GArray *samples, const c
     return (Entrant){.name = name,
                      .time_us = exp(log_time),
                      .launches = (size_t)launches,
+                     .disturbed = disturbed,
                      .log_error = fmax(sqrt(variance), LEAST_SPREAD / sqrt(launches)),
                      .freedom = launches > 1 ? launches - 1 : ASSUMED_FREEDOM};
 }

@@ -9,6 +9,7 @@ typedef struct {
     const CaseResult *result;
     double time_us;
     size_t launches;
+    bool disturbed; /* in every launch. Other processes only ever slow, so it is never ruled out */
     double log_error; /* the standard error of log(time_us) */
     double freedom;
 

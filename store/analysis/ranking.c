@@ -77,6 +77,19 @@ static void hold_contests(Ranking *ranking)
     contests_decide(ranking->contests);
 }
 
+static void find_shared(Ranking *ranking, const GPtrArray *names, bool with_disturbed)
+{
+    for (guint i = 0; names->len && i < ranking->contests->len; i++) {
+        bool has_all = true;
+        for (guint j = 0; has_all && j < names->len; j++) {
+            const Entrant *entrant = contest_find(ranking->contests->pdata[i], names->pdata[j]);
+            has_all = entrant && (with_disturbed || !entrant->disturbed);
+        }
+        if (has_all)
+            g_ptr_array_add(ranking->shared, ranking->contests->pdata[i]);
+    }
+}
+
 /* Among the values of the fullest contest, which are usually all. */
 static void find_order(Ranking *ranking)
 {
@@ -89,13 +102,9 @@ static void find_order(Ranking *ranking)
         for (guint j = 0; j < contest->entrants->len; j++)
             g_ptr_array_add(names, (gpointer)contest_entrant(contest, j)->name);
     }
-    for (guint i = 0; names->len && i < ranking->contests->len; i++) {
-        guint found = 0;
-        while (found < names->len && contest_find(ranking->contests->pdata[i], names->pdata[found]))
-            found++;
-        if (found == names->len)
-            g_ptr_array_add(ranking->shared, ranking->contests->pdata[i]);
-    }
+    find_shared(ranking, names, false);
+    if (!ranking->shared->len)
+        find_shared(ranking, names, true);
     if (ranking->shared->len)
         ranking->overall = contests_combine(ranking->shared, names, ranking->combined);
 }
@@ -388,5 +397,15 @@ size_t ranking_failures(const Ranking *ranking, const char *value)
     for (guint i = 0; i < ranking->contests->len; i++)
         count += (size_t)g_ptr_array_find(((const Contest *)ranking->contests->pdata[i])->failed,
                                           value, NULL);
+    return count;
+}
+
+size_t ranking_disturbances(const Ranking *ranking, const char *value)
+{
+    size_t count = 0;
+    for (guint i = 0; i < ranking->contests->len; i++) {
+        const Entrant *entrant = contest_find(ranking->contests->pdata[i], value);
+        count += entrant && entrant->disturbed;
+    }
     return count;
 }

@@ -45,3 +45,4 @@ size_t ranking_wins(const Ranking *ranking, const char *value, size_t *alone);
 
 /* In how many cases its launches failed. */
 size_t ranking_failures(const Ranking *ranking, const char *value);
+size_t ranking_disturbances(const Ranking *ranking, const char *value);

@@ -86,6 +86,7 @@ static void add_caveats(Answer *answer, const Ranking *ranking)
 {
     g_autoptr(GPtrArray) single = g_ptr_array_new();
     bool seems_beaten = false;
+    bool any_disturbed = false;
     for (guint i = 0; i < ranking->views->len; i++) {
         const char *value = value_at_index(ranking, i);
         const Entrant *entrant = contest_find(ranking->overall, value);
@@ -98,6 +99,13 @@ static void add_caveats(Answer *answer, const Ranking *ranking)
             findings_add(answer->findings, FINDING_WARNING,
                          "%s is not in the order, since it has none of those cases.", value);
         }
+        size_t disturbed = ranking_disturbances(ranking, value);
+        any_disturbed |= disturbed > 0;
+        if (disturbed)
+            findings_add(
+                answer->findings, FINDING_WARNING,
+                "Other processes disturbed %s in %zu case%s, where it cannot be ruled out.", value,
+                disturbed, text_plural((int64_t)disturbed));
         if (entrant && entrant->launches == 1)
             g_ptr_array_add(single, (gpointer)value);
         seems_beaten |= entrant && entrant_is_best(entrant) && entrant->ratio_low > 1;
@@ -105,8 +113,8 @@ static void add_caveats(Answer *answer, const Ranking *ranking)
     size_t all = ranking->contests->len + ranking->lone_cases;
     if (ranking->shared->len < all)
         findings_add(answer->findings, FINDING_WARNING,
-                     "The order rests on the %u of %zu cases that the values share.",
-                     ranking->shared->len, all);
+                     "The order rests on the %u of %zu cases that the values share%s.",
+                     ranking->shared->len, all, any_disturbed ? " (undisturbed, if any are)" : "");
     g_autofree char *list = text_list(single, MAX_NAMED);
     if (single->len)
         findings_add(answer->findings, FINDING_TRUST,

@@ -169,6 +169,21 @@ def crowded(share):
     return {"each_round": {"disturbed": "cpu", "others_cpu_share": str(share)}}
 
 
+@pytest.mark.parametrize("quiet", [0, 8])
+def test_a_disturbed_cluster_loses_no_ranking_and_its_summary_says_so(quiet):
+    machine = Machine()
+    busy = machine.launches(3, KEYS[quiet:], 4, cluster="b", **crowded(0.5))
+    idle = machine.launches(3, KEYS[:quiet], 0.5, cluster="b") if quiet else []
+    save("all.h5", machine.launches(3, KEYS, cluster="a") + busy + idle)
+    [ranking] = answer("all.h5", "--best", "cluster")["rankings"]
+    best = [value["value"] for value in ranking["values"] if value["best"]]
+    assert best == (["b"] if quiet else ["a", "b"])
+    text = run("ddlb-compare", "all.h5", "--best", "cluster").stdout
+    assert f"disturbed b in {12 - quiet} cases" in text
+    run("ddlb-report", "-o", "a.pdf", "all.h5", "--where", "cluster=b")
+    assert f"disturbed every launch of {12 - quiet} of" in run("pdftotext", "a.pdf", "-").stdout
+
+
 @pytest.mark.parametrize("launches", [1, 3])
 @pytest.mark.parametrize("side", ["baseline", "candidate"])
 def test_a_disturbed_side_proves_nothing(side, launches):
