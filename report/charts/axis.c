@@ -2,6 +2,7 @@
 
 #include <glib.h>
 #include <math.h>
+#include <string.h>
 
 /* Lets a value that is a tick but for rounding count as one. */
 #define ROUNDING 1e-9
@@ -158,6 +159,13 @@ Axis axis_new(Scale scale, double least, double greatest, size_t max_ticks)
     bool narrow = !is_whole(scale.unit) && axis.high < 3 * axis.low;
     if ((scale.logarithmic && !narrow) || !try_even_steps(&axis, scale, max_ticks))
         use_powers(&axis, scale, max_ticks);
+
+    /* No time falls by more than all of it. */
+    if (scale.unit == UNIT_CHANGE && axis.low < -100 && least >= -100 && axis.tick_count > 2 &&
+        axis.ticks[1].value == 0) {
+        axis.low = -100;
+        memmove(axis.ticks, axis.ticks + 1, --axis.tick_count * sizeof(Tick));
+    }
     return axis;
 }
 

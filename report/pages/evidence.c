@@ -87,7 +87,7 @@ static void draw(const PageContext *context)
 }
 
 const Page evidence_page = {
-    .title = "Evidence for each suspect",
+    .title = "Evidence",
     .introduction = "Times are of the largest size named, against the good teams of like hardware.",
     .kinds = QUESTION_FLEET,
     .draw = draw,

@@ -1,6 +1,8 @@
 #include "store/analysis/history/shifts.h"
 #include "store/base/statistics.h"
 
+#include <math.h>
+
 typedef struct {
     Shift shift;
     const CaseResult *result;
@@ -50,11 +52,14 @@ static GPtrArray *environment_at(const Shift *shift, const GPtrArray *nights)
 static Change *change_of(const CaseShift *members, size_t count, const GPtrArray *nights)
 {
     Change *change = g_new(Change, 1);
-    *change = (Change){members[(count - 1) / 2].shift, .cases = g_ptr_array_new()};
+    *change = (Change){members[(count - 1) / 2].shift, .least_ratio = INFINITY,
+                       .cases = g_ptr_array_new()};
     g_autoptr(GArray) ratios = values_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (const CaseShift *member = members; member < members + count; member++) {
         values_add(ratios, member->shift.ratio);
+        change->least_ratio = fmin(change->least_ratio, member->shift.ratio);
+        change->greatest_ratio = fmax(change->greatest_ratio, member->shift.ratio);
         change->shift.ended = MAX(change->shift.ended, member->shift.ended);
         if (g_hash_table_add(seen, (gpointer)member->result))
             g_ptr_array_add(change->cases, (gpointer)member->result);

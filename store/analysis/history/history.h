@@ -55,7 +55,9 @@ typedef struct {
 #define shift_at(entry, index) (&g_array_index((entry)->shifts, Shift, index))
 
 typedef struct {
-    Shift shift;
+    Shift shift; /* with its cases' median ratio */
+    double least_ratio;
+    double greatest_ratio;
     GPtrArray *cases;       /* CaseResult */
     GPtrArray *environment; /* EnvironmentChange */
 } Change;

@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* Cases that differ by more are not described by one figure. */
+#define WIDE_RANGE 1.1
+
 #define MAX_CHANGE_LENGTH 120
 #define MAX_DATES 3
 
@@ -87,6 +90,10 @@ char *change_describe(const History *history, const Change *change, size_t envir
                           : is_one                    ? " is "
                                                       : " are ");
     append_size(text, shift->ratio);
+    g_autofree char *least = ratio_format(change->least_ratio);
+    g_autofree char *greatest = ratio_format(change->greatest_ratio);
+    if (change->greatest_ratio > WIDE_RANGE * change->least_ratio)
+        g_string_append_printf(text, " (in the median; %s to %s)", least, greatest);
     g_autofree char *start = night_format(history, shift->night);
     g_autofree char *end = stands ? NULL : night_format(history, shift->ended);
     g_string_append_printf(text, stands && !shift->partly_undone ? " since %s" : " from %s", start);

@@ -97,6 +97,13 @@ def test_each_course_is_told_as_it_was(slow, status, changes):
     assert answer("--history", "a.h5", "--fail-on", "none", status=0)
 
 
+def test_cases_that_slowed_unequally_get_a_range():
+    launches = nights(
+        lambda night, key: 3 + KEYS.index(key) % 6 if night >= 40 else 1, noise=0.0001
+    )
+    assert "(in the median; 3.00x to 8.00x) since" in follow(launches, status=1)["headline"]
+
+
 def test_a_firm_step_leads_with_what_changed_then():
     launches = nights(
         lambda night, key: (1.25 if night >= 40 else 1) * (2 if night == 59 else 1),

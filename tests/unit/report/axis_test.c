@@ -26,6 +26,8 @@ static void test_ticks_are_round_and_have_units(void **state G_GNUC_UNUSED)
     assert_ticks((Scale){UNIT_COUNT, .tight = true}, 0, 1, "0, 1");
     assert_ticks((Scale){UNIT_CHANGE, .from_zero = true}, -1e-13, 0, "−1%, −0.5%, 0%, +0.5%, +1%");
     assert_ticks((Scale){UNIT_CHANGE, .from_zero = true}, -3, 14, "−5%, 0%, +5%, +10%, +15%");
+    assert_ticks((Scale){UNIT_CHANGE, .from_zero = true}, -9, 1900,
+                 "0%, +500%, +1000%, +1500%, +2000%");
 }
 
 static void check_axis(Scale scale, double least, double greatest, size_t max_ticks)
