@@ -8,7 +8,8 @@ static void draw(const PageContext *context, Budget budget)
     const Ranking *ranking = answer->result;
     Document *document = context->document;
     front_inputs(context);
-    front_banner(document, &(Flag){"●", answer->word, COLOUR_BLUE, MARKER_DOT, false},
+    const Flag plain = {"●", answer->word, COLOUR_BLUE, MARKER_DOT, false};
+    front_banner(document, answer->outcome == OUTCOME_PASS ? &plain : outcome_flag(answer->outcome),
                  answer->within, answer->headline);
     if (context->report->answers->len > 1)
         document_paragraph(document, STYLE_NOTE, "The first of %u rankings. All are under Winners.",

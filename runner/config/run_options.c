@@ -131,6 +131,8 @@ static void suggest(const char *option, GPtrArray *values)
         g_ptr_array_add(values, (gpointer)dtypes[i].name);
     for (size_t i = 0; g_str_equal(option, "impl") && schedules[i]; i++)
         g_ptr_array_add(values, (gpointer)schedules[i]->name);
+    if (g_str_equal(option, "impl"))
+        g_ptr_array_add(values, (gpointer) "all py/torch py/jax");
 }
 
 Options *run_options_parse(char *const *argv, GError **error)

@@ -7,6 +7,7 @@
 #include "store/base/secrets.h"
 #include "store/base/text.h"
 #include "store/base/text_table.h"
+#include "store/formats/topology.h"
 
 #include <inttypes.h>
 
@@ -95,6 +96,10 @@ static bool preview_scan(const Job *job, const Target *target, GError **error)
 {
     g_auto(ScanChoices) choices = {0};
     if (!scan_choices_read(&choices, job->config, job->options, target, error))
+        return false;
+    g_autoptr(GPtrArray) switches =
+        choices.topology ? topology_read(choices.topology, error) : NULL;
+    if (choices.topology && !switches)
         return false;
     printf("A scan of %" PRId64 " rank%s on %" PRId64 " node%s: %s\n", target->ranks,
            text_plural(target->ranks), target->nodes, text_plural(target->nodes), choices.text);

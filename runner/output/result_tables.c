@@ -200,7 +200,7 @@ static void add_contest(TextTable *table, const Contest *contest, int columns_be
         for (int blank = 0; blank <= columns_before; blank++)
             text_table_take(table, NULL);
         add_best_times(table, entrant->time_us, NAN);
-        text_table_cell(table, "tied: %s", entrant->name);
+        text_table_cell(table, "%s: %s", entrant->disturbed ? "disturbed" : "tied", entrant->name);
     }
 }
 

@@ -58,7 +58,9 @@ static void print_heading(const Run *run, const char *failure)
 static void print_remark(const CaseKey *key, const char *label, const char *text, guint others)
 {
     g_autofree char *name = case_key_describe(key);
-    g_autofree char *shown = harmless_text(text ? text : "no reason was recorded");
+    bool fails_the_job = *label && !g_str_equal(label, STATUS_UNSUPPORTED);
+    g_autofree char *shown =
+        (fails_the_job ? text_printable : harmless_text)(text ? text : "no reason was recorded");
     printf("  %s", name);
     if (others > 0)
         printf(" and %u more", others);

@@ -34,7 +34,7 @@ int64_t work_row_width(const Work *work)
 static void begin_with_experts(Plan *plan, const Work *work)
 {
     const Routing *routing = plan->routing = routing_new(&work->routing, work->rank);
-    int64_t home = routing->own_tokens * (work->multiplies ? 1 : work->routing.top_k);
+    int64_t home = (int64_t)routing->own_tokens * (work->multiplies ? 1 : work->routing.top_k);
     bool travels = work->transfer != TRANSFER_NONE;
     int64_t before = travels && work->dispatches ? home : routing->most_rows;
     int64_t after = travels && !work->dispatches ? home : routing->most_rows;

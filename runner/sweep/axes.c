@@ -251,11 +251,12 @@ static bool read_model(const Reading *reading, const Setting *setting, GError **
                            reading->notes, error))
         return error_blame(error, setting);
     const Setting *routing = request_find(reading->request, "routing");
-    if (routing &&
-        (!model.experts || routing->values->len > 1 || strchr(setting_value(routing, 0), ',')))
-        return error_false(error, ERROR_INPUT,
-                           "%s takes one kind with a model, which must have experts",
+    if (routing && !model.experts)
+        return error_false(error, ERROR_INPUT, "%s is for a model that has experts",
                            routing->origin);
+    if (routing && (routing->values->len > 1 || strchr(setting_value(routing, 0), ',')))
+        return error_false(error, ERROR_INPUT,
+                           "%s takes one kind with a model; --append the others", routing->origin);
     reading->axes->model = intern(model.name);
     for (LayerGemm gemm = 0; gemm < LAYER_GEMM_COUNT; gemm++)
         if (gemms[gemm].primitive && !read_model_gemm(reading, gemm, &gemms[gemm], tokens, error))

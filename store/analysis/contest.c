@@ -253,6 +253,8 @@ static int fastest_first(gconstpointer first, gconstpointer second)
 {
     const Entrant *a = first;
     const Entrant *b = second;
+    if (a->failed != b->failed)
+        return a->failed - b->failed;
     return a->time_us != b->time_us ? (a->time_us > b->time_us) - (a->time_us < b->time_us)
                                     : text_compare(a->name, b->name);
 }
@@ -277,7 +279,7 @@ static void judge(Contest *contest)
         entrant->ratio = entrant->time_us / fastest->time_us;
         entrant->ratio_low = entrant->ratio * exp(-reach);
         entrant->ratio_high = entrant->ratio * exp(reach);
-        entrant->p_beaten = 1;
+        entrant->p_beaten = !entrant->failed;
         for (guint j = 0; j < MIN(i, MAX_RIVALS) && !entrant->disturbed; j++) {
             const Entrant *rival = contest_entrant(contest, j);
             double t = log(entrant->time_us / rival->time_us) /
@@ -371,7 +373,8 @@ static Entrant combine(const GPtrArray *contests, const GArray *samples, const c
                      .freedom = launches > 1 ? launches - 1 : ASSUMED_FREEDOM};
 }
 
-Contest *contests_combine(const GPtrArray *contests, const GPtrArray *names, GPtrArray *into)
+Contest *contests_combine(const GPtrArray *contests, const GPtrArray *names, GHashTable *failed,
+                          GPtrArray *into)
 {
     g_autoptr(GPtrArray) copies = contests_new();
     for (guint i = 0; i < contests->len; i++) {
@@ -384,6 +387,7 @@ Contest *contests_combine(const GPtrArray *contests, const GPtrArray *names, GPt
     Contest *overall = contests_add(into, &blank);
     for (guint i = 0; i < names->len; i++) {
         Entrant entrant = combine(contests, samples, names->pdata[i]);
+        entrant.failed = g_hash_table_contains(failed, entrant.name);
         g_array_append_val(overall->entrants, entrant);
     }
     judge(overall);

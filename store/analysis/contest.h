@@ -10,6 +10,7 @@ typedef struct {
     double time_us;
     size_t launches;
     bool disturbed; /* in every launch. Other processes only ever slow, so it is never ruled out */
+    bool failed;    /* over all only: in a case that another passed, so it cannot win */
     double log_error; /* the standard error of log(time_us) */
     double freedom;
 
@@ -47,8 +48,9 @@ void contest_enter(Contest *contest, const char *name, const CaseResult *result)
 void contests_decide(GPtrArray *contests);
 
 /* One of geometric means, over decided Contests that all have each of the `names`. It is added to
- * `into`. Its entrants have no `result`. */
-Contest *contests_combine(const GPtrArray *contests, const GPtrArray *names, GPtrArray *into);
+ * `into`. Its entrants have no `result`, and those in the set `failed` come last. */
+Contest *contests_combine(const GPtrArray *contests, const GPtrArray *names, GHashTable *failed,
+                          GPtrArray *into);
 
 /* NULL if it has no time there. */
 const Entrant *contest_find(const Contest *contest, const char *name);

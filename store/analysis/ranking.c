@@ -90,6 +90,22 @@ static void find_shared(Ranking *ranking, const GPtrArray *names, bool with_dist
     }
 }
 
+/* Those that failed a case which another passed; or none, if that would leave no winner. */
+static GHashTable *find_failed(const Ranking *ranking, const GPtrArray *names)
+{
+    GHashTable *failed = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < ranking->contests->len; i++) {
+        const Contest *contest = ranking->contests->pdata[i];
+        for (guint j = 0; contest->entrants->len && j < contest->failed->len; j++)
+            g_hash_table_add(failed, contest->failed->pdata[j]);
+    }
+    for (guint i = 0; i < names->len; i++)
+        if (!g_hash_table_contains(failed, names->pdata[i]))
+            return failed;
+    g_hash_table_remove_all(failed);
+    return failed;
+}
+
 /* Among the values of the fullest contest, which are usually all. */
 static void find_order(Ranking *ranking)
 {
@@ -105,8 +121,9 @@ static void find_order(Ranking *ranking)
     find_shared(ranking, names, false);
     if (!ranking->shared->len)
         find_shared(ranking, names, true);
+    g_autoptr(GHashTable) failed = find_failed(ranking, names);
     if (ranking->shared->len)
-        ranking->overall = contests_combine(ranking->shared, names, ranking->combined);
+        ranking->overall = contests_combine(ranking->shared, names, failed, ranking->combined);
 }
 
 /* False, and no change, if none of its winners is among the contest's best. */
@@ -369,12 +386,14 @@ bool rankings_find(GPtrArray *runs, const char *key, const Rules *rules, GPtrArr
     if (!ok || rankings->len)
         return ok;
     if (search.most_values < 2)
-        return error_false(error, ERROR_INPUT,
-                           "there is nothing to rank: '%s' has only one value%s", key,
-                           parts->len > 1 ? " in each cluster and --within value; to rank across "
-                                            "clusters, add --ignore cluster"
-                           : key == intern("impl") ? " for each kind of work"
-                                                   : "");
+        return error_false(
+            error, ERROR_INPUT, "there is nothing to rank: '%s' has only one value%s", key,
+            parts->len > 1          ? " in each cluster and --within value; to rank across "
+                                      "clusters, add --ignore cluster"
+            : key == intern("impl") ? " for each kind of work"
+            : key == intern("cluster")
+                ? "; name the clusters with --from-path, or with 'ddlb-store relabel'"
+                : "");
     return error_false(error, ERROR_INPUT, "the values of '%s' have no timed case in common%s%s",
                        key, mismatch ? ": " : "", mismatch ? mismatch : "");
 }

@@ -20,7 +20,7 @@ static const OptionSpec experiment_options[] = {
     OPTION_GROUP("When to stop"),
     {"min-launches", 0, "N", "The fewest launches of each side (3)"},
     {"max-launches", 0, "N", "The most launches of each side (20)"},
-    {"time-limit", 0, "MINUTES", "End within this time"},
+    {"time-limit", 0, "MINUTES", "End within this many minutes, even in a launch"},
     {"timeout", 0, "SECONDS",
      "A launch has hung when it writes nothing for this long (ten times the longest launch)"},
     OPTION_GROUP("The store"),
@@ -122,6 +122,13 @@ static int conduct(const Options *options, GError **error)
         return EXIT_BAD_INPUT;
     if (is_interrupted)
         return outcome_exit_status(OUTCOME_RERUN);
+    const Arm *baseline = arms->pdata[0];
+    if (!options_given(options, "best") && !ledger_has_times(&ledger, baseline)) {
+        error_set(error, ERROR_INPUT,
+                  "the baseline '%s' gave no time in any launch, so nothing can be compared",
+                  baseline->name);
+        return EXIT_BAD_INPUT;
+    }
     g_autoptr(Analysis) analysis = inquiry_answer(question, QUESTION_COMPARISON, error);
     if (!analysis)
         return EXIT_BAD_INPUT;

@@ -21,6 +21,9 @@ static bool add_columns(Extract *extract, const Dataset *dataset, const Exporter
         return error_false(error, ERROR_INPUT,
                            "--column goes with csv or prometheus, and not with --raw");
     for (; *keys; keys++) {
+        if (key_part_find(*keys) || g_str_equal(*keys, "cluster") ||
+            (exporter->shows_best && g_str_equal(*keys, "run")))
+            return error_false(error, ERROR_INPUT, "--column: '%s' is always written", *keys);
         if (!query_check_key(&dataset, 1, *keys, error)) {
             g_prefix_error(error, "--column: ");
             return false;

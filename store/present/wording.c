@@ -127,12 +127,20 @@ char *cliff_describe(const Names *names, const Cliff *cliff)
 
 char *schedules_describe_best(const Names *names, const Contest *contest)
 {
-    g_autoptr(GPtrArray) best = contest_best(contest);
-    if (best->len == 0)
+    if (contest->entrants->len == 0)
         return g_strdup("none ran");
-    for (guint i = 0; i < best->len; i++)
-        best->pdata[i] = (gpointer)names_impl(names, best->pdata[i]);
-    const char *fastest = g_ptr_array_steal_index(best, 0);
+    g_autoptr(GPtrArray) best = g_ptr_array_new();
+    guint disturbed = 0;
+    for (guint i = 1; i < contest->entrants->len; i++) {
+        const Entrant *entrant = contest_entrant(contest, i);
+        disturbed += entrant->disturbed;
+        if (entrant_is_best(entrant) && !entrant->disturbed)
+            g_ptr_array_add(best, (gpointer)names_impl(names, entrant->name));
+    }
+    const char *fastest = names_impl(names, contest_entrant(contest, 0)->name);
     g_autofree char *tied = text_list(best, 3);
-    return g_strconcat(fastest, best->len ? ", tied with " : NULL, tied, NULL);
+    g_autofree char *unjudged =
+        disturbed ? g_strdup_printf("; %u disturbed, and not judged", disturbed) : NULL;
+    return g_strconcat(fastest, best->len ? ", tied with " : "", best->len ? tied : "", unjudged,
+                       NULL);
 }

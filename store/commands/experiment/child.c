@@ -227,8 +227,10 @@ static void stop(const Guard *guard, GPid pid)
 bool child_run(Child *child, GError **error)
 {
     child->end = CHILD_INTERRUPTED;
-    if (doze(0) || doze(0))
-        return true;
+    /* The last child's SIGCHLD may come before a signal to stop. */
+    for (int pending = 0; pending < 2; pending++)
+        if (doze(0))
+            return true;
     if (!child_remove_folder(child, error))
         return false;
     if (g_mkdir_with_parents(child->folder, 0777) != 0)

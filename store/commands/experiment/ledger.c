@@ -3,6 +3,7 @@
 #include "store/base/program.h"
 #include "store/base/secrets.h"
 #include "store/file/store_file.h"
+#include "store/model/launch_time.h"
 #include "store/model/merge.h"
 #include "store/workload/known_facts.h"
 
@@ -74,6 +75,17 @@ bool ledger_has_cases(const Ledger *ledger)
     for (guint i = 0; i < ledger->dataset->runs->len; i++)
         if (run_at(ledger, i)->cases->len)
             return true;
+    return false;
+}
+
+bool ledger_has_times(const Ledger *ledger, const Arm *arm)
+{
+    for (guint i = 0; i < ledger->dataset->runs->len; i++) {
+        const Run *run = run_at(ledger, i);
+        for (guint j = 0; run_label(run, LABEL_SIDE) == arm->name && j < run->cases->len; j++)
+            if (launch_succeeded(run->cases->pdata[j]))
+                return true;
+    }
     return false;
 }
 

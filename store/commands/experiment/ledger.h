@@ -21,6 +21,7 @@ guint ledger_launches(const Ledger *ledger, const Arm *arm);
 
 /* Whether any launch has got as far as a case. */
 bool ledger_has_cases(const Ledger *ledger);
+bool ledger_has_times(const Ledger *ledger, const Arm *arm);
 
 /* Stores what a launch wrote, and its `failure` unless that is NULL. It fails, and stores nothing,
  * if a launch that succeeded wrote nothing that can be read, or if its variables had no effect. */

@@ -1,4 +1,4 @@
-/* The newest launch of each case on each cluster. */
+/* The newest launch of each case on each cluster, and on each side of an experiment. */
 #include "store/formats/export/columns.h"
 #include "store/formats/export/exporter.h"
 #include "store/formats/export/exposition.h"
@@ -34,6 +34,9 @@ static void add_case(Exposition *exposition, const Extract *extract, const Run *
     add_label(owned, "cluster", g_strdup(run->cluster));
     for (const KeyPart *part = key_parts; part < key_parts + KEY_PART_COUNT; part++)
         add_label(owned, part->name, key_part_format(part, key));
+    if (run_label(run, LABEL_SIDE) &&
+        !(extract->columns && g_strv_contains(extract->columns, LABEL_SIDE)))
+        add_label(owned, LABEL_SIDE, g_strdup(run_label(run, LABEL_SIDE)));
     for (const char *const *column = extract->columns; column && *column; column++)
         add_label(owned, *column, column_text(run, run_case, *column));
     g_ptr_array_add(owned, NULL);

@@ -159,8 +159,8 @@ static char *describe_shortfall(const Census *census, size_t launches)
 static const char *how_to_add_launches(const Comparison *comparison)
 {
     const Run *run = comparison->candidate.runs->pdata[0];
-    return run_label(run, LABEL_SIDE)
-               ? "Raise --max-launches, and 'ddlb-experiment --resume' goes on."
+    return run_label(run, LABEL_SIDE) ? "'ddlb-experiment --resume' goes on, with a higher "
+                                        "--max-launches if it reached that."
            : g_strcmp0(run->origin, "ddlb-run") == 0
                ? "'ddlb-experiment' alternates the sides until the answer is firm. By hand, keep "
                  "each in its file with 'ddlb-run --append'."

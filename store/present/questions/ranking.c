@@ -33,29 +33,65 @@ static size_t count_upsets(const Ranking *ranking)
     return upsets;
 }
 
-static char *headline_of(const Ranking *ranking)
+/* A bare number would be misread in a sentence. */
+static const char *spoken(const Ranking *ranking, const char *value)
+{
+    if (!g_ascii_isdigit(*value))
+        return value;
+    g_autofree char *pair = g_strconcat(ranking->key, "=", value, NULL);
+    return intern(pair);
+}
+
+static void append_leaders(GString *text, const Ranking *ranking)
 {
     const Contest *overall = ranking->overall;
-    const char *leader = contest_entrant(overall, 0)->name;
     g_autoptr(GPtrArray) best = contest_best(overall);
     g_autofree char *list = text_list(best, MAX_NAMED);
     g_autofree char *cases = count_format(ranking->shared->len, "case");
-    GString *text = g_string_new(NULL);
-    if (overall->entrants->len == 1)
-        g_string_printf(text, "Only %s has times.", leader);
-    else if (best->len > 1)
-        g_string_printf(text, "Over %s, the launches do not tell %s apart as the fastest %s.",
-                        cases, list, ranking->key);
-    else
-        g_string_printf(text, "Over %s, the fastest %s is %s.", cases, ranking->key, leader);
-    if (best->len == 1 && overall->entrants->len > 1) {
-        g_autofree char *lead = ratio_format(contest_entrant(overall, 1)->ratio);
-        g_string_append_printf(text, " Next is %s, at %s in time.",
-                               contest_entrant(overall, 1)->name, lead);
+    const char *among =
+        contest_entrant(overall, overall->entrants->len - 1)->failed ? " that never failed" : "";
+    if (best->len > 1) {
+        g_string_append_printf(text,
+                               "Over %s, the launches do not tell %s apart as the fastest %s%s.",
+                               cases, list, ranking->key, among);
+        return;
     }
+    g_string_append_printf(text, "Over %s, the fastest %s%s is %s.", cases, ranking->key, among,
+                           list);
+    const Entrant *next = contest_entrant(overall, 1);
+    g_autofree char *lead = ratio_format(next->ratio);
+    if (!next->failed)
+        g_string_append_printf(text, " Next is %s, at %s in time.", spoken(ranking, next->name),
+                               lead);
+}
+
+static char *headline_of(const Ranking *ranking)
+{
+    const char *leader = spoken(ranking, contest_entrant(ranking->overall, 0)->name);
+    GString *text = g_string_new(NULL);
+    if (ranking->overall->entrants->len == 1)
+        g_string_printf(text, "Only %s is left to rank.", leader);
+    else
+        append_leaders(text, ranking);
     size_t upsets = count_upsets(ranking);
     if (upsets)
         g_string_append_printf(text, " Another beats %s in %zu of them.", leader, upsets);
+    g_autoptr(GPtrArray) failed = g_ptr_array_new();
+    g_autoptr(GPtrArray) disturbed = g_ptr_array_new();
+    for (guint i = 0; i < ranking->views->len; i++) {
+        const char *value = value_at_index(ranking, i);
+        const Entrant *entrant = contest_find(ranking->overall, value);
+        if (ranking_failures(ranking, value))
+            g_ptr_array_add(failed, (gpointer)spoken(ranking, value));
+        if (entrant && entrant->disturbed)
+            g_ptr_array_add(disturbed, (gpointer)spoken(ranking, value));
+    }
+    g_autofree char *failures = text_list(failed, MAX_NAMED);
+    g_autofree char *disturbances = text_list(disturbed, MAX_NAMED);
+    if (failed->len)
+        g_string_append_printf(text, " Some cases failed with %s.", failures);
+    if (disturbed->len)
+        g_string_append_printf(text, " Other processes disturbed %s.", disturbances);
     return g_string_free(text, FALSE);
 }
 
@@ -82,44 +118,80 @@ static void add_differences(Answer *answer, const Ranking *ranking)
                      "And in %u more ways; --format json lists all.", count - MAX_DIFFERENCES);
 }
 
-static void add_caveats(Answer *answer, const Ranking *ranking)
+static const char *first_failure(const View *view)
 {
-    g_autoptr(GPtrArray) single = g_ptr_array_new();
-    bool seems_beaten = false;
+    for (guint i = 0; i < view->cases->len; i++) {
+        const CaseResult *result = view->cases->pdata[i];
+        if (result->verdict == VERDICT_FAILED && result->reason)
+            return result->reason;
+    }
+    return "no reason was recorded";
+}
+
+static void add_warnings(Answer *answer, const Ranking *ranking)
+{
     bool any_disturbed = false;
     for (guint i = 0; i < ranking->views->len; i++) {
         const char *value = value_at_index(ranking, i);
-        const Entrant *entrant = contest_find(ranking->overall, value);
         size_t failures = ranking_failures(ranking, value);
-        if (failures) {
-            findings_add(answer->findings, FINDING_WARNING,
-                         "%s failed in %zu case%s, and is not ranked there.", value, failures,
-                         text_plural((int64_t)failures));
-        } else if (!entrant) {
-            findings_add(answer->findings, FINDING_WARNING,
-                         "%s is not in the order, since it has none of those cases.", value);
-        }
         size_t disturbed = ranking_disturbances(ranking, value);
-        any_disturbed |= disturbed > 0;
+        if (failures)
+            findings_add(
+                answer->findings, FINDING_WARNING,
+                "%s failed in %zu case%s, and is not ranked there (%s). If a launch failed "
+                "by accident, leave it out with --latest or --where.",
+                spoken(ranking, value), failures, text_plural((int64_t)failures),
+                first_failure(ranking->views->pdata[i]));
+        else if (!contest_find(ranking->overall, value))
+            findings_add(answer->findings, FINDING_WARNING,
+                         "%s is not in the order, since it lacks the cases that the others share. "
+                         "If its jobs differ only in a KEY such as ranks, add --ignore KEY.",
+                         spoken(ranking, value));
         if (disturbed)
             findings_add(
                 answer->findings, FINDING_WARNING,
-                "Other processes disturbed %s in %zu case%s, where it cannot be ruled out.", value,
-                disturbed, text_plural((int64_t)disturbed));
-        if (entrant && entrant->launches == 1)
-            g_ptr_array_add(single, (gpointer)value);
-        seems_beaten |= entrant && entrant_is_best(entrant) && entrant->ratio_low > 1;
+                "Other processes disturbed %s in %zu case%s, where it cannot be ruled out.",
+                spoken(ranking, value), disturbed, text_plural((int64_t)disturbed));
+        any_disturbed |= disturbed > 0;
     }
     size_t all = ranking->contests->len + ranking->lone_cases;
     if (ranking->shared->len < all)
         findings_add(answer->findings, FINDING_WARNING,
                      "The order rests on the %u of %zu cases that the values share%s.",
                      ranking->shared->len, all, any_disturbed ? " (undisturbed, if any are)" : "");
+}
+
+static bool leaves_out_launches(const Ranking *ranking)
+{
+    for (guint i = 0; i < ranking->shared->len; i++) {
+        const Contest *contest = ranking->shared->pdata[i];
+        for (guint j = 0; j < contest->entrants->len; j++)
+            if (contest_entrant(contest, j)->launches <
+                contest_entrant(contest, j)->result->candidate.count)
+                return true;
+    }
+    return false;
+}
+
+static void add_evidence(Answer *answer, const Ranking *ranking)
+{
+    g_autoptr(GPtrArray) single = g_ptr_array_new();
+    bool seems_beaten = false;
+    for (guint i = 0; i < ranking->overall->entrants->len; i++) {
+        const Entrant *entrant = contest_entrant(ranking->overall, i);
+        if (entrant->launches == 1)
+            g_ptr_array_add(single, (gpointer)spoken(ranking, entrant->name));
+        seems_beaten |= entrant_is_best(entrant) && !entrant->disturbed && entrant->ratio_low > 1;
+    }
     g_autofree char *list = text_list(single, MAX_NAMED);
     if (single->len)
         findings_add(answer->findings, FINDING_TRUST,
                      "Provisional: with one launch of %s, the noise between launches is assumed.",
                      list);
+    if (leaves_out_launches(ranking))
+        findings_add(answer->findings, FINDING_TRUST,
+                     "Launches that were disturbed, or slow as a whole, are left out. The table "
+                     "counts the rest, in the median case.");
     if (seems_beaten)
         findings_add(answer->findings, FINDING_TRUST,
                      "Each interval is for one pair. Ruling a value out takes stronger evidence.");
@@ -127,9 +199,20 @@ static void add_caveats(Answer *answer, const Ranking *ranking)
     if (best->len > 1 || single->len)
         findings_add(answer->findings, FINDING_NEXT_STEP, "More launches narrow the intervals. %s",
                      g_str_equal(ranking->key, LABEL_SIDE)
-                         ? "An experiment goes on with --resume and a higher --max-launches."
+                         ? "An experiment goes on with --resume and a higher --min-launches."
                          : "'ddlb-experiment --best' launches settings or commands in turn until "
                            "the answer is firm.");
+}
+
+static char *interval_of(const Entrant *entrant, bool is_first)
+{
+    if (entrant && (entrant->failed || entrant->disturbed))
+        return g_strdup(entrant->failed ? "failed elsewhere" : "disturbed");
+    if (!entrant || is_first)
+        return NULL;
+    g_autofree char *low = ratio_format(entrant->ratio_low);
+    g_autofree char *high = ratio_format(entrant->ratio_high);
+    return g_strconcat(low, " to ", high, NULL);
 }
 
 static void add_order(Answer *answer, const Ranking *ranking)
@@ -143,12 +226,10 @@ static void add_order(Answer *answer, const Ranking *ranking)
         const Entrant *entrant = contest_find(ranking->overall, value);
         size_t alone = 0;
         size_t wins = ranking_wins(ranking, value, &alone);
-        g_autofree char *low = ratio_format(entrant ? entrant->ratio_low : NAN);
-        g_autofree char *high = ratio_format(entrant ? entrant->ratio_high : NAN);
         sheet_add(sheet, false,
                   CELLS(g_strdup(value),
-                        i ? ratio_format(entrant ? entrant->ratio : NAN) : g_strdup("least"),
-                        i && entrant ? g_strconcat(low, " to ", high, NULL) : NULL,
+                        i ? ratio_format(entrant ? entrant->ratio : NAN) : g_strdup("best"),
+                        interval_of(entrant, i == 0),
                         entrant ? g_strdup_printf("%zu", entrant->launches) : NULL,
                         g_strdup_printf("%zu", alone), g_strdup_printf("%zu", wins - alone)));
     }
@@ -182,7 +263,8 @@ static void describe(const Analysis *analysis G_GNUC_UNUSED, Answer *answer)
     answer->within = ranking->within;
     answer->headline = headline_of(ranking);
     add_differences(answer, ranking);
-    add_caveats(answer, ranking);
+    add_warnings(answer, ranking);
+    add_evidence(answer, ranking);
     add_order(answer, ranking);
     add_ranges(answer, ranking);
     answer_add_test(answer, (TestResult){g_strconcat("best ", ranking->key, NULL), TEST_PASSED,

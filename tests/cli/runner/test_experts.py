@@ -111,7 +111,7 @@ def test_what_cannot_run_says_why(options, reason):
         ([BOTH, "--experts=1M"], "the limit is 65536"),
         ([BOTH, "--top-k=0"], "--top-k"),
         ([BOTH, "-m", "1G"], "m times top_k"),
-        (["--model=llama3-8b", "--tokens=8", "--routing=skewed"], "must have experts"),
+        (["--model=llama3-8b", "--tokens=8", "--routing=skewed"], "a model that has experts"),
     ],
 )
 def test_bad_input_is_refused(options, message):

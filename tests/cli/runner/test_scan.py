@@ -104,3 +104,8 @@ def test_a_rank_that_hangs_is_named_and_left_out_on_resuming():
 )
 def test_bad_input_is_refused(options, message):
     assert message in refused("--device", "cpu", *options)
+
+
+def test_a_dry_run_reads_the_topology():
+    result = run("ddlb-run", *QUICK, "--dry-run", "--ranks=4", "--topology=absent", status=2)
+    assert "absent" in result.stderr

@@ -65,6 +65,18 @@ def sleeper_is_gone():
         return True
 
 
+def test_a_baseline_that_never_runs_does_not_pass():
+    assert "the baseline 'crash' gave no time" in run(*words("crash", "x"), status=2).stderr
+    assert {status for _, status in statuses("crash")} == {"failed"}
+
+
+def test_exports_keep_the_sides_apart_and_repeat_no_column():
+    run(*words("x", "slow"), status=1)
+    metrics = run("ddlb-store", "export", "e.h5", "--format=prometheus").stdout
+    assert 'side="x"' in metrics and 'side="slow"' in metrics
+    assert "always" in run("ddlb-store", "export", "e.h5", "--column=cluster", status=2).stderr
+
+
 def test_a_doubling_is_settled_at_the_minimum_in_a_balanced_order():
     result = run(*words("", "slow"), status=1, env={"MODE": "inherited"})
     assert launches() == ["unset", "slow", "slow", "unset", "slow", "unset"]

@@ -54,6 +54,16 @@ def test_a_value_that_failed_a_case_cannot_win_it():
     assert (case["best"], case["failed"]) == (["b"], ["a"])
 
 
+def test_a_value_that_failed_somewhere_cannot_lead_unless_all_did():
+    launches = clusters(sizes(), a=0.5, b=1.0)
+    launches[0].cases[sizes()[3]] = ["invalid"]
+    result = ranking(launches)
+    assert [(v["value"], v["best"]) for v in result["values"]] == [("b", True), ("a", False)]
+    assert "that never failed is b." in result["headline"] and "failed with a" in result["headline"]
+    launches[-1].cases[sizes()[4]] = ["invalid"]
+    assert ranking(launches)["values"][0]["value"] == "a"
+
+
 def test_the_order_of_runs_and_a_common_factor_change_nothing():
     launches = clusters(sizes(), a=1.0, b=1.01, c=1.03)
     first = [case["best"] for case in ranking(launches)["cases"]]
