@@ -96,7 +96,8 @@ bool fact_is_version(const char *name)
 /* What mpirun and srun tell each rank: addresses, a key, and numbers that differ every time. */
 #define LAUNCHER_VARIABLES                                                                         \
     "OMPI_MCA_(orte_|ess(_base_|$)|pmix$|(plm|ras|rml|routed|grpcomm)(_|$)|initial_wdir|"          \
-    "num_procs|cpu_type|mpi_oversubscribe|PREFIXES|shmem_RUNTIME_QUERY_hint|mca_base_env)|"        \
+    "num_procs|cpu_type|mpi_oversubscribe|PREFIXES|shmem_RUNTIME_QUERY_hint|mca_base_env|"         \
+    "mca_base_param_file_path)|"                                                                   \
     "PRTE_MCA_(ess|plm|ras|rml|routed|grpcomm|prte_|schizo)|"                                      \
     "\\w+_INTERFACE_HOSTNAME|M(V2|VP)_(COMM_WORLD|NUM_NODES)|I_MPI_(INFO_|HYDRA_UUID|MPIRUN|PIN_(" \
     "INFO|MAP|UNIT))"

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -50,6 +51,13 @@ def mpirun(ranks):
             pytest.skip("MPICH's ranks spin, so each needs a core")
         return [os.environ["DDLB_TEST_MPICH"], "-iface", "lo", "-np", str(ranks)]
     return ["mpirun", "--oversubscribe", "--bind-to", "none", "-np", str(ranks)]
+
+
+def unlike_ranks(first, second):
+    """A job of two commands. Debian 13's mpirun crashes on its own syntax for that."""
+    own, other = (shlex.join(map(str, words)) for words in (first, second))
+    script = f'[ "${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}" = 0 ] && exec {own}; exec {other}'
+    return [*mpirun(2), "sh", "-c", script]
 
 
 def preloaded(library, **variables):

@@ -1,6 +1,7 @@
 """ep_dispatch and ep_combine, the layout tn, and models that are mixtures of experts."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -191,4 +192,4 @@ def test_a_layer_has_its_total_and_says_what_it_leaves_out():
         [_, part] = text.split("One layer of c.json") if text is result.stdout else ("", text)
         wanted = ["expert_up", "expert_down", "shared_up", "shared_down", "latent attention"]
         assert [word for word in wanted if word not in " ".join(part.split())] == []
-    assert "qkv" not in result.stdout and " µs" in result.stdout.split("layer total")[1][:80]
+    assert "qkv" not in result.stdout and re.search(r"layer total +[\d.]+ [µm]?s ", result.stdout)

@@ -13,7 +13,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from harness import exported, mpirun, run
+from harness import exported, run, unlike_ranks
 from jobs import TINY, facts, fault, launch, previewed, refused, table
 
 GEMM = ["--device", "cpu", "--primitive", "tp_columnwise"]
@@ -147,7 +147,7 @@ def test_list():
 
 def test_ranks_with_different_sweeps_are_refused():
     first, second = (["ddlb-run", *TINY, "-k", k] for k in (8, 16))
-    result = run(*mpirun(1), *first, ":", "-np", 1, *second, status=2)
+    result = run(*unlike_ranks(first, second), status=2)
     assert "rank 1: its sweep differs" in result.stderr
 
 

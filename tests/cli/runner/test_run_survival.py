@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import exported, mpirun, run
+from harness import exported, run, unlike_ranks
 from jobs import TINY, background, fault, launch, refused, table, wait_until
 
 RESUMABLE = ["--run", "night", "--resume", "-o", "a.h5"]
@@ -210,9 +210,7 @@ def test_when_all_arrived_the_network_is_the_suspect():
 
 
 def test_a_hang_before_mpi_starts_times_out():
-    result = run(
-        *mpirun(1), "ddlb-run", *THREE_CASES, *TIMEOUT, ":", "-np", 1, "sleep", 200, status=1
-    )
+    result = run(*unlike_ranks(["ddlb-run", *THREE_CASES, *TIMEOUT], ["sleep", 200]), status=1)
     assert re.search(r"rank 0 .* is waiting in stage 'starting MPI'", result.stderr)
     assert "rank 1 never arrived" in result.stderr and "Error" in result.stdout
     assert os.listdir() == []

@@ -124,6 +124,7 @@ def experiment(hosts, *options, launcher=(), status=None):
 def test_an_experiment_reaches_every_host_or_says_so(hosts):
     varied = ["--vary=NCCL_PROTO=Simple", "--vary=NCCL_PROTO=LL", "--vary=OWN_KNOB=a b"]
     experiment(hosts, *varied, launcher=["-x", "PATH"], status=0)
+    assert host_facts("e.h5", "OMPI_MCA_mca_base_param_file_path") == set()
     assert host_facts("e.h5", "OWN_KNOB") >= {("east", "a b"), ("west", "a b")}
     assert {("west", "Simple"), ("west", "LL")} < host_facts("e.h5", "NCCL_PROTO")
     wall = ["sh", "-c", '[ "$(hostname)" = east ] || unset NCCL_PROTO; exec "$@"', "-"]

@@ -55,7 +55,8 @@ static Drivers choose_drivers(void)
 static void note_stage(const char *stage, void *data G_GNUC_UNUSED)
 {
     static const char *last;
-    if (stage != last && (g_str_equal(stage, STAGE_VALIDATION) || g_str_equal(stage, STAGE_TIMING)))
+    if (g_strcmp0(stage, last) != 0 &&
+        (g_str_equal(stage, STAGE_VALIDATION) || g_str_equal(stage, STAGE_TIMING)))
         g_string_append_printf(journal, " %s", stage);
     last = stage;
 }
