@@ -100,7 +100,7 @@ void world_barrier(void)
         MPI_Barrier(comm);
 }
 
-GBytes *world_broadcast_from(int root, GBytes *bytes)
+static GBytes *world_broadcast_from(int root, GBytes *bytes)
 {
     bool sends = world_rank() == root;
     uint64_t size = sends && bytes ? g_bytes_get_size(bytes) : 0;

@@ -24,7 +24,6 @@ void world_barrier(void);
 
 /* Rank 0's bytes, on every rank. The others pass NULL. */
 GBytes *world_broadcast(GBytes *bytes);
-GBytes *world_broadcast_from(int root, GBytes *bytes);
 
 /* On rank 0, every rank's GBytes in rank order; NULL on the others. Each is under 2 GiB. */
 GPtrArray *world_gather(GBytes *bytes);

@@ -69,7 +69,7 @@ static bool append_range(const Range *range, GArray *sizes, GError **error)
     return true;
 }
 
-bool size_list_parse(const char *text, GArray *sizes, GError **error)
+static bool size_list_parse(const char *text, GArray *sizes, GError **error)
 {
     g_auto(GStrv) items = list_split(text);
     if (!*items)

@@ -6,12 +6,9 @@
 
 #define MAX_LIST_LENGTH 1000000
 
-/* Appends the sizes, each at least 1, to an array of int64_t. A range includes its end if it
- * reaches it exactly, and doubles unless it has a step. */
-bool size_list_parse(const char *text, GArray *sizes, GError **error);
-
 /* The items of a list with commas, without the space around them and without empty ones. */
 GStrv list_split(const char *text);
 
-/* The same for all of a setting's values. */
+/* Appends the sizes in a setting's values, each at least 1, to an array of int64_t. A range
+ * includes its end if it reaches it exactly, and doubles unless it has a step. */
 bool size_list_read(const Setting *setting, GArray *sizes, GError **error);

@@ -28,7 +28,7 @@ static void test_clear(gpointer data)
     g_free(((TestResult *)data)->message);
 }
 
-Answer *answer_new(void)
+static Answer *answer_new(void)
 {
     Answer *answer = g_new(Answer, 1);
     *answer = (Answer){.findings = findings_new(),

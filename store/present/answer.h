@@ -60,7 +60,6 @@ typedef struct {
     GArray *tests;
 } Answer;
 
-Answer *answer_new(void);
 void answer_free(Answer *answer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Answer, answer_free)
 

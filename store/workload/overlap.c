@@ -49,7 +49,7 @@ static const RunCase *find_on_backend(const Run *run, const CaseKey *key, const 
     return found;
 }
 
-References overlap_references(const Run *run, const CaseKey *key)
+static References overlap_references(const Run *run, const CaseKey *key)
 {
     if (!overlap_applies(key))
         return (References){0};

@@ -27,8 +27,6 @@ bool case_is_schedule(const CaseKey *key);
 bool case_compares_ranks(const CaseKey *key);
 bool overlap_applies(const CaseKey *key);
 
-References overlap_references(const Run *run, const CaseKey *key);
-
 /* Against the references' times over all their rounds. */
 Overlap overlap_of(const Run *run, const CaseKey *key, double time_us);
 

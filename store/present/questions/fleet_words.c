@@ -79,7 +79,8 @@ char *team_describe(const Team *team)
     return g_strconcat(name, ", ", from, g_str_equal(from, to) ? NULL : " to ", to, NULL);
 }
 
-GPtrArray *suspect_errors(const Fleet *fleet, const Suspect *suspect)
+/* The FACT_ERRORS of its hosts. The array frees them. */
+static GPtrArray *suspect_errors(const Fleet *fleet, const Suspect *suspect)
 {
     GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
     for (guint r = 0; r < fleet->runs->len; r++) {

@@ -20,9 +20,6 @@ char *team_verdict(const Team *team);
 /* Its failure, or the work in which it is slow. */
 char *team_describe(const Team *team);
 
-/* The FACT_ERRORS of its hosts. The array frees them. */
-GPtrArray *suspect_errors(const Fleet *fleet, const Suspect *suspect);
-
 char *fleet_headline(const Fleet *fleet, double threshold);
 
 /* What to do about the firm suspects, the provisional ones, and what cannot be told apart. */
