@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <glib/gstdio.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -13,6 +14,8 @@
 
 /* mpirun and srun need a moment after SIGTERM to end their ranks. */
 #define GRACE_SECONDS 10
+
+#define OPEN_FOLDERS 16
 
 #define OPEN_MPI_LIST "OMPI_MCA_mca_base_env_list"
 
@@ -267,14 +270,21 @@ char *child_failure(const Child *child)
                : NULL;
 }
 
+/* NFS may keep a folder for a file that is still open. */
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED, int kind,
+                        struct FTW *place G_GNUC_UNUSED)
+{
+    return remove(path) != 0 && errno != ENOENT && kind != FTW_DP;
+}
+
 bool child_remove_folder(const Child *child, GError **error)
 {
-    if (!g_file_test(child->folder, G_FILE_TEST_IS_DIR))
-        return true;
-    g_autoptr(GPtrArray) files = folder_files(child->folder, ANY_DEPTH, error);
-    for (guint i = 0; files && i < files->len; i++)
-        if (g_unlink(files->pdata[i]) != 0 && errno != ENOENT)
-            return error_errno(error, "remove", files->pdata[i]);
-    g_rmdir(child->folder); /* NFS may keep it for a file that is still open */
-    return files != NULL;
+    g_autofree char *parent = g_path_get_dirname(child->folder);
+    if (g_file_test(parent, G_FILE_TEST_IS_SYMLINK))
+        return error_false(error, ERROR_INPUT,
+                           "'%s' is a link, and launches are removed from that folder; remove the "
+                           "link, or choose another -o",
+                           parent);
+    return nftw(child->folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
+           errno == ENOENT || error_errno(error, "remove", child->folder);
 }

@@ -41,5 +41,5 @@ char *child_failure(const Child *child);
 /* The caller frees it. */
 char *child_path(const Child *child, const char *name);
 
-/* With all its files. A folder that is not there is no error. */
+/* With all its files, but nothing that a link leads to. A folder that is not there is no error. */
 bool child_remove_folder(const Child *child, GError **error);

@@ -123,6 +123,22 @@ def test_a_launch_that_goes_wrong_is_failed(mode):
     assert len(list(Path("e.h5.launches").glob("*/stderr"))) == 1
 
 
+@pytest.mark.parametrize("link", ["e.h5.launches", "e.h5.launches/1", "e.h5.launches/1/data", ""])
+def test_nothing_is_removed_through_a_link(link):
+    precious = Path("mine/1/precious").absolute()
+    precious.parent.mkdir(parents=True)
+    precious.write_text("keep")
+    if link:
+        Path(link).parent.mkdir(parents=True, exist_ok=True)
+        Path(link).symlink_to(Path("mine").absolute())
+    command = 'ln -s "$PWD/mine" "$(dirname "$DDLB_OUTPUT")/made" && ./bench'
+    sides = [f"--side={name}={command}" for name in "ab"]
+    refused = link == "e.h5.launches"
+    result = run("ddlb-experiment", "-o", "e.h5", *sides, status=2 * refused)
+    assert precious.read_text() == "keep"
+    assert "is a link" in result.stderr if refused else not Path("e.h5.launches").exists()
+
+
 def test_the_very_first_launch_may_crash():
     assert "out of luck" in run(*words("crash@1", "ok"), status=None).stderr
     assert ("crash@1 #1", "failed") in statuses("crash@1")
