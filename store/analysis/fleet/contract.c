@@ -152,6 +152,18 @@ static void read_case(Expectation *expectation, const FleetCase *fleet_case)
     }
 }
 
+/* A miss points at a host only where most teams like its own met the rule. */
+static bool stands_out(const Suspect *suspect, const GPtrArray *teams)
+{
+    int lead = 0;
+    for (guint i = 0; i < teams->len; i++) {
+        const Team *team = teams->pdata[i];
+        if (team->cases && team->trial == ((const Team *)suspect->bad->pdata[0])->trial)
+            lead += team->is_slow ? -1 : 1;
+    }
+    return lead > 0;
+}
+
 static int worst_first(gconstpointer a, gconstpointer b, gpointer requirement)
 {
     double sign = ((const Requirement *)requirement)->is_floor ? 1 : -1;
@@ -177,7 +189,8 @@ Expectation *expectation_new(const Requirement *requirement, const GPtrArray *ru
             read_case(expectation, all->cases->pdata[i]);
         g_auto(Blame) blame = blame_teams(all->teams, none);
         for (guint i = 0; i < blame.suspects->len; i++)
-            if (((const Suspect *)blame.suspects->pdata[i])->hosts->len == 1)
+            if (((const Suspect *)blame.suspects->pdata[i])->hosts->len == 1 &&
+                stands_out(blame.suspects->pdata[i], all->teams))
                 g_ptr_array_add(expectation->hosts,
                                 ((const Suspect *)blame.suspects->pdata[i])->hosts->pdata[0]);
     }

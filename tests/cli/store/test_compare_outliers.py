@@ -208,6 +208,13 @@ def test_a_contract_catches_a_fleet_that_is_slow_throughout():
     answer("--expect", "busbw_gbs>=450", "--fail-on", "none", "fleet.h5", status=0)
 
 
+@pytest.mark.parametrize("teams", [ALONE, ALONE[:1], RING, all_pairs(6)])
+def test_a_rule_that_most_of_the_fleet_misses_drains_nobody(teams):
+    survey(teams, slow=teams[: len(teams) * 4 // 5 + 1], factor=1.5)
+    answer("--expect", "time_us<=2300", "fleet.h5", status=1)
+    assert drained("--expect", "time_us<=2300", "fleet.h5") == []
+
+
 def test_a_rule_that_matches_nothing_fails_and_a_bad_one_names_its_line():
     survey(ALONE)
     for rule in (
