@@ -15,16 +15,24 @@
 #define MAX_LAUNCHES 1000
 #define MAX_RUNS_TO_SPLIT 10
 
-typedef enum { PLANT_TENTH, PLANT_ALL, PLANT_LARGER_HALF, PLANT_LARGEST, PLANT_NEIGHBOURS } Plant;
-static const char *const plant_names[] = {"tenth",           "all", "larger-half", "six-largest",
-                                          "five-neighbours", NULL};
+typedef enum {
+    PLANT_TENTH,
+    PLANT_HALF,
+    PLANT_ALL,
+    PLANT_LARGER_HALF,
+    PLANT_LARGEST,
+    PLANT_NEIGHBOURS
+} Plant;
+static const char *const plant_names[] = {
+    "tenth", "half", "all", "larger-half", "six-largest", "five-neighbours", NULL};
 
 static const OptionSpec own_options[] = {
     {"launches", 0, "A,B",
      "Launches of the baseline and the candidate; may repeat (1,1 5,1 3,3 5,5)"},
     {"slowdown", 0, "PERCENT", "The slowdown to plant (25)"},
     {"plant", 0, "CASES",
-     "Where: tenth (at random; the default), all, larger-half, six-largest or five-neighbours"},
+     "Where: a random tenth (the default) or half, all, larger-half, six-largest or "
+     "five-neighbours"},
     {"one-round", 0, NULL, "Use only one round of each launch"},
     {"cases", 0, "N", "Make a sweep of N cases, dealing the launches anew for each"},
     {"trials", 0, "N", "The number of random deals for each cluster (1000)"},
@@ -45,6 +53,7 @@ typedef struct {
     size_t deals;
     size_t failed; /* deals with exit status 1 */
     size_t rerun;  /* and with 3 */
+    size_t passed; /* and with PASS */
     size_t planted;
     size_t caught;
     size_t noticed; /* caught, or suspect */
@@ -173,11 +182,11 @@ static size_t choose_neighbours(const Experiment *experiment, size_t count)
 
 static void choose_planted(const Experiment *experiment, bool *planted, size_t count)
 {
-    double left = fmax(round(0.1 * (double)count), 1);
+    double left = fmax(round((experiment->plant == PLANT_HALF ? 0.5 : 0.1) * (double)count), 1);
     size_t first = experiment->plant == PLANT_NEIGHBOURS ? choose_neighbours(experiment, count) : 0;
     size_t longest = experiment->plant == PLANT_LARGEST ? 6 : experiment->sources->len / 2;
     for (size_t i = 0; i < count; i++) {
-        if (experiment->plant == PLANT_TENTH)
+        if (experiment->plant <= PLANT_HALF)
             planted[i] = g_rand_double(experiment->random) * (double)(count - i) < left;
         else if (experiment->plant == PLANT_NEIGHBOURS)
             planted[i] = i >= first && i < first + 5;
@@ -190,10 +199,11 @@ static void choose_planted(const Experiment *experiment, bool *planted, size_t c
 
 static void add_scores(const Comparison *comparison, const bool *planted, Score *score)
 {
-    bool failed = comparison->counts[VERDICT_REGRESSED] > 0;
+    Outcome outcome = comparison_outcome(comparison, DEFAULT_GATE);
     score->deals++;
-    score->failed += failed;
-    score->rerun += !failed && comparison_needs_rerun(comparison);
+    score->failed += outcome == OUTCOME_FAIL;
+    score->rerun += outcome == OUTCOME_RERUN;
+    score->passed += outcome == OUTCOME_PASS;
     for (guint i = 0; i < comparison->cases->len; i++) {
         Verdict verdict = comparison_case(comparison, i)->verdict;
         score->planted += planted[i];
@@ -287,6 +297,8 @@ static bool add_row(TextTable *table, Experiment experiment, const GPtrArray *cl
     add_share(table, slowed->failed + slowed->rerun, slowed->deals);
     add_share(table, slowed->caught, slowed->planted);
     add_share(table, slowed->noticed, slowed->planted);
+    add_share(table, same->passed, same->deals);
+    add_share(table, slowed->passed, slowed->deals);
     return true;
 }
 
@@ -309,8 +321,9 @@ static bool print_rates(const Options *options, Experiment experiment, const GPt
 {
     static const char *const usual[] = {"1,1", "5,1", "3,3", "5,5", NULL};
     static const char *const headings[] = {
-        "launches",       "deals",       "unchanged: exit 1", "exit 0",
-        "slowed: exit 1", "exit 1 or 3", "cases: regressed",  "or suspect"};
+        "launches",        "deals",       "unchanged: exit 1", "exit 0",
+        "slowed: exit 1",  "exit 1 or 3", "cases: regressed",  "or suspect",
+        "PASS: unchanged", "slowed"};
     g_autoptr(TextTable) table = text_table_new();
     for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
         text_table_column(table, headings[i], ALIGN_RIGHT);
@@ -346,7 +359,8 @@ static bool calibrate(const Options *options, GError **error)
         return false;
     experiment.threshold = inquiry.rules.threshold;
     g_autoptr(Selection) selection = selection_load(inquiry.paths, inquiry.hints, error);
-    if (!selection || !selection_filter(selection, inquiry.filter, error))
+    if (!selection || !selection_filter(selection, inquiry.filter, error) ||
+        !selection_keep_period(selection, inquiry.period, error))
         return false;
 
     g_autoptr(GPtrArray) none = g_ptr_array_new();

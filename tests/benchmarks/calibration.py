@@ -12,6 +12,15 @@ import numpy as np
 from common import measure, print_table
 
 NETWORKS = ("networks", "repeats/networks.csv.gz", "--every-split")
+BARE_METAL = ("bare metal", "repeats/bare-metal.csv.gz", "--trials", "40")
+SUITES = [
+    (f"GPU suite, window {number}", "repeats/gpu-suite.csv.gz", "--since", first, "--until", last)
+    for number, first, last in [
+        (1, "2025-01-19", "2025-03-10"),
+        (2, "2025-07-02", "2025-08-10"),
+        (3, "2025-10-03", "2025-11-27"),
+    ]
+]
 FLEET = ("ten 8×H100 nodes", "public/fleet")
 H100 = ("one H100", "repeats/h100.csv.gz")
 H100_ROUND = ("one H100, one round", H100[1], "--one-round")
@@ -25,6 +34,8 @@ MEASURED = [
     (NETWORKS, "4,1", "all", 100),
     (NETWORKS, "2,2", "all", 100),
     (NETWORKS, "3,2", "all", 100),
+    *((BARE_METAL, each, "larger-half", 25) for each in ("1,1", "3,1", "2,2", "3,3")),
+    *((suite, each, "tenth", 25) for suite in SUITES for each in ("1,1", "3,1", "2,2", "3,3")),
     (FLEET, "1,1", "five-neighbours", 25),
     (FLEET, "1,1", "larger-half", 25),
     (FLEET, "1,1", "tenth", 10),
@@ -35,6 +46,7 @@ MEASURED = [
     (H100, "1,5", "tenth", 25),
     (H100, "3,3", "tenth", 10),
     (H100, "5,5", "tenth", 10),
+    *((H100, each, half, 5) for each in ("3,3", "5,5") for half in ("larger-half", "half")),
     (CPU, "1,1", "tenth", 25),
     (CPU_ROUND, "1,1", "tenth", 25),
     (CPU_MANY, "1,1", "tenth", 25),
@@ -65,9 +77,10 @@ SYNTHETIC_LAUNCHES = ["1,1", "5,1", "3,3", "5,5"]
 
 
 def rates(path, launches, slowdown, options=()):
-    """Unchanged: exit 1, exit 0. Slowed: exit 1, exit 1 or 3, and the cases that regressed."""
+    """Unchanged: exit 1, exit 0, PASS. Slowed: exit 1, exit 1 or 3, PASS, cases that regressed."""
     output = measure("calibrate", path, "--launches", launches, "--slowdown", slowdown, *options)
-    return output.stdout.splitlines()[-1].split()[2:7]
+    cells = output.stdout.replace("%", "").splitlines()[-1].split()
+    return [cells[column] for column in (2, 3, 8, 4, 5, 9, 6)]
 
 
 def print_measured(folder):
@@ -75,9 +88,10 @@ def print_measured(folder):
     for (name, path, *options), launches, plant, slowdown in MEASURED:
         figures = rates(folder / path, launches, slowdown, [*options, "--plant", plant])
         planted = f"{plant.replace('-', ' ')} +{slowdown}%"
-        rows.append([name, launches.replace(",", " and "), *figures[:2], planted, *figures[2:]])
-    unchanged = ["Unchanged: exit 1", "exit 0"]
-    print_table(["Data", "Launches", *unchanged, "Planted", "exit 1", "1 or 3", "Cases"], rows)
+        rows.append([name, launches.replace(",", ":"), *figures[:3], planted, *figures[3:]])
+    unchanged = ["Unchanged: exit 1", "Exit 0", "`PASS`"]
+    slowed = ["Exit 1", "Exit 1 or 3", "`PASS`", "Cases"]
+    print_table(["Data", "Launches", *unchanged, "Planted", *slowed], rows)
 
 
 def write_launches(path, noise):
@@ -95,7 +109,7 @@ def print_synthetic(scratch):
     for name, noise in NOISES.items():
         write_launches(path, noise)
         results = [rates(path, each, 25, ["--trials", 400]) for each in SYNTHETIC_LAUNCHES]
-        rows.append([name, *(f"{each[0]} / {each[3]} / {each[4]}" for each in results)])
+        rows.append([name, *(f"{each[0]} / {each[4]} / {each[6]}" for each in results)])
     print_table(["Noise", *(each.replace(",", " and ") for each in SYNTHETIC_LAUNCHES)], rows)
 
 
