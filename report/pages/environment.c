@@ -1,7 +1,7 @@
 #include "report/layout/table.h"
 #include "report/pages/parts/page.h"
-#include "store/analysis/findings.h"
 #include "store/base/text.h"
+#include "store/present/findings.h"
 #include "store/present/wording.h"
 
 #define NAMED_VALUES 6

@@ -1,9 +1,9 @@
 #include "report/pages/parts/curves.h"
 #include "report/pages/parts/front.h"
-#include "store/analysis/findings.h"
 #include "store/analysis/links.h"
 #include "store/analysis/schedules.h"
 #include "store/base/statistics.h"
+#include "store/present/findings.h"
 #include "store/present/rate.h"
 #include "store/present/wording.h"
 

@@ -1,5 +1,5 @@
 #include "report/pages/parts/front.h"
-#include "store/analysis/findings.h"
+#include "store/present/findings.h"
 #include "store/present/wording.h"
 
 #define MAX_ROWS 200

@@ -2,7 +2,7 @@
 
 #include "store/analysis/comparison/sides.h"
 #include "store/analysis/history/trend.h"
-#include "store/analysis/subsets.h"
+#include "store/analysis/launches/subsets.h"
 #include "store/workload/copies.h"
 
 #include <math.h>

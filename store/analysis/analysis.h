@@ -5,8 +5,8 @@
 #include "store/analysis/fleet/contract.h"
 #include "store/analysis/fleet/fleet.h"
 #include "store/analysis/history/history.h"
+#include "store/analysis/launches/selection.h"
 #include "store/analysis/ranking.h"
-#include "store/analysis/selection.h"
 
 #define GATE_UNSTABLE (1U << VERDICT_COUNT)
 #define GATE_RERUN (GATE_UNSTABLE << 1)

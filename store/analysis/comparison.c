@@ -1,7 +1,5 @@
 #include "store/analysis/comparison.h"
 
-#include "store/analysis/findings.h"
-
 #include <math.h>
 #include <stdlib.h>
 
@@ -101,7 +99,6 @@ Comparison *comparison_new(GArray *cases, double threshold)
         .detectable = NAN,
         .proven = NAN,
         .slow_ranks = g_array_new(FALSE, TRUE, sizeof(SlowRank)),
-        .findings = findings_new(),
     };
     return comparison;
 }
@@ -124,7 +121,7 @@ void comparison_free(Comparison *comparison)
         g_ptr_array_unref(g_array_index(comparison->slow_ranks, SlowRank, i).runs);
     g_array_unref(comparison->slow_ranks);
     g_free(comparison->headline);
-    g_ptr_array_unref(comparison->findings);
+    g_clear_pointer(&comparison->findings, g_ptr_array_unref);
     g_clear_pointer(&comparison->environment_changes, g_ptr_array_unref);
     g_free(comparison);
 }

@@ -1,6 +1,5 @@
 #include "store/analysis/environment.h"
 
-#include "store/analysis/findings.h"
 #include "store/workload/stack.h"
 
 #define MAX_VALUES_SHOWN 3

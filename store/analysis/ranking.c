@@ -2,8 +2,8 @@
 
 #include "store/analysis/comparison/rule.h"
 #include "store/analysis/group.h"
-#include "store/analysis/matching.h"
-#include "store/analysis/stacks.h"
+#include "store/analysis/launches/matching.h"
+#include "store/analysis/launches/stacks.h"
 #include "store/workload/impl_name.h"
 #include "store/workload/known_facts.h"
 #include "store/workload/primitives.h"

@@ -1,10 +1,10 @@
 #include "store/analysis/view.h"
 
-#include "store/analysis/latest.h"
-#include "store/analysis/matching.h"
-#include "store/analysis/reduce.h"
-#include "store/analysis/stacks.h"
-#include "store/analysis/subsets.h"
+#include "store/analysis/launches/latest.h"
+#include "store/analysis/launches/matching.h"
+#include "store/analysis/launches/reduce.h"
+#include "store/analysis/launches/stacks.h"
+#include "store/analysis/launches/subsets.h"
 #include "store/base/text.h"
 
 #include <math.h>

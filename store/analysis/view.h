@@ -4,8 +4,8 @@
  * A View points into its Comparison or Dataset. */
 #pragma once
 
-#include "store/analysis/launches.h"
-#include "store/analysis/selection.h"
+#include "store/analysis/launches/launch.h"
+#include "store/analysis/launches/selection.h"
 
 typedef struct {
     char *label;

@@ -1,7 +1,7 @@
 #include "store/present/answer.h"
 
 #include "store/analysis/environment.h"
-#include "store/analysis/findings.h"
+#include "store/present/findings.h"
 
 static const Presenter *const presenters[] = {&history_presenter, &fleet_presenter,
                                               &contract_presenter, &ranking_presenter};

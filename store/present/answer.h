@@ -7,6 +7,7 @@
 #include "store/formats/export/csv_writer.h"
 #include "store/formats/export/exposition.h"
 #include "store/formats/export/json_values.h"
+#include "store/present/findings.h"
 
 /* A table of short texts. A heading that starts with '>' is of numbers. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "store/present/digest.h"
 
-#include "store/analysis/findings.h"
+#include "store/present/findings.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/analysis/analysis.h"
+#include "store/present/findings.h"
 
 /* The Comparisons, the worst outcome first. */
 GPtrArray *comparisons_worst_first(const Analysis *analysis);

@@ -2,9 +2,9 @@
  * counts the false alarms, then slows some cases and counts what is caught. */
 #include "store/analysis/analysis.h"
 #include "store/analysis/comparison/rule.h"
-#include "store/analysis/launches.h"
-#include "store/analysis/matching.h"
-#include "store/analysis/subsets.h"
+#include "store/analysis/launches/launch.h"
+#include "store/analysis/launches/matching.h"
+#include "store/analysis/launches/subsets.h"
 #include "store/base/program.h"
 #include "store/base/text_table.h"
 #include "store/commands/inquiry_options.h"

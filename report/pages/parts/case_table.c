@@ -2,8 +2,8 @@
 
 #include "report/charts/bars.h"
 #include "report/pages/parts/flags.h"
-#include "store/analysis/findings.h"
 #include "store/present/digest.h"
+#include "store/present/findings.h"
 #include "store/present/wording.h"
 
 #include <math.h>

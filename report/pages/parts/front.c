@@ -1,7 +1,7 @@
 #include "report/pages/parts/front.h"
 
-#include "store/analysis/findings.h"
 #include "store/base/text.h"
+#include "store/present/findings.h"
 #include "store/present/wording.h"
 
 #include <math.h>

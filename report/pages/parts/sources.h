@@ -1,7 +1,7 @@
 /* Where a report came from: the files that it read, for its appendix and to keep them safe. */
 #pragma once
 
-#include "store/analysis/selection.h"
+#include "store/analysis/launches/selection.h"
 
 typedef struct {
     char *path;

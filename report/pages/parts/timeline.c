@@ -2,8 +2,8 @@
 
 #include "report/charts/bars.h"
 #include "report/pages/parts/flags.h"
-#include "store/analysis/findings.h"
 #include "store/base/text.h"
+#include "store/present/findings.h"
 #include "store/present/questions/history_words.h"
 #include "store/present/wording.h"
 

@@ -2,7 +2,7 @@
  * logarithms, so a difference is a ratio. */
 #pragma once
 
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/launch.h"
 
 /* One side's used launches. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* Slow iterations that a median hides. A round's tail is the logarithm of its mean over its median,
  * and a case is unstable if that grew, and took the mean past the threshold. */
 #include "store/analysis/comparison/rule.h"
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/launch.h"
 #include "store/base/distributions.h"
 #include "store/base/statistics.h"
 

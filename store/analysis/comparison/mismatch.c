@@ -1,7 +1,5 @@
 #include "store/analysis/comparison/rule.h"
 
-#include "store/analysis/findings.h"
-
 /* Each is held against every unmatched case of the other side. */
 #define MAX_CASES_SAMPLED 32
 #define PARTS_OF_WORK (PART_PRIMITIVE | PARTS_SIZE)

@@ -1,5 +1,5 @@
 #include "store/analysis/comparison/rule.h"
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/launch.h"
 #include "store/base/distributions.h"
 #include "store/base/statistics.h"
 

@@ -1,7 +1,7 @@
 /* The decision rule, as docs/decision-rule.md states it. */
 #pragma once
 
-#include "store/analysis/reduce.h"
+#include "store/analysis/launches/reduce.h"
 
 /* The false discovery rate in each direction, and the tail beyond each bound. */
 #define SIGNIFICANCE 0.05

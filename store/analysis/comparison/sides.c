@@ -1,10 +1,10 @@
 #include "store/analysis/comparison/sides.h"
 
 #include "store/analysis/comparison/rule.h"
-#include "store/analysis/launches.h"
-#include "store/analysis/matching.h"
-#include "store/analysis/stacks.h"
-#include "store/analysis/subsets.h"
+#include "store/analysis/launches/launch.h"
+#include "store/analysis/launches/matching.h"
+#include "store/analysis/launches/stacks.h"
+#include "store/analysis/launches/subsets.h"
 #include "store/workload/query.h"
 #include "store/workload/stack.h"
 

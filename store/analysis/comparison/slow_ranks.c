@@ -1,6 +1,6 @@
 /* A collective makes every rank wait for the slowest, so only `compute_only` can single one out. */
 #include "store/analysis/comparison/rule.h"
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/launch.h"
 #include "store/analysis/ranks.h"
 #include "store/base/statistics.h"
 #include "store/workload/impl_name.h"

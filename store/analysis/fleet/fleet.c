@@ -1,7 +1,7 @@
 #include "store/analysis/fleet/fleet.h"
 
-#include "store/analysis/selection.h"
-#include "store/analysis/subsets.h"
+#include "store/analysis/launches/selection.h"
+#include "store/analysis/launches/subsets.h"
 #include "store/base/statistics.h"
 #include "store/base/text.h"
 

@@ -1,6 +1,6 @@
 #include "store/analysis/fleet/judge.h"
 
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/launch.h"
 #include "store/base/distributions.h"
 #include "store/base/statistics.h"
 

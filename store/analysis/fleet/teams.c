@@ -1,8 +1,8 @@
 #include "store/analysis/fleet/teams.h"
 
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/launch.h"
+#include "store/analysis/launches/selection.h"
 #include "store/analysis/ranks.h"
-#include "store/analysis/selection.h"
 #include "store/base/statistics.h"
 #include "store/base/text.h"
 

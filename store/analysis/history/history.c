@@ -1,7 +1,7 @@
 #include "store/analysis/history/history.h"
 
 #include "store/analysis/history/shifts.h"
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/launch.h"
 #include "store/base/statistics.h"
 
 #include <math.h>

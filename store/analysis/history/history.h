@@ -2,7 +2,7 @@
 #pragma once
 
 #include "store/analysis/environment.h"
-#include "store/analysis/nights.h"
+#include "store/analysis/launches/nights.h"
 #include "store/analysis/view.h"
 
 #define NO_NIGHT G_MAXUINT

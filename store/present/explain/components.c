@@ -1,10 +1,10 @@
 /* Whether the GEMM or the communication slowed. Each regressed case is held against the references
  * of its own shape, back end and order. */
-#include "store/analysis/findings.h"
 #include "store/analysis/group.h"
 #include "store/base/statistics.h"
 #include "store/base/text.h"
 #include "store/present/explain/explain.h"
+#include "store/present/findings.h"
 #include "store/workload/impl_name.h"
 
 #define MAX_SENTENCES 4

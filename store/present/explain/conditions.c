@@ -1,8 +1,8 @@
 /* What the launches witnessed: other processes, a throttled GPU, slow ranks and iterations. */
-#include "store/analysis/findings.h"
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/launch.h"
 #include "store/base/statistics.h"
 #include "store/present/explain/explain.h"
+#include "store/present/findings.h"
 
 #include <inttypes.h>
 #include <math.h>

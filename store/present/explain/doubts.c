@@ -1,9 +1,9 @@
 /* Reasons to distrust the comparison itself. */
 #include "store/analysis/comparison/rule.h"
-#include "store/analysis/findings.h"
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/launch.h"
 #include "store/base/statistics.h"
 #include "store/present/explain/explain.h"
+#include "store/present/findings.h"
 #include "store/workload/metrics.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "store/present/explain/explain.h"
 
-#include "store/analysis/findings.h"
 #include "store/present/digest.h"
+#include "store/present/findings.h"
 
 #include <math.h>
 
@@ -153,6 +153,7 @@ static char *headline_of(const Comparison *comparison)
 
 void explain_comparison(Comparison *comparison, const Rules *rules)
 {
+    comparison->findings = findings_new();
     explain_conditions(comparison);
     explain_doubts(comparison, rules);
     explain_patterns(comparison);

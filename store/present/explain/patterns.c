@@ -1,8 +1,8 @@
 /* What the cases of one verdict share: the narrowest description that fits them all, built from the
  * parts of the key, the options of `impl`, and ranges of sizes. It excludes only cases that are
  * shown to be otherwise. */
-#include "store/analysis/findings.h"
 #include "store/present/explain/explain.h"
+#include "store/present/findings.h"
 #include "store/workload/impl_name.h"
 
 #include <inttypes.h>

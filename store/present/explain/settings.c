@@ -1,6 +1,6 @@
 /* The environments: what differs, and what was asked for but not seen to happen. */
-#include "store/analysis/findings.h"
 #include "store/present/explain/explain.h"
+#include "store/present/findings.h"
 
 #define MAX_CHANGES_NAMED 6
 #define MAX_WARNINGS_QUOTED 3

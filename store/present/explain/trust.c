@@ -1,9 +1,9 @@
 /* How much evidence there was, what it could have shown, and how much more is needed. */
 #include "store/analysis/comparison/rule.h"
-#include "store/analysis/findings.h"
 #include "store/base/distributions.h"
 #include "store/base/statistics.h"
 #include "store/present/explain/explain.h"
+#include "store/present/findings.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
-#include "store/analysis/findings.h"
 #include "store/present/answer.h"
 #include "store/present/digest.h"
+#include "store/present/findings.h"
 #include "store/present/wording.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "store/present/questions/fleet_words.h"
 
-#include "store/analysis/findings.h"
 #include "store/base/text.h"
 #include "store/present/digest.h"
+#include "store/present/findings.h"
 
 #include <math.h>
 

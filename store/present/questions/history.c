@@ -1,7 +1,7 @@
-#include "store/analysis/findings.h"
 #include "store/analysis/history/trend.h"
 #include "store/present/answer.h"
 #include "store/present/digest.h"
+#include "store/present/findings.h"
 #include "store/present/names.h"
 #include "store/present/questions/history_words.h"
 

@@ -1,5 +1,5 @@
-#include "store/analysis/findings.h"
 #include "store/present/answer.h"
+#include "store/present/findings.h"
 #include "store/present/wording.h"
 
 #include <math.h>

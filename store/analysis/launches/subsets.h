@@ -3,7 +3,7 @@
 #pragma once
 
 #include "store/analysis/inquiry.h"
-#include "store/analysis/selection.h"
+#include "store/analysis/launches/selection.h"
 
 typedef struct {
     const char *value; /* interned; NULL for what does not have the key */

@@ -1,4 +1,4 @@
-#include "store/analysis/findings.h"
+#include "store/present/findings.h"
 
 #include <math.h>
 

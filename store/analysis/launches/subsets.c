@@ -1,6 +1,5 @@
-#include "store/analysis/subsets.h"
+#include "store/analysis/launches/subsets.h"
 
-#include "store/analysis/findings.h"
 #include "store/workload/query.h"
 
 #define MAX_VALUES_NAMED 8

@@ -1,7 +1,7 @@
-#include "store/analysis/stacks.h"
+#include "store/analysis/launches/stacks.h"
 
-#include "store/analysis/latest.h"
-#include "store/analysis/nights.h"
+#include "store/analysis/launches/latest.h"
+#include "store/analysis/launches/nights.h"
 #include "store/workload/stack.h"
 
 #define MAX_STACKS_NAMED 4

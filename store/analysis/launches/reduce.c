@@ -1,5 +1,5 @@
-#include "store/analysis/reduce.h"
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/reduce.h"
+#include "store/analysis/launches/launch.h"
 #include "store/base/statistics.h"
 
 #include <math.h>

@@ -1,6 +1,4 @@
-#include "store/analysis/selection.h"
-
-#include "store/analysis/findings.h"
+#include "store/analysis/launches/selection.h"
 
 #define MAX_PATHS_NAMED 3
 

@@ -1,7 +1,7 @@
-#include "store/analysis/latest.h"
+#include "store/analysis/launches/latest.h"
 
-#include "store/analysis/launches.h"
-#include "store/analysis/selection.h"
+#include "store/analysis/launches/launch.h"
+#include "store/analysis/launches/selection.h"
 
 /* The jobs of one night may wait in a queue for most of a day. */
 #define STALE_AFTER (36 * G_TIME_SPAN_HOUR)

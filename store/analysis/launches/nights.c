@@ -1,4 +1,4 @@
-#include "store/analysis/nights.h"
+#include "store/analysis/launches/nights.h"
 
 /* Without these limits, hourly runs would be one night, and so would all those of scrontab, which
  * keeps its job id. */

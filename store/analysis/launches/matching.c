@@ -1,7 +1,7 @@
-#include "store/analysis/matching.h"
+#include "store/analysis/launches/matching.h"
 
-#include "store/analysis/launches.h"
-#include "store/analysis/selection.h"
+#include "store/analysis/launches/launch.h"
+#include "store/analysis/launches/selection.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Keeps launches on unlike stacks apart, as clusters are. */
 #pragma once
 
-#include "store/analysis/subsets.h"
+#include "store/analysis/launches/subsets.h"
 
 /* Applies --latest, and appends a Pairing for each stack of a side that measured one case on
  * several. Each meets its equal, or else the only stack of the other side that shares a case. It

@@ -1,4 +1,4 @@
-#include "store/analysis/launches.h"
+#include "store/analysis/launches/launch.h"
 
 #include "store/base/statistics.h"
 
