@@ -204,10 +204,8 @@ static char *describe_spread(const View *view)
     size_t count = 0;
     for (guint i = 0; i < view->cases->len; i++) {
         const CaseSide *side = &((const CaseResult *)view->cases->pdata[i])->candidate;
-        double fastest, slowest;
-        side_range(side, &fastest, &slowest);
-        if (side->used > 1 && fastest > 0)
-            spreads[count++] = slowest / fastest - 1;
+        if (side->used > 1)
+            spreads[count++] = side->slowest_us / side->fastest_us - 1;
     }
     if (count == 0)
         return g_strdup("No case was launched twice, and a launch can be slow as a whole. Repeat "
@@ -223,13 +221,15 @@ static void draw_trust(const PageContext *context, const GPtrArray *runs, Budget
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     if (context->view->counts[VERDICT_NEW] > 0)
         g_ptr_array_add(texts, describe_spread(context->view));
+    bool shared_gpu = false;
     size_t disturbed = 0;
     size_t left_out = 0;
     for (guint i = 0; i < context->view->cases->len; i++) {
         const CaseSide *side = &((const CaseResult *)context->view->cases->pdata[i])->candidate;
         for (size_t j = 0; j < side->count; j++)
             left_out += side->launches[j].left_out != NOT_LEFT_OUT;
-        disturbed += side_newest(side) && side_newest(side)->disturbed;
+        disturbed += side->use == USE_AS_BOUND;
+        shared_gpu |= side_find(side, USE_FOR_SHOW) != NULL;
     }
     if (disturbed)
         g_ptr_array_add(texts,
@@ -240,9 +240,6 @@ static void draw_trust(const PageContext *context, const GPtrArray *runs, Budget
         g_ptr_array_add(texts, g_strdup_printf("%zu of the times are left out, as in a comparison: "
                                                "their launch was disturbed, or slow as a whole.",
                                                left_out));
-    bool shared_gpu = false;
-    for (guint i = 0; i < runs->len; i++)
-        shared_gpu |= ((const Run *)runs->pdata[i])->shared_gpu;
     if (shared_gpu)
         g_ptr_array_add(texts,
                         g_strdup("Ranks shared a GPU, so those times say nothing of speed."));

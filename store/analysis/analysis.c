@@ -32,8 +32,7 @@ static bool read_inputs(Analysis *analysis, const Inquiry *inquiry, GError **err
     bool merged = inquiry->question != QUESTION_COMPARISON || rules->by;
     g_autoptr(GPtrArray) datasets = g_ptr_array_new();
     for (guint i = 0; paths[i] && !(merged && i); i++) {
-        Selection *selection =
-            selection_load(merged ? paths : NAMES(paths[i]), inquiry->hints, error);
+        Selection *selection = selection_load(merged ? paths : NAMES(paths[i]), inquiry, error);
         if (!selection)
             return false;
         g_ptr_array_add(analysis->selections, selection);
@@ -91,8 +90,8 @@ static bool compare_input(Analysis *analysis, guint index, const Rules *rules, G
 {
     const Selection *old = analysis->selections->pdata[0];
     const Selection *new = analysis->selections->pdata[index];
-    NamedRuns baseline = {analysis->paths[0], old->runs, old->dataset->skipped};
-    NamedRuns candidate = {analysis->paths[index], new->runs, new->dataset->skipped};
+    NamedRuns baseline = {analysis->paths[0], old->runs, old};
+    NamedRuns candidate = {analysis->paths[index], new->runs, new};
     if (rules->latest != NO_VALUE && !selected_runs_check_dated(new->runs, "--latest", error))
         return false;
     g_autoptr(GHashTable) shared = find_shared_runs(old, new);
@@ -188,11 +187,10 @@ Analysis *analysis_of_scan(const Run *run)
     return analysis;
 }
 
-const GArray *analysis_skipped(const Analysis *analysis)
+const SkippedInput *analysis_lost(const Analysis *analysis)
 {
-    return analysis->selections->len
-               ? ((const Selection *)analysis->selections->pdata[0])->dataset->skipped
-               : NULL;
+    return analysis->selections->len ? ((const Selection *)analysis->selections->pdata[0])->lost
+                                     : NULL;
 }
 
 Analysis *analysis_new(const Inquiry *inquiry, GError **error)
@@ -240,68 +238,77 @@ bool gate_stops(Gate gate, const CaseResult *result)
 
 const char *const outcome_words[] = {"PASS", "UNCLEAR", "WARN", "RERUN", "FAIL"};
 
+/* What a fault of those kinds makes of the answer, if it is there. */
+static Outcome outcome_if(bool is_there, Gate kinds, Gate gate)
+{
+    return !is_there                    ? OUTCOME_PASS
+           : gate & kinds & ~GATE_RERUN ? OUTCOME_FAIL
+           : gate & kinds               ? OUTCOME_RERUN
+                                        : OUTCOME_WARN;
+}
+
+static Outcome worst_of(const Outcome *outcomes, size_t count)
+{
+    Outcome worst = OUTCOME_PASS;
+    for (size_t i = 0; i < count; i++)
+        worst = MAX(worst, outcomes[i]);
+    return worst;
+}
+#define WORST(...) worst_of((Outcome[]){__VA_ARGS__}, G_N_ELEMENTS(((Outcome[]){__VA_ARGS__})))
+
 Outcome comparison_outcome(const Comparison *comparison, Gate gate)
 {
     for (guint i = 0; i < comparison->cases->len; i++)
         if (gate_stops(gate, comparison_case(comparison, i)))
             return OUTCOME_FAIL;
-    if (comparison_needs_rerun(comparison))
-        return gate & GATE_RERUN ? OUTCOME_RERUN : OUTCOME_WARN;
     Verdict worst = comparison_verdict(comparison);
-    if (worst <= VERDICT_MISSING || comparison->unstable_count)
-        return OUTCOME_WARN;
-    return worst == VERDICT_IMPROVED || worst == VERDICT_NOT_SLOWER ? OUTCOME_PASS
-                                                                    : OUTCOME_UNCLEAR;
+    bool is_cleared = worst == VERDICT_IMPROVED || worst == VERDICT_NOT_SLOWER;
+    return WORST(outcome_if(comparison_needs_rerun(comparison), GATE_RERUN, gate),
+                 outcome_if(worst <= VERDICT_MISSING || comparison->unstable_count, 0, gate),
+                 is_cleared ? OUTCOME_PASS : OUTCOME_UNCLEAR);
 }
 
 Outcome fleet_outcome(const Fleet *fleet, const Analysis *analysis)
 {
     const GPtrArray *suspects = fleet->blame.suspects;
-    bool is_firm = suspects->len && !((const Suspect *)suspects->pdata[0])->provisional;
-    bool failed = fleet->bad_teams->len && ((const Team *)fleet->bad_teams->pdata[0])->failure;
-    bool is_open = fleet->bad_teams->len || fleet->is_unfinished ||
-                   skipped_find_lost(analysis_skipped(analysis));
-    if ((is_firm && analysis->gate & 1U << VERDICT_REGRESSED) ||
-        (failed && analysis->gate & 1U << VERDICT_FAILED) ||
-        (fleet->bad_teams->len && analysis->gate & 1U << VERDICT_SUSPECT))
-        return OUTCOME_FAIL;
-    if (is_open)
-        return analysis->gate & GATE_RERUN ? OUTCOME_RERUN : OUTCOME_WARN;
-    if (!(fleet->judgement.detectable / (1 + analysis->threshold) < MOST_DETECTABLE) ||
-        fleet->unjudged->len)
-        return OUTCOME_UNCLEAR;
-    return fleet->judgement.impossible ? OUTCOME_WARN : OUTCOME_PASS;
+    const GPtrArray *bad = fleet->bad_teams;
+    Gate gate = analysis->gate;
+    bool is_judged = fleet->judgement.detectable / (1 + analysis->threshold) < MOST_DETECTABLE &&
+                     fleet->unjudged->len == 0;
+    return WORST(outcome_if(suspects->len && !((const Suspect *)suspects->pdata[0])->provisional,
+                            GATE_SLOWER, gate),
+                 outcome_if(bad->len && ((const Team *)bad->pdata[0])->failure, GATE_FAILED, gate),
+                 outcome_if(bad->len, GATE_SUSPECT | GATE_RERUN, gate),
+                 outcome_if(fleet->is_unfinished || analysis_lost(analysis), GATE_RERUN, gate),
+                 outcome_if(fleet->judgement.impossible, 0, gate),
+                 is_judged ? OUTCOME_PASS : OUTCOME_UNCLEAR);
 }
 
-Outcome expectation_outcome(const Expectation *expectation, Gate gate)
+Outcome expectation_outcome(const Expectation *expectation, const Analysis *analysis)
 {
-    return expectation_is_met(expectation)                           ? OUTCOME_PASS
-           : gate & (1U << VERDICT_REGRESSED | 1U << VERDICT_FAILED) ? OUTCOME_FAIL
-                                                                     : OUTCOME_WARN;
+    Gate gate = analysis->gate;
+    return WORST(outcome_if(!expectation_is_met(expectation), GATE_SLOWER | GATE_FAILED, gate),
+                 outcome_if(analysis_lost(analysis), GATE_RERUN, gate));
 }
 
-Outcome history_outcome(const History *history, Gate gate)
+Outcome history_outcome(const History *history, const Analysis *analysis)
 {
     const size_t *counts = history->counts;
-    bool is_slower = counts[CASE_STEPPED_SLOWER] || counts[CASE_DRIFTED_SLOWER];
-    if ((is_slower && gate & 1U << VERDICT_REGRESSED) ||
-        (counts[CASE_FAILING] && gate & 1U << VERDICT_FAILED) ||
-        (counts[CASE_SUSPECT] && gate & 1U << VERDICT_SUSPECT))
-        return OUTCOME_FAIL;
-    if (counts[CASE_SUSPECT] && gate & GATE_RERUN)
-        return OUTCOME_RERUN;
-    if (((const CaseHistory *)history->cases->pdata[0])->state <= CASE_STOPPED)
-        return OUTCOME_WARN;
-    return history->nights->len < TREND_MIN_NIGHTS || isnan(history->detectable) ? OUTCOME_UNCLEAR
-                                                                                 : OUTCOME_PASS;
+    Gate gate = analysis->gate;
+    bool is_judged = history->nights->len >= TREND_MIN_NIGHTS && !isnan(history->detectable);
+    return WORST(
+        outcome_if(counts[CASE_STEPPED_SLOWER] || counts[CASE_DRIFTED_SLOWER], GATE_SLOWER, gate),
+        outcome_if(counts[CASE_FAILING], GATE_FAILED, gate),
+        outcome_if(counts[CASE_SUSPECT], GATE_SUSPECT | GATE_RERUN, gate),
+        outcome_if(history->unfit || analysis_lost(analysis), GATE_RERUN, gate),
+        outcome_if(counts[CASE_STOPPED] || history->was_wrong, 0, gate),
+        is_judged ? OUTCOME_PASS : OUTCOME_UNCLEAR);
 }
 
-Outcome ranking_outcome(const Ranking *ranking)
+Outcome ranking_outcome(const Ranking *ranking, const Analysis *analysis)
 {
-    for (guint i = 0; i < ranking->contests->len; i++)
-        if (((const Contest *)ranking->contests->pdata[i])->failed->len)
-            return OUTCOME_WARN;
-    return OUTCOME_PASS;
+    return WORST(outcome_if(ranking->has_failures, GATE_FAILED, analysis->gate),
+                 outcome_if(ranking->unfit || analysis_lost(analysis), GATE_RERUN, analysis->gate));
 }
 
 Outcome analysis_outcome(const Analysis *analysis)
@@ -312,11 +319,11 @@ Outcome analysis_outcome(const Analysis *analysis)
     for (guint i = 0; i < analysis->fleets->len; i++)
         worst = MAX(worst, fleet_outcome(analysis->fleets->pdata[i], analysis));
     for (guint i = 0; i < analysis->expectations->len; i++)
-        worst = MAX(worst, expectation_outcome(analysis->expectations->pdata[i], analysis->gate));
+        worst = MAX(worst, expectation_outcome(analysis->expectations->pdata[i], analysis));
     for (guint i = 0; i < analysis->histories->len; i++)
-        worst = MAX(worst, history_outcome(analysis->histories->pdata[i], analysis->gate));
+        worst = MAX(worst, history_outcome(analysis->histories->pdata[i], analysis));
     for (guint i = 0; i < analysis->rankings->len; i++)
-        worst = MAX(worst, ranking_outcome(analysis->rankings->pdata[i]));
+        worst = MAX(worst, ranking_outcome(analysis->rankings->pdata[i], analysis));
     return worst;
 }
 

@@ -8,10 +8,12 @@
 #include "store/analysis/launches/selection.h"
 #include "store/analysis/ranking.h"
 
+#define GATE_FAILED (1U << VERDICT_FAILED)
+#define GATE_SLOWER (1U << VERDICT_REGRESSED)
+#define GATE_SUSPECT (1U << VERDICT_SUSPECT)
 #define GATE_UNSTABLE (1U << VERDICT_COUNT)
 #define GATE_RERUN (GATE_UNSTABLE << 1)
-#define DEFAULT_GATE                                                                               \
-    (1U << VERDICT_REGRESSED | 1U << VERDICT_FAILED | 1U << VERDICT_MISSING | GATE_RERUN)
+#define DEFAULT_GATE (GATE_SLOWER | GATE_FAILED | 1U << VERDICT_MISSING | GATE_RERUN)
 #define DEFAULT_THRESHOLD 0.03
 
 typedef struct {
@@ -43,8 +45,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
 /* View: at least one. They are made when first asked for. */
 const GPtrArray *analysis_views(Analysis *analysis);
 
-/* SkippedInput of its first input; or NULL. */
-const GArray *analysis_skipped(const Analysis *analysis);
+/* A file of its first input that should have been a launch; or NULL. */
+const SkippedInput *analysis_lost(const Analysis *analysis);
 
 bool gate_stops(Gate gate, const CaseResult *result);
 
@@ -61,8 +63,8 @@ extern const char *const outcome_words[];
 
 Outcome comparison_outcome(const Comparison *comparison, Gate gate);
 Outcome fleet_outcome(const Fleet *fleet, const Analysis *analysis);
-Outcome expectation_outcome(const Expectation *expectation, Gate gate);
-Outcome history_outcome(const History *history, Gate gate);
-Outcome ranking_outcome(const Ranking *ranking);
+Outcome expectation_outcome(const Expectation *expectation, const Analysis *analysis);
+Outcome history_outcome(const History *history, const Analysis *analysis);
+Outcome ranking_outcome(const Ranking *ranking, const Analysis *analysis);
 Outcome analysis_outcome(const Analysis *analysis);
 int outcome_exit_status(Outcome outcome);

@@ -11,11 +11,8 @@
 
 static double excess(const CaseResult *smaller, const CaseResult *larger)
 {
-    double fastest[2], slowest[2];
-    side_range(&smaller->candidate, &fastest[0], &slowest[0]);
-    side_range(&larger->candidate, &fastest[1], &slowest[1]);
     double least = smaller->candidate.used > 2 ? LEAST_RATIO : LEAST_RATIO_IN_ONE_LAUNCH;
-    return fastest[1] > 0 ? fastest[0] / slowest[1] / least : 0;
+    return smaller->candidate.fastest_us / larger->candidate.slowest_us / least;
 }
 
 static Cliff highest_cliff(const Group *curve)

@@ -37,11 +37,15 @@ bool case_was_tested(const CaseResult *result)
     return !isnan(result->log_error);
 }
 
+const SkippedInput *comparison_lost(const Comparison *comparison)
+{
+    const Selection *inputs[] = {comparison->candidate.input, comparison->baseline.input};
+    return inputs[0] && inputs[0]->lost ? inputs[0]->lost : inputs[1] ? inputs[1]->lost : NULL;
+}
+
 bool comparison_needs_rerun(const Comparison *comparison)
 {
-    return comparison->reruns[RERUN_NONE] < comparison->cases->len ||
-           skipped_find_lost(comparison->baseline.skipped) ||
-           skipped_find_lost(comparison->candidate.skipped);
+    return comparison->reruns[RERUN_NONE] < comparison->cases->len || comparison_lost(comparison);
 }
 
 Verdict comparison_verdict(const Comparison *comparison)

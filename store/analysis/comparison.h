@@ -4,7 +4,8 @@
 #pragma once
 
 #include "store/analysis/environment.h"
-#include "store/model/dataset.h"
+#include "store/analysis/launches/launch.h"
+#include "store/analysis/launches/selection.h"
 
 /* The worst first. */
 typedef enum {
@@ -23,32 +24,13 @@ typedef enum {
 /* "not_slower" and so on, ended by NULL. */
 extern const char *const verdict_names[VERDICT_COUNT + 1];
 
-/* Why a verdict ignores a launch that has a time. */
-typedef enum { NOT_LEFT_OUT, LEFT_OUT_SLOW, LEFT_OUT_DISTURBED } LeftOut;
-
-/* One run's attempt at a case. */
-typedef struct {
-    const Run *run;
-    const RunCase *run_case;
-    double time_us; /* the median over its ok rounds; NAN if it has no usable time */
-    bool disturbed; /* by other processes, in half of those rounds or more */
-    LeftOut left_out;
-} Launch;
-
-typedef struct {
-    Launch *launches; /* every run that planned the case, oldest first */
-    size_t count;
-    size_t used;    /* those that have a time and were not left out */
-    double time_us; /* their geometric mean; NAN for the candidate of a failed case */
-    bool is_split;  /* half of the launches or more ran far slower, as a whole, than the fastest */
-} CaseSide;
-
 /* Why a case without a proof must be measured again. */
 typedef enum {
     RERUN_NONE,
-    RERUN_SLOWER,    /* it looks seriously slower */
-    RERUN_SPLIT,     /* it would, by some of the launches of a side that disagree */
-    RERUN_DISTURBED, /* a side has no launch that other processes left alone */
+    RERUN_SLOWER,     /* it looks seriously slower */
+    RERUN_SPLIT,      /* it would, by some of the launches of a side that disagree */
+    RERUN_DISTURBED,  /* a side has no launch that other processes left alone */
+    RERUN_UNFINISHED, /* a launch of the candidate did not get through it */
     RERUN_COUNT,
 } Rerun;
 
@@ -79,10 +61,10 @@ typedef struct {
 } CaseResult;
 
 typedef struct {
-    char *name;            /* the input's path, or "KEY=VALUE" with --by */
-    GPtrArray *runs;       /* Run: those that gave a launch, oldest first; not owned */
-    const GArray *skipped; /* SkippedInput; or NULL */
-    guint shared_runs;     /* that the other input holds too, and that count only here */
+    char *name;             /* the input's path, or "KEY=VALUE" with --by */
+    GPtrArray *runs;        /* Run: those that gave a launch, oldest first; not owned */
+    const Selection *input; /* whose skipped files it answers for; or NULL */
+    guint shared_runs;      /* that the other input holds too, and that count only here */
 } Side;
 
 /* A rank that lagged in most of the GEMMs that slowed. */
@@ -126,7 +108,10 @@ int cases_by_key(gconstpointer a, gconstpointer b);
 /* Whether the case was timed on both sides and put to the test. */
 bool case_was_tested(const CaseResult *result);
 
-/* Whether a case must be measured again, or a launch may have died before it wrote a word. */
+/* A file of either side that should have been a launch; or NULL. */
+const SkippedInput *comparison_lost(const Comparison *comparison);
+
+/* Whether a case must be measured again, or a launch is lost. */
 bool comparison_needs_rerun(const Comparison *comparison);
 
 /* The worst verdict that any case has: what the headline is about. */
@@ -142,6 +127,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 
 /* "b.h5" or "b.h5, cluster=east". The caller frees it. */
 char *comparison_title(const Comparison *comparison);
+
+static inline Statistic case_statistic(const CaseResult *result)
+{
+    return result->uses_means ? STATISTIC_MEAN : STATISTIC_MEDIAN;
+}
 
 /* Whether the verdict says that the case is, or looks, slower. */
 static inline bool case_slowed(const CaseResult *result)

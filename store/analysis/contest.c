@@ -65,8 +65,9 @@ void contest_enter(Contest *contest, const char *name, const CaseResult *result)
     if (result->verdict == VERDICT_FAILED)
         g_ptr_array_add(contest->failed, (gpointer)name);
     else if (result->key.bytes != 0 && newest)
-        g_array_append_vals(contest->entrants,
-                            &(Entrant){name, result, .disturbed = newest->disturbed}, 1);
+        g_array_append_vals(
+            contest->entrants,
+            &(Entrant){name, result, .disturbed = result->candidate.use == USE_AS_BOUND}, 1);
 }
 
 static Statistic common_statistic(const Contest *contest)

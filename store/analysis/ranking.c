@@ -65,9 +65,12 @@ static void hold_contests(Ranking *ranking)
     for (guint i = 0; i < keys->len; i++) {
         const Group *same = keys->pdata[i];
         Contest *contest = contests_add(ranking->contests, &same->key);
-        for (guint j = 0; j < same->cases->len; j++)
-            contest_enter(contest, g_hash_table_lookup(names, group_case(same, j)),
-                          group_case(same, j));
+        for (guint j = 0; j < same->cases->len; j++) {
+            const CaseResult *result = group_case(same, j);
+            contest_enter(contest, g_hash_table_lookup(names, result), result);
+            ranking->unfit = ranking->unfit ? ranking->unfit : side_find_unfit(&result->candidate);
+        }
+        ranking->has_failures |= contest->failed->len > 0;
         guint timed = contest->entrants->len;
         if (timed + contest->failed->len > 1 || contest->failed->len)
             continue;
@@ -233,7 +236,8 @@ typedef struct {
 
 static void note_mismatch(Search *search, const Entry *entries)
 {
-    g_autoptr(Comparison) pair = match_cases(entries[0].runs, entries[1].runs, search->rules, NULL);
+    g_autoptr(Comparison) pair =
+        match_cases(entries[0].runs, entries[1].runs, search->rules, QUESTION_RANKING, NULL);
     g_autofree char *cause = pair ? describe_mismatch(pair) : NULL;
     if (!search->mismatch && cause)
         search->mismatch =

@@ -28,7 +28,9 @@ typedef struct {
     GPtrArray *shared;   /* those of them that `overall` is about */
     const Contest *overall;
     size_t lone_cases; /* that only one value ran */
-    GArray *ranges;    /* SizeRange, in key order */
+    bool has_failures;
+    const Launch *unfit; /* one that should be launched again; or NULL */
+    GArray *ranges;      /* SizeRange, in key order */
     GArray *differences;
 
     GPtrArray *combined;

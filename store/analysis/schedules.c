@@ -125,7 +125,7 @@ static void enter_layers(GPtrArray *layers, const CaseResult *result)
     for (size_t i = 0; i < result->candidate.count; i++) {
         const Launch *launch = &result->candidate.launches[i];
         g_autoptr(GPtrArray) names = query_values(launch->run, launch->run_case, FACT_MODEL_GEMM);
-        if (!names->len || launch->run->shared_gpu)
+        if (!names->len || launch->use == USE_FOR_SHOW)
             continue;
         const Layer *layer = layer_for(layers, launch->run, &result->key);
         for (guint j = 0; j < layer->parts->len; j++) {

@@ -58,20 +58,17 @@ GPtrArray *views_of_comparisons(const GPtrArray *comparisons)
 static void judge(CaseResult *result, bool keeps_time)
 {
     CaseSide *side = &result->candidate;
-    const Measurement *failure = launches_find_failure(side->launches, side->count);
-    const Measurement *last = NULL;
-    for (const Launch *each = side->launches; each < side->launches + side->count; each++)
-        if (each->run_case->measurements->len)
-            last = run_case_at(each->run_case, each->run_case->measurements->len - 1);
+    const Launch *failure = side_find(side, USE_AS_FAULT);
+    const Launch *unsupported = side_find(side, USE_NOTHING);
     result->verdict = failure                 ? VERDICT_FAILED
                       : !isnan(side->time_us) ? VERDICT_NEW
-                      : last                  ? VERDICT_SKIPPED
+                      : unsupported           ? VERDICT_SKIPPED
                                               : VERDICT_MISSING;
-    result->reason = failure                 ? failure_describe(failure)
+    result->reason = failure                 ? launch_reason(failure)
                      : !isnan(side->time_us) ? NULL
-                     : last                  ? last->reason
-                                             : "planned, but the run ended first";
-    result->rerun = RERUN_NONE;
+                     : unsupported && unsupported->cause
+                         ? unsupported->cause->reason
+                         : launch_reason(&side->launches[side->count - 1]);
     if (failure && !keeps_time)
         side->time_us = NAN;
 }
@@ -82,11 +79,11 @@ static Comparison *reduce_runs(GPtrArray *runs, const Rules *rules, Question que
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     g_autoptr(GPtrArray) kept =
         rules->latest == NO_VALUE ? g_ptr_array_ref(runs) : latest_runs(runs, rules, 0);
-    Comparison *source = match_cases(none, kept, rules, error);
+    Comparison *source = match_cases(none, kept, rules, question, error);
     if (source)
-        reduce_launches(source, question == QUESTION_SUMMARY ? REDUCE_TYPICAL : REDUCE_ALL);
+        reduce_launches(source, question);
     for (guint i = 0; source && i < source->cases->len; i++) {
-        judge(comparison_case(source, i), question != QUESTION_SUMMARY);
+        judge(comparison_case(source, i), !treatment_of(question)->drops_slow);
         source->counts[comparison_case(source, i)->verdict]++;
     }
     return source;
@@ -95,7 +92,7 @@ static Comparison *reduce_runs(GPtrArray *runs, const Rules *rules, Question que
 bool views_add(GPtrArray *views, GPtrArray *runs, const Rules *rules, const char *label,
                GError **error)
 {
-    Comparison *source = reduce_runs(runs, rules, QUESTION_SUMMARY, error);
+    Comparison *source = reduce_runs(runs, rules, QUESTION_RANKING, error);
     if (source)
         g_ptr_array_add(views, view_new(source, g_strdup(label)));
     return source != NULL;
@@ -154,28 +151,4 @@ GPtrArray *cases_with_times(const GPtrArray *cases)
         if (!isnan(((const CaseResult *)cases->pdata[i])->candidate.time_us))
             g_ptr_array_add(timed, cases->pdata[i]);
     return timed;
-}
-
-bool launch_is_timed(const Launch *launch)
-{
-    return launch->time_us > 0 && !launch->left_out && !launch->run->shared_gpu;
-}
-
-const Launch *side_newest(const CaseSide *side)
-{
-    for (size_t i = side->count; i-- > 0;)
-        if (launch_is_timed(&side->launches[i]))
-            return &side->launches[i];
-    return NULL;
-}
-
-void side_range(const CaseSide *side, double *fastest_us, double *slowest_us)
-{
-    *fastest_us = *slowest_us = NAN;
-    for (size_t i = 0; i < side->count; i++) {
-        if (!side->launches[i].left_out) {
-            *fastest_us = fmin(*fastest_us, side->launches[i].time_us);
-            *slowest_us = fmax(*slowest_us, side->launches[i].time_us);
-        }
-    }
 }

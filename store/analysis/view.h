@@ -4,8 +4,7 @@
  * A View points into its Comparison or Dataset. */
 #pragma once
 
-#include "store/analysis/launches/launch.h"
-#include "store/analysis/launches/selection.h"
+#include "store/analysis/comparison.h"
 
 typedef struct {
     char *label;
@@ -38,12 +37,3 @@ GPtrArray *views_cases(const GPtrArray *views);
 
 /* Those of the CaseResults whose candidate has a time. The array does not own them. */
 GPtrArray *cases_with_times(const GPtrArray *cases);
-
-/* Whether the launch has a time that says something about speed. */
-bool launch_is_timed(const Launch *launch);
-
-/* The newest timed launch, or NULL. */
-const Launch *side_newest(const CaseSide *side);
-
-/* The fastest and slowest of the launches that count; NAN if there are none. */
-void side_range(const CaseSide *side, double *fastest_us, double *slowest_us);

@@ -56,7 +56,7 @@ static bool parse_gate(const Options *options, Gate *gate, GError **error)
     memcpy(names, verdict_names, VERDICT_COUNT * sizeof *names);
 
     g_autoptr(GPtrArray) words = option_words(options, "fail-on");
-    *gate = words->len ? 0 : DEFAULT_GATE;
+    *gate = words->len || options_given(options, "best") ? 0 : DEFAULT_GATE;
     for (guint i = 0; i < words->len; i++) {
         unsigned bit = 0;
         while (names[bit] && !g_str_equal(names[bit], words->pdata[i]))

@@ -65,6 +65,16 @@ void answer_add_test(Answer *answer, TestResult test)
     g_array_append_val(answer->tests, test);
 }
 
+void answer_add_gap(Answer *answer, const Analysis *analysis, const char *name, char *clause)
+{
+    g_autofree char *headline = answer->headline;
+    answer->headline = answer->outcome == OUTCOME_RERUN
+                           ? g_strdup_printf("%s. %s", clause, headline)
+                           : g_strdup_printf("%s %s.", headline, clause);
+    TestState state = analysis->gate & GATE_RERUN ? TEST_FAILED : TEST_SKIPPED;
+    answer_add_test(answer, (TestResult){g_strdup(name), state, "rerun", clause});
+}
+
 GPtrArray *answers_new(const Analysis *analysis)
 {
     GPtrArray *answers = g_ptr_array_new_with_free_func((GDestroyNotify)answer_free);
@@ -77,8 +87,11 @@ GPtrArray *answers_new(const Analysis *analysis)
             answer->result = results->pdata[i];
             presenters[p]->describe(analysis, answer);
             answer->word = answer->word ? answer->word : outcome_words[answer->outcome];
-            if (answers->len == 0)
-                findings_add_skipped(answer->findings, analysis_skipped(analysis));
+            if (answers->len == 0 && analysis->selections->len)
+                findings_add_skipped(answer->findings, analysis->selections->pdata[0]);
+            if (analysis_lost(analysis))
+                answer_add_gap(answer, analysis, analysis_lost(analysis)->path,
+                               lost_describe(analysis_lost(analysis)));
             g_ptr_array_add(answers, answer);
         }
     }

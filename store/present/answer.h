@@ -70,6 +70,9 @@ Sheet *answer_add_sheet(Answer *answer, const char *title, const char *noun,
 /* Takes over the test's name and message. */
 void answer_add_test(Answer *answer, TestResult test);
 
+/* Puts evidence that is missing or unfit into the headline and the tests. Takes over `clause`. */
+void answer_add_gap(Answer *answer, const Analysis *analysis, const char *name, char *clause);
+
 struct Presenter {
     const char *name;      /* of its array in JSON */
     size_t results_offset; /* of that array in the Analysis */

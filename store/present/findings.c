@@ -51,15 +51,18 @@ void findings_add(GPtrArray *findings, FindingKind kind, const char *format, ...
     g_ptr_array_insert(findings, (gint)place, finding);
 }
 
-void findings_add_skipped(GPtrArray *findings, const GArray *skipped)
+void findings_add_skipped(GPtrArray *findings, const Selection *input)
 {
-    g_autofree char *names = skipped_describe(skipped);
-    if (!names)
-        return;
-    bool is_lost = skipped_find_lost(skipped) != NULL;
-    findings_add(findings, is_lost ? FINDING_WARNING : FINDING_TRUST, "Skipped %s.", names);
-    if (is_lost)
+    if (input && input->skipped)
+        findings_add(findings, input->lost ? FINDING_WARNING : FINDING_TRUST, "Skipped %s.",
+                     input->skipped);
+    if (input && input->lost)
         findings_add(findings, FINDING_NEXT_STEP,
-                     "A job that hangs or is killed can leave an empty file, or none. Run it "
+                     "A job that dies at its start leaves such a file. Read it and run that job "
                      "again, or remove the file if it was no launch.");
+}
+
+char *lost_describe(const SkippedInput *lost)
+{
+    return g_strdup_printf("A launch may be lost: '%s' (%s)", lost->path, lost->why);
 }

@@ -38,5 +38,8 @@ GPtrArray *findings_new(void);
 void findings_add(GPtrArray *findings, FindingKind kind, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
-/* Names the SkippedInputs, if there are any. */
-void findings_add_skipped(GPtrArray *findings, const GArray *skipped);
+/* Names the files that the input skipped, if there are any. It may be NULL. */
+void findings_add_skipped(GPtrArray *findings, const Selection *input);
+
+/* "A launch may be lost: 'a.log' (empty)". The caller frees it. */
+char *lost_describe(const SkippedInput *lost);

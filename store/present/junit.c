@@ -86,10 +86,7 @@ static TestState case_state(const CaseResult *result, Gate gate)
 
 static const SkippedInput *lost_input(const Comparison *comparison, Gate gate)
 {
-    const SkippedInput *lost = skipped_find_lost(comparison->candidate.skipped);
-    return !(gate & GATE_RERUN) ? NULL
-           : lost               ? lost
-                                : skipped_find_lost(comparison->baseline.skipped);
+    return gate & GATE_RERUN ? comparison_lost(comparison) : NULL;
 }
 
 static void print_lost(FILE *stream, const char *group, const SkippedInput *lost)

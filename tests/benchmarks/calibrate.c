@@ -111,7 +111,8 @@ static Launch *draw_launches(Deal *deal, const CaseSide *all)
             drawn[at] = drawn[at - 1];
         }
         places[at] = place;
-        drawn[at] = (Launch){.run = each->run, .run_case = each->run_case, .time_us = NAN};
+        drawn[at] = *each;
+        drawn[at].left_out = NOT_LEFT_OUT;
         count = MIN(count + 1, wanted);
     }
     return drawn;
@@ -145,7 +146,8 @@ static CaseSide side_of(Deal *deal, const Launch *launches, size_t count, double
 {
     CaseSide side = {g_memdup2(launches, count * sizeof *launches), count, .time_us = NAN};
     for (size_t i = 0; (factor != 1 || deal->experiment->one_round) && i < count; i++)
-        side.launches[i].run_case = altered(deal, launches[i].run_case, factor);
+        side.launches[i] = launch_new(launches[i].run, altered(deal, launches[i].run_case, factor),
+                                      launches[i].hosts, QUESTION_COMPARISON);
     return side;
 }
 
@@ -358,7 +360,7 @@ static bool calibrate(const Options *options, GError **error)
         !options_integer(options, "trials", 1, 1000000, &experiment.trials, error))
         return false;
     experiment.threshold = inquiry.rules.threshold;
-    g_autoptr(Selection) selection = selection_load(inquiry.paths, inquiry.hints, error);
+    g_autoptr(Selection) selection = selection_load(inquiry.paths, &inquiry, error);
     if (!selection || !selection_filter(selection, inquiry.filter, error) ||
         !selection_keep_period(selection, inquiry.period, error))
         return false;
@@ -372,10 +374,10 @@ static bool calibrate(const Options *options, GError **error)
         if (experiment.every_split && runs->len > MAX_RUNS_TO_SPLIT)
             return error_false(error, ERROR_INPUT, "--every-split takes up to %d runs a cluster",
                                MAX_RUNS_TO_SPLIT);
-        Comparison *all = match_cases(runs, none, &rules, error);
+        Comparison *all = match_cases(runs, none, &rules, QUESTION_COMPARISON, error);
         if (!all)
             return false;
-        reduce_launches(all, REDUCE_TYPICAL);
+        reduce_launches(all, QUESTION_COMPARISON);
         g_ptr_array_add(clusters, all);
     }
     return print_rates(options, experiment, clusters, error);

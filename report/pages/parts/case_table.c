@@ -57,10 +57,8 @@ static void add_comparison(Table *table, const Flag *flag, const CaseResult *res
 static void add_summary(Table *table, const Flag *flag, const CaseResult *result)
 {
     const CaseSide *side = &result->candidate;
-    double fastest_us, slowest_us;
-    side_range(side, &fastest_us, &slowest_us);
-    g_autofree char *fastest = duration_format(fastest_us);
-    g_autofree char *slowest = duration_format(slowest_us);
+    g_autofree char *fastest = duration_format(side->fastest_us);
+    g_autofree char *slowest = duration_format(side->slowest_us);
     table_flag(table, flag, "");
     table_take(table, duration_format(side->time_us));
     table_take(table, rate_format(&result->key, side->time_us));

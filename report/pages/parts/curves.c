@@ -83,8 +83,8 @@ void curve_charts_add(CurveCharts *charts, const char *name, Pen pen, const Case
                       const CaseSide *side)
 {
     double x = position(charts, key);
-    double fastest, slowest;
-    side_range(side, &fastest, &slowest);
+    double fastest = side->fastest_us;
+    double slowest = side->slowest_us;
     if (!group_axis(charts->curve))
         pen.line = LINE_NONE;
     series_add_band(chart_series(charts->time, name, pen), x, side->time_us, fastest, slowest);

@@ -26,7 +26,7 @@ static SideEvidence gather_side(const CaseSide *side, Statistic statistic)
     SideEvidence all = {.least = NAN, .most = NAN, .low = NAN, .high = NAN, .slowest = NAN};
     for (const Launch *launch = side->launches; launch < side->launches + side->count; launch++) {
         double time = log(launch->time_us);
-        if (launch->left_out != LEFT_OUT_DISTURBED)
+        if (launch->left_out != LEFT_OUT_UNFIT)
             all.slowest = fmax(all.slowest, time);
         if (!launch_is_used(launch))
             continue;

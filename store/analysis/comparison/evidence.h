@@ -2,7 +2,7 @@
  * logarithms, so a difference is a ratio. */
 #pragma once
 
-#include "store/analysis/launches/launch.h"
+#include "store/analysis/comparison.h"
 
 /* One side's used launches. */
 typedef struct {

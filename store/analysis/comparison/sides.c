@@ -54,14 +54,14 @@ static Comparison *compare_pairing(const Pairing *pairing, NamedRuns baseline, N
                                    const Rules *rules, GError **error)
 {
     g_autoptr(Comparison) comparison =
-        match_cases(pairing->baseline, pairing->candidate, rules, error);
+        match_cases(pairing->baseline, pairing->candidate, rules, QUESTION_COMPARISON, error);
     if (!comparison)
         return NULL;
     comparison->within = g_strdup(pairing->within);
     comparison->baseline.name = g_utf8_make_valid(baseline.name, -1);
     comparison->candidate.name = g_utf8_make_valid(candidate.name, -1);
-    comparison->baseline.skipped = baseline.skipped;
-    comparison->candidate.skipped = candidate.skipped;
+    comparison->baseline.input = baseline.input;
+    comparison->candidate.input = candidate.input;
     decide_verdicts(comparison);
     find_instability(comparison);
     if (!find_slow_ranks(comparison, error))
@@ -238,8 +238,8 @@ bool compare_by_key(const Selection *selection, const char *key, const char *bas
                                             key, candidate->runs->len,
                                             text_plural(candidate->runs->len)));
         else if (!compare_sides((NamedRuns){baseline_name, baseline->runs, NULL},
-                                (NamedRuns){name, candidate->runs, selection->dataset->skipped},
-                                rules, analysis->comparisons, error))
+                                (NamedRuns){name, candidate->runs, selection}, rules,
+                                analysis->comparisons, error))
             return false;
     }
     return analysis->comparisons->len ||

@@ -6,8 +6,8 @@
 
 typedef struct {
     const char *name;
-    GPtrArray *runs;       /* SelectedRun, by start time */
-    const GArray *skipped; /* as in Side */
+    GPtrArray *runs;        /* SelectedRun, by start time */
+    const Selection *input; /* as in Side */
 } NamedRuns;
 
 /* Appends a Comparison for each --within value. It fails if none has a case on both sides. */

@@ -55,11 +55,6 @@ static bool succeeded(const Launch *launch)
     return launch_succeeded(launch->run_case);
 }
 
-static bool shared_a_gpu(const Launch *launch)
-{
-    return launch_is_used(launch) && launch->run->shared_gpu;
-}
-
 static bool was_too_slow(const Launch *launch)
 {
     return launch->left_out == LEFT_OUT_SLOW;
@@ -67,17 +62,13 @@ static bool was_too_slow(const Launch *launch)
 
 static const char *why_absent(const CaseSide *side, const char *side_name)
 {
-    const Measurement *telling = launches_find_failure(side->launches, side->count);
-    for (size_t i = side->count; !telling && i-- > 0;)
-        if (side->launches[i].run_case->measurements->len)
-            telling = run_case_at(side->launches[i].run_case, 0);
-    g_autofree char *text =
-        telling
-            ? g_strdup_printf("%s in the %s%s%s", telling->status, side_name,
-                              telling->reason ? ": " : "", telling->reason ? telling->reason : "")
-            : g_strdup_printf("%s %s",
-                              side->count ? "planned but never measured in the" : "not in the",
-                              side_name);
+    const Launch *telling = side_find(side, USE_AS_FAULT);
+    telling = telling ? telling : side_find(side, USE_NOTHING);
+    const Measurement *cause = telling ? telling->cause : NULL;
+    g_autofree char *text = cause ? g_strconcat(cause->status, " in the ", side_name,
+                                                cause->reason ? ": " : NULL, cause->reason, NULL)
+                                  : g_strconcat(side->count ? "planned but never measured" : "not",
+                                                " in the ", side_name, NULL);
     return text_intern(text);
 }
 
@@ -93,10 +84,10 @@ static bool settle_without_test(CaseResult *result)
 {
     CaseSide *baseline = &result->baseline;
     CaseSide *candidate = &result->candidate;
-    const Measurement *failure = launches_find_failure(candidate->launches, candidate->count);
+    const Launch *failure = side_find(candidate, USE_AS_FAULT);
     if (failure) {
         candidate->time_us = NAN;
-        return settle(result, VERDICT_FAILED, failure_describe(failure));
+        return settle(result, VERDICT_FAILED, launch_reason(failure));
     }
     if (result->key.bytes == 0)
         return settle(result, VERDICT_SKIPPED, "it moves no data");
@@ -115,9 +106,10 @@ static bool settle_without_test(CaseResult *result)
 
     result->ratio = candidate->time_us / baseline->time_us;
     result->provisional = baseline->used == 1 || candidate->used == 1;
-    if (side_has(baseline, shared_a_gpu) || side_has(candidate, shared_a_gpu))
-        return settle(result, VERDICT_INCONCLUSIVE, "ranks shared a GPU");
-    return result->rerun && settle(result, VERDICT_INCONCLUSIVE, "other processes disturbed it");
+    const CaseSide *weaker = baseline->use > candidate->use ? baseline : candidate;
+    result->rerun = weaker->use == USE_AS_BOUND ? RERUN_DISTURBED : RERUN_NONE;
+    return weaker->use != USE_TIME &&
+           settle(result, VERDICT_INCONCLUSIVE, launch_reason(side_find(weaker, weaker->use)));
 }
 
 static const Criticals *criticals_for(GHashTable *known, double freedom, size_t tests)
@@ -331,7 +323,10 @@ static void summarise(Comparison *comparison)
 {
     g_autoptr(GArray) detectable = values_new();
     for (guint i = 0; i < comparison->cases->len; i++) {
-        const CaseResult *result = comparison_case(comparison, i);
+        CaseResult *result = comparison_case(comparison, i);
+        if (!result->rerun && result->verdict > VERDICT_MISSING &&
+            side_find(&result->candidate, USE_AFTER_RERUN))
+            result->rerun = RERUN_UNFINISHED;
         comparison->counts[result->verdict]++;
         comparison->reruns[result->rerun]++;
         comparison->provisional = comparison->provisional || result->provisional;
@@ -344,14 +339,12 @@ static void summarise(Comparison *comparison)
 
 void decide_verdicts(Comparison *comparison)
 {
-    reduce_launches(comparison, REDUCE_TYPICAL);
+    reduce_launches(comparison, QUESTION_COMPARISON);
     g_autoptr(GPtrArray) tested = g_ptr_array_new();
     for (guint i = 0; i < comparison->cases->len; i++) {
         CaseResult *result = comparison_case(comparison, i);
         if (!settle_without_test(result))
             g_ptr_array_add(tested, result);
-        else if (result->verdict != VERDICT_INCONCLUSIVE)
-            result->rerun = RERUN_NONE;
     }
     g_autoptr(GArray) evidence = evidence_gather(tested, comparison->threshold);
     g_autoptr(GHashTable) criticals = g_hash_table_new_full(NULL, NULL, NULL, g_free);

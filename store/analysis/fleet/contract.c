@@ -35,9 +35,8 @@ static void read_case(Expectation *expectation, const FleetCase *fleet_case)
                              &fleet_case->key, sightings_time_us(fleet_case, first, end))};
         own.key.place = fleet_case->is_placed ? team->name : NULL;
         for (guint i = first; i < end; i++)
-            if (sighting_at(fleet_case, i)->failure &&
-                (isnan(own.value) || sighting_at(fleet_case, i)->is_wrong))
-                own.failure = sighting_at(fleet_case, i)->failure;
+            if (sighting_at(fleet_case, i)->launch.use == USE_AS_FAULT)
+                own.failure = launch_reason(&sighting_at(fleet_case, i)->launch);
         if (isnan(own.value) && !own.failure)
             continue;
         own.value = own.failure ? NAN : own.value;

@@ -63,9 +63,11 @@ static void add_case(SizeSeries *series, const FleetCase *fleet_case, const char
     double level = good_quantile(times, sighting_at(fleet_case, 0)->team->ends->len > 1);
     for (guint i = 0; i < fleet_case->sightings->len; i++) {
         const Sighting *each = sighting_at(fleet_case, i);
-        if (each->team->hardware == hardware && each->team->hosts->len && !isnan(each->time_us))
-            g_array_append_vals(series->lags,
-                                &(Lag){each, series->cases->len, log(each->time_us) - level}, 1);
+        if (each->team->hardware == hardware && each->team->hosts->len &&
+            !isnan(sighting_time_us(each)))
+            g_array_append_vals(
+                series->lags, &(Lag){each, series->cases->len, log(sighting_time_us(each)) - level},
+                1);
     }
     g_ptr_array_add(series->cases, (gpointer)fleet_case);
     values_add(series->levels, level);
@@ -77,8 +79,8 @@ static int by_launch(gconstpointer a, gconstpointer b)
     const Sighting *second = ((const Lag *)b)->sighting;
     if (first->team != second->team)
         return (int)first->team->index - (int)second->team->index;
-    return first->run != second->run
-               ? strcmp(first->run->id, second->run->id)
+    return first->launch.run != second->launch.run
+               ? strcmp(first->launch.run->id, second->launch.run->id)
                : (first->round > second->round) - (first->round < second->round);
 }
 
@@ -249,7 +251,8 @@ static bool is_impossible(const FleetCase *fleet_case, GHashTable *team_counts)
     guint teams = 0;
     for (guint i = 0; i < fleet_case->sightings->len; i++) {
         const Sighting *each = sighting_at(fleet_case, i);
-        if (!each->failure || each->is_wrong || each->team->cases == 0 || each->round != NO_VALUE)
+        if (each->launch.state != LAUNCH_FAILED || each->team->cases == 0 ||
+            each->round != NO_VALUE)
             return false;
         teams += i == 0 || each->team != each[-1].team;
     }
@@ -274,8 +277,9 @@ static size_t find_failures(Teams *all)
         impossible += is_excused;
         for (guint i = 0; !is_excused && i < fleet_case->sightings->len; i++) {
             const Sighting *each = sighting_at(fleet_case, i);
-            if (each->failure) {
-                each->team->failure = each->team->failure ? each->team->failure : each->failure;
+            if (each->launch.use == USE_AS_FAULT) {
+                each->team->failure =
+                    each->team->failure ? each->team->failure : launch_reason(&each->launch);
                 add_witness(each->team, each);
             }
         }

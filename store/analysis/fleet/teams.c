@@ -119,8 +119,9 @@ static Team *team_for(Builder *builder, const Endpoint *ends, guint count, int64
     return team;
 }
 
-static void add_sighting(Builder *builder, const CaseKey *whole, Sighting sighting)
+static void add_sighting(Builder *builder, Sighting sighting)
 {
+    const CaseKey *whole = &sighting.launch.run_case->key;
     bool is_placed = whole->place != NULL;
     CaseKey key = rules_mask(builder->rules, whole);
     key.place = NULL;
@@ -131,18 +132,8 @@ static void add_sighting(Builder *builder, const CaseKey *whole, Sighting sighti
         g_ptr_array_add(builder->all->cases, fleet_case);
         g_hash_table_insert(builder->cases[is_placed], &fleet_case->key, fleet_case);
     }
-    sighting.run = builder->run;
-    sighting.time_us = sighting.time_us > 0 && !builder->run->shared_gpu ? sighting.time_us : NAN;
+    builder->all->disturbed += sighting.launch.state == LAUNCH_DISTURBED;
     g_array_append_val(fleet_case->sightings, sighting);
-}
-
-static bool is_disturbed(const Run *run, const RunCase *run_case, int64_t round)
-{
-    g_autoptr(GPtrArray) facts = run_facts_named(run, run_case, FACT_DISTURBED);
-    for (guint i = 0; i < facts->len; i++)
-        if (((const Fact *)facts->pdata[i])->round == round)
-            return true;
-    return false;
 }
 
 static void add_place(Builder *builder, const RunCase *run_case)
@@ -152,15 +143,8 @@ static void add_place(Builder *builder, const RunCase *run_case)
     Team *team = team_for(builder, ends, count, count, true);
     for (guint i = 0; i < run_case->measurements->len; i++) {
         const Measurement *round = run_case_at(run_case, i);
-        bool failed =
-            !measurement_is(round, STATUS_OK) && !measurement_is(round, STATUS_UNSUPPORTED);
-        bool is_spoiled = is_disturbed(builder->run, run_case, round->round);
-        builder->all->disturbed += is_spoiled;
-        add_sighting(builder, &run_case->key,
-                     (Sighting){team, NULL, round->round,
-                                is_spoiled ? NAN : measurement_time_us(round),
-                                failed ? failure_describe(round) : NULL,
-                                measurement_is(round, STATUS_INVALID)});
+        Launch launch = launch_of_round(builder->run, run_case, round, QUESTION_FLEET);
+        add_sighting(builder, (Sighting){team, launch, round->round});
     }
 }
 
@@ -184,11 +168,10 @@ static GArray *ends_of_group(const RankTimes *times, Grouping grouping, int firs
 }
 
 /* False unless the case ran in groups whose hosts and times are known. */
-static bool add_groups(Builder *builder, const RunCase *run_case)
+static bool add_groups(Builder *builder, Launch launch)
 {
-    const CaseKey *key = &run_case->key;
-    Launch launch = {builder->run, run_case, .time_us = run_case_time_us(run_case)};
-    if (!key->params || param_number(key, "groups") < 2 || launch_failure(&launch) ||
+    const CaseKey *key = &launch.run_case->key;
+    if (!key->params || param_number(key, "groups") < 2 || launch.use == USE_AS_FAULT ||
         !launch_with_ranks(&(CaseSide){&launch, .count = 1}))
         return false;
     g_autoptr(RankTimes) times = rank_times_read(&launch, NULL);
@@ -201,47 +184,27 @@ static bool add_groups(Builder *builder, const RunCase *run_case)
     for (int first = 0; first < (int)times->count; first++) {
         if (grouping_rank(grouping, first) != 0)
             continue;
-        double slowest = 0;
+        launch.time_us = 0;
         for (int i = 0; i < grouping.size; i++)
-            slowest = fmax(slowest, times->times_us[first + i * grouping.stride]);
+            launch.time_us = fmax(launch.time_us, times->times_us[first + i * grouping.stride]);
         g_autoptr(GArray) ends = ends_of_group(times, grouping, first);
         Team *team =
             team_for(builder, (const Endpoint *)(void *)ends->data, ends->len, key->ranks, false);
-        add_sighting(builder, key, (Sighting){team, NULL, NO_VALUE, .time_us = slowest});
+        add_sighting(builder, (Sighting){team, launch, NO_VALUE});
     }
     return true;
 }
 
-/* NULL unless a run of ours was killed or stopped before its end. */
-static const char *describe_stop(const Run *run)
+static void add_job(Builder *builder, Launch launch)
 {
-    if (!g_str_equal(run->state, RUN_OPEN) && !g_str_equal(run->state, RUN_STOPPED))
-        return NULL;
-    guint measured = 0;
-    for (guint i = 0; i < run->cases->len; i++)
-        measured += ((const RunCase *)run->cases->pdata[i])->measurements->len > 0;
-    g_autofree char *text =
-        g_strdup_printf("stopped: it measured %u of its %u cases", measured, run->cases->len);
-    return intern(text);
-}
-
-static void add_job(Builder *builder, const RunCase *run_case, const char *stop)
-{
+    const RunCase *run_case = launch.run_case;
     gpointer ranks = GSIZE_TO_POINTER(run_case->key.ranks + 1);
     Team *team = g_hash_table_lookup(builder->known, ranks);
     if (!team)
         team = team_for(builder, (const Endpoint *)(void *)builder->values->data,
                         builder->values->len, run_case->key.ranks, false);
     g_hash_table_insert(builder->known, ranks, team);
-    const Measurement *failure = launch_failure(&((Launch){builder->run, .run_case = run_case}));
-    bool is_short = run_case->measurements->len < MAX(builder->run->rounds, 1);
-    add_sighting(builder, &run_case->key,
-                 (Sighting){team, NULL, NO_VALUE,
-                            run_case->key.bytes ? run_case_time_us(run_case) : NAN,
-                            failure    ? failure_describe(failure)
-                            : is_short ? stop
-                                       : NULL,
-                            failure && measurement_is(failure, STATUS_INVALID)});
+    add_sighting(builder, (Sighting){team, launch, NO_VALUE});
 }
 
 static void begin_run(Builder *builder, const Run *run)
@@ -267,20 +230,20 @@ static void begin_run(Builder *builder, const Run *run)
 static void add_run(Builder *builder, const SelectedRun *selected, bool unknown_ranks)
 {
     bool by_host = g_str_equal(builder->key, "host");
-    const char *stop = NULL;
     builder->run = NULL;
     for (guint i = 0; i < selected->cases->len; i++) {
         const RunCase *run_case = selected->cases->pdata[i];
         if ((run_case->key.ranks == NO_VALUE) != unknown_ranks)
             continue;
-        if (!builder->run) {
+        if (!builder->run)
             begin_run(builder, selected->run);
-            stop = describe_stop(selected->run);
-        }
-        if (by_host && run_case->key.place)
+        if (by_host && run_case->key.place) {
             add_place(builder, run_case);
-        else if (!by_host || !add_groups(builder, run_case))
-            add_job(builder, run_case, stop);
+            continue;
+        }
+        Launch launch = launch_new(selected->run, run_case, NULL, QUESTION_FLEET);
+        if (!by_host || !add_groups(builder, launch))
+            add_job(builder, launch);
     }
 }
 
@@ -324,10 +287,10 @@ Teams *teams_new(const GPtrArray *runs, const char *key, const Rules *rules)
 const char *sighting_witness(const Sighting *sighting)
 {
     if (sighting->round == NO_VALUE)
-        return sighting->run->id;
+        return sighting->launch.run->id;
     const GPtrArray *hosts = sighting->team->hosts;
     g_autofree char *text =
-        g_strdup_printf("%s %" PRId64 " %s %s", sighting->run->id, sighting->round,
+        g_strdup_printf("%s %" PRId64 " %s %s", sighting->launch.run->id, sighting->round,
                         (char *)hosts->pdata[0], (char *)hosts->pdata[hosts->len - 1]);
     return intern(text);
 }
@@ -341,11 +304,18 @@ guint sightings_end(const FleetCase *fleet_case, guint first)
     return end;
 }
 
+double sighting_time_us(const Sighting *sighting)
+{
+    const Launch *launch = &sighting->launch;
+    bool is_fit = launch_is_used(launch) && launch->use < USE_AS_BOUND;
+    return is_fit && launch->run_case->key.bytes != 0 ? launch->time_us : NAN;
+}
+
 double sightings_time_us(const FleetCase *fleet_case, guint first, guint end)
 {
     g_autoptr(GArray) times = values_new();
     for (guint i = first; i < end; i++)
-        if (!isnan(sighting_at(fleet_case, i)->time_us))
-            values_add(times, sighting_at(fleet_case, i)->time_us);
+        if (!isnan(sighting_time_us(sighting_at(fleet_case, i))))
+            values_add(times, sighting_time_us(sighting_at(fleet_case, i)));
     return median_of_times(values_data(times), times->len);
 }

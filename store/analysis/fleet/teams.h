@@ -2,7 +2,7 @@
  * or devices of one job, of one of its groups, or of one place. It points into the runs. */
 #pragma once
 
-#include "store/analysis/inquiry.h"
+#include "store/analysis/launches/launch.h"
 #include "store/workload/params.h"
 
 typedef struct {
@@ -37,11 +37,8 @@ static inline bool team_is_bad(const Team *team)
 /* One launch's result for a case on a team. Each round at a place is a launch of its own. */
 typedef struct {
     Team *team;
-    const Run *run;
+    Launch launch;
     int64_t round; /* or NO_VALUE for all of the run's */
-    double time_us;
-    const char *failure;
-    bool is_wrong; /* the failure is a wrong result */
 } Sighting;
 
 typedef struct {
@@ -55,7 +52,7 @@ typedef struct {
 typedef struct {
     GPtrArray *teams;
     GPtrArray *cases; /* FleetCase, in key order */
-    size_t disturbed; /* measurements at places, whose times are left out */
+    size_t disturbed; /* sightings, whose times are left out */
 } Teams;
 
 /* `runs` is an array of SelectedRun. */
@@ -69,5 +66,8 @@ const char *sighting_witness(const Sighting *sighting);
 /* Past the last of the case's sightings that have the team of `first`. */
 guint sightings_end(const FleetCase *fleet_case, guint first);
 
-/* The median time of those, or NAN. */
+/* NAN unless it has a time that can show its team to be slow. */
+double sighting_time_us(const Sighting *sighting);
+
+/* The median of those times, or NAN. */
 double sightings_time_us(const FleetCase *fleet_case, guint first, guint end);

@@ -31,7 +31,6 @@ static guint night_of(GHashTable *nights, const Launch *launch)
     return GPOINTER_TO_UINT(g_hash_table_lookup(nights, launch->run));
 }
 
-/* Disturbed launches count only on a machine that is disturbed as a rule. */
 static CaseHistory *case_history_new(History *history, const CaseResult *result, GHashTable *nights)
 {
     CaseHistory *entry = g_new(CaseHistory, 1);
@@ -39,16 +38,11 @@ static CaseHistory *case_history_new(History *history, const CaseResult *result,
                            g_array_new(FALSE, FALSE, sizeof(Shift)), .stopped = NO_NIGHT};
     const Launch *launches = result->candidate.launches;
     const Launch *end = launches + result->candidate.count;
-    size_t disturbed = 0;
-    for (const Launch *launch = launches; launch < end; launch++)
-        disturbed += launch->disturbed;
-    disturbed = 2 * disturbed > result->candidate.count ? 0 : disturbed;
-    history->disturbed += disturbed;
-
     g_autoptr(GArray) logs = values_new();
     for (const Launch *launch = launches; result->key.bytes != 0 && launch < end; launch++) {
         guint night = night_of(nights, launch);
-        if (launch_is_timed(launch) && !(disturbed && launch->disturbed))
+        history->left_out += launch->left_out != NOT_LEFT_OUT;
+        if (launch_is_timed(launch))
             values_add(logs, log(launch->time_us));
         if (logs->len && (launch + 1 == end || night_of(nights, launch + 1) != night)) {
             g_array_append_vals(entry->times, &(NightTime){night, values_median(logs), NAN}, 1);
@@ -84,22 +78,32 @@ static bool is_overdue(const History *history, const CaseHistory *entry, guint l
     return gap < OVERDUE_GAPS || history->nights->len - 1 - last > OVERDUE_GAPS * gap;
 }
 
-static void note_ending(const History *history, CaseHistory *entry, GHashTable *nights,
+static void note_fault(History *history, const Launch *launch)
+{
+    const Launch **known =
+        launch->state == LAUNCH_WRONG ? &history->was_wrong : &history->had_failed;
+    if (launch->use == USE_AS_FAULT && (!*known || (*known)->run->started < launch->run->started))
+        *known = launch;
+}
+
+static void note_ending(History *history, CaseHistory *entry, GHashTable *nights,
                         int64_t newest_sweep)
 {
     const CaseSide *side = &entry->result->candidate;
-    const Launch *end = side->launches + side->count;
-    const Launch *first = end - 1;
-    guint last = night_of(nights, first);
-    while (first > side->launches && night_of(nights, first - 1) == last)
-        first--;
-    const Measurement *failure = launches_find_failure(first, (size_t)(end - first));
+    CaseSide newest = {side->launches + side->count - 1, .count = 1};
+    guint last = night_of(nights, newest.launches);
+    for (; newest.count < side->count && night_of(nights, newest.launches - 1) == last;
+         newest.count++)
+        newest.launches--;
     bool is_current = night_first_run(history->nights, last)->started >= newest_sweep ||
                       !is_overdue(history, entry, last);
-    if (is_current && failure)
-        entry->reason = failure_describe(failure);
-    if (entry->reason || entry->times->len == 0 ||
-        (is_current && launch_succeeded(end[-1].run_case)))
+    for (size_t i = 0; i < side->count - (is_current ? newest.count : 0); i++)
+        note_fault(history, &side->launches[i]);
+    const Launch *failure = is_current ? side_find(&newest, USE_AS_FAULT) : NULL;
+    const Launch *unfit = is_current ? side_find_unfit(&newest) : NULL;
+    entry->reason = failure ? launch_reason(failure) : NULL;
+    history->unfit = unfit ? unfit : history->unfit;
+    if (failure || unfit || entry->times->len == 0 || (is_current && side_find(&newest, USE_TIME)))
         return;
     guint timed = time_at(entry, entry->times->len - 1)->night;
     if (night_first_run(history->nights, timed)->started >= newest_sweep)

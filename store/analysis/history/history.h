@@ -68,8 +68,11 @@ typedef struct {
     GPtrArray *cases;   /* CaseHistory, the worst first */
     GPtrArray *changes; /* Change: slower ones that stand, the firm first; each kind newest first */
     size_t counts[CASE_COUNT];
-    size_t disturbed;  /* launches of a case that were left out */
-    double detectable; /* the median over the cases; NAN if none has two times */
+    size_t left_out;          /* launches of a case, for being unfit */
+    const Launch *unfit;      /* one that leaves a case's newest night unjudged; or NULL */
+    const Launch *was_wrong;  /* the newest wrong result before its case's last night; or NULL */
+    const Launch *had_failed; /* likewise, the newest crash or hang */
+    double detectable;        /* the median over the cases; NAN if none has two times */
 
     /* double, for each night: the geometric mean over the cases of their newest time so far over
      * their first fitted one. NAN until there is one. */

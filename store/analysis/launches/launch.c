@@ -4,22 +4,11 @@
 
 #include <math.h>
 
-const Measurement *launches_find_failure(const Launch *launches, size_t count)
+const char *run_hosts(const Run *run)
 {
-    const Measurement *failure = NULL;
-    for (size_t i = 0; i < count; i++) {
-        bool mended = false;
-        for (guint j = launches[i].run_case->measurements->len; j-- > 0;) {
-            const Measurement *measurement = run_case_at(launches[i].run_case, j);
-            if (measurement_is(measurement, STATUS_OK))
-                mended = true;
-            else if (measurement_is(measurement, STATUS_INVALID))
-                return measurement;
-            else if (!mended && !measurement_is(measurement, STATUS_UNSUPPORTED))
-                failure = measurement;
-        }
-    }
-    return failure;
+    g_autoptr(GPtrArray) hosts = query_values(run, NULL, "host");
+    g_autofree char *text = texts_join(hosts, ", ");
+    return hosts->len ? intern(text) : NULL;
 }
 
 /* The mean over the ok rounds of the greatest that any host reported, by `weigh`. */
@@ -55,9 +44,64 @@ static double weigh_number(const char *text)
     return g_ascii_strtod(text, NULL);
 }
 
-bool launch_was_disturbed(const Launch *launch)
+/* From the rounds that are `first` to before `end`. */
+static LaunchState state_of_rounds(Launch *launch, const Measurement *first, const Measurement *end)
 {
-    return mean_of_event(launch, FACT_DISTURBED, weigh_presence) >= 0.5;
+    LaunchState state = LAUNCH_UNFINISHED;
+    for (const Measurement *round = first; round < end && state != LAUNCH_WRONG; round++) {
+        LaunchState own = measurement_is(round, STATUS_OK)            ? LAUNCH_OK
+                          : measurement_is(round, STATUS_INVALID)     ? LAUNCH_WRONG
+                          : measurement_is(round, STATUS_UNSUPPORTED) ? LAUNCH_UNSUPPORTED
+                                                                      : LAUNCH_FAILED;
+        if (own != state && (own != LAUNCH_UNSUPPORTED || round == first)) {
+            state = own;
+            launch->cause = own == LAUNCH_OK ? NULL : round;
+        }
+    }
+    return state;
+}
+
+/* A fault outranks a doubt about the time, which is then dropped. */
+static Launch with_state(Launch launch, LaunchState state, bool is_disturbed, Question question)
+{
+    LaunchState doubt = launch.run->shared_gpu ? LAUNCH_SHARED_GPU
+                        : is_disturbed         ? LAUNCH_DISTURBED
+                                               : LAUNCH_OK;
+    launch.state = state == LAUNCH_OK ? doubt : state;
+    launch.use = treatment_of(question)->uses[launch.state];
+    if (launch.use == USE_NOTHING || (doubt != LAUNCH_OK && state != LAUNCH_OK))
+        launch.time_us = NAN;
+    return launch;
+}
+
+Launch launch_new(const Run *run, const RunCase *run_case, const char *hosts, Question question)
+{
+    Launch launch = {run, run_case, hosts, .time_us = run_case_time_us(run_case)};
+    guint rounds = run_case->measurements->len;
+    const Measurement *first = rounds ? run_case_at(run_case, 0) : NULL;
+    LaunchState state = state_of_rounds(&launch, first, first ? first + rounds : NULL);
+    if (state == LAUNCH_OK && rounds < run->rounds &&
+        (g_str_equal(run->state, RUN_OPEN) || g_str_equal(run->state, RUN_STOPPED)))
+        state = LAUNCH_UNFINISHED;
+    return with_state(launch, state, mean_of_event(&launch, FACT_DISTURBED, weigh_presence) >= 0.5,
+                      question);
+}
+
+Launch launch_of_round(const Run *run, const RunCase *run_case, const Measurement *round,
+                       Question question)
+{
+    Launch launch = {run, run_case, .time_us = measurement_time_us(round)};
+    g_autoptr(GPtrArray) facts = launch_disturbances(&launch);
+    bool is_disturbed = false;
+    for (guint i = 0; i < facts->len; i++)
+        is_disturbed |= ((const Fact *)facts->pdata[i])->round == round->round;
+    LaunchState state = state_of_rounds(&launch, round, round + 1);
+    return with_state(launch, state, is_disturbed, question);
+}
+
+GPtrArray *launch_disturbances(const Launch *launch)
+{
+    return run_facts_named(launch->run, launch->run_case, FACT_DISTURBED);
 }
 
 double launch_load_of_others(const Launch *launch)
@@ -66,11 +110,43 @@ double launch_load_of_others(const Launch *launch)
            mean_of_event(launch, FACT_OTHERS_GPU, weigh_number);
 }
 
-const char *failure_describe(const Measurement *measurement)
+const char *launch_reason(const Launch *launch)
 {
-    g_autofree char *text = g_strconcat(measurement->status, measurement->reason ? ": " : NULL,
-                                        measurement->reason, NULL);
-    return text_intern(text);
+    static const char *const reasons[LAUNCH_STATE_COUNT] = {
+        [LAUNCH_DISTURBED] = "other processes disturbed it",
+        [LAUNCH_SHARED_GPU] = "ranks shared a GPU",
+        [LAUNCH_UNFINISHED] = "planned, but the run ended first",
+    };
+    const Measurement *cause = launch->cause;
+    g_autofree char *text =
+        cause ? g_strconcat(cause->status, cause->reason ? ": " : NULL, cause->reason, NULL) : NULL;
+    return text_intern(cause ? text : reasons[launch->state]);
+}
+
+const Launch *side_find(const CaseSide *side, Use use)
+{
+    const Launch *found = NULL;
+    each_launch(launch, side)
+        if (launch->use == use && !(found && found->state == LAUNCH_WRONG))
+            found = launch;
+    return found;
+}
+
+const Launch *side_find_unfit(const CaseSide *side)
+{
+    const Launch *unfit = side_find(side, USE_AFTER_RERUN);
+    if (unfit || side_find(side, USE_TIME))
+        return unfit;
+    unfit = side_find(side, USE_AS_BOUND);
+    return unfit ? unfit : side_find(side, USE_FOR_SHOW);
+}
+
+const Launch *side_newest(const CaseSide *side)
+{
+    for (size_t i = side->count; i-- > 0;)
+        if (launch_is_timed(&side->launches[i]))
+            return &side->launches[i];
+    return NULL;
 }
 
 bool case_is_whole_job(const CaseKey *key)

@@ -60,15 +60,16 @@ static void matches_add(Matches *matches, const CaseKey *key, int side, Launch l
     g_array_append_val(launches, launch);
 }
 
-static void add_side(Matches *matches, int side, const GPtrArray *runs, const Rules *rules)
+static void add_side(Matches *matches, int side, const GPtrArray *runs, const Rules *rules,
+                     Question question)
 {
     for (guint i = 0; i < runs->len; i++) {
         const SelectedRun *selected = runs->pdata[i];
+        const char *hosts = run_hosts(selected->run);
         for (guint j = 0; j < selected->cases->len; j++) {
             const RunCase *run_case = selected->cases->pdata[j];
             CaseKey key = rules_mask(rules, &run_case->key);
-            matches_add(matches, &key, side,
-                        (Launch){.run = selected->run, .run_case = run_case, .time_us = NAN});
+            matches_add(matches, &key, side, launch_new(selected->run, run_case, hosts, question));
         }
     }
 }
@@ -263,11 +264,11 @@ static void list_runs(Side *side, const GPtrArray *runs)
 }
 
 Comparison *match_cases(const GPtrArray *baseline, const GPtrArray *candidate, const Rules *rules,
-                        GError **error)
+                        Question question, GError **error)
 {
     g_auto(Matches) matches = matches_new();
-    add_side(&matches, BASELINE, baseline, rules);
-    add_side(&matches, CANDIDATE, candidate, rules);
+    add_side(&matches, BASELINE, baseline, rules, question);
+    add_side(&matches, CANDIDATE, candidate, rules, question);
     Parts trusted = match_unknown_parts(matches.all);
     sort_matches(matches.all);
 

@@ -7,4 +7,4 @@
 /* A Comparison with its runs, cases and launches, but no times, verdicts or names. Each side is an
  * array of SelectedRun, by start time. It fails if --ignore leaves it unclear what to match. */
 Comparison *match_cases(const GPtrArray *baseline, const GPtrArray *candidate, const Rules *rules,
-                        GError **error);
+                        Question question, GError **error);

@@ -1,5 +1,5 @@
 #include "store/analysis/launches/reduce.h"
-#include "store/analysis/launches/launch.h"
+
 #include "store/base/statistics.h"
 
 #include <math.h>
@@ -10,10 +10,6 @@
 /* Sides are disturbed alike while the greater load is under this many times the lesser. */
 #define ALIKE_LOAD_RATIO 1.4
 
-#define each_launch(launch, side)                                                                  \
-    for (Launch * (launch) = (side)->launches; (launch) < (side)->launches + (side)->count;        \
-         (launch)++)
-
 static bool side_lacks_median(const CaseSide *side)
 {
     each_launch(launch, side)
@@ -22,43 +18,46 @@ static bool side_lacks_median(const CaseSide *side)
     return false;
 }
 
-static size_t count_disturbed(const CaseSide *side)
-{
-    size_t count = 0;
-    each_launch(launch, side)
-        count += launch->disturbed;
-    return count;
-}
-
 /* Adds the load of other processes on each disturbed launch to `loads`. */
-static void time_launches(CaseSide *side, Statistic statistic, GArray *loads)
+static bool find_disturbed(const CaseSide *side, GArray *loads)
 {
-    each_launch(launch, side) {
-        launch->time_us = launch_time_us(launch->run_case, statistic);
-        launch->disturbed = launch_is_used(launch) && launch_was_disturbed(launch);
-        side->used += launch_is_used(launch);
-        if (launch->disturbed)
+    guint before = loads->len;
+    each_launch(launch, side)
+        if (launch->state == LAUNCH_DISTURBED)
             values_add(loads, launch_load_of_others(launch));
-    }
+    return loads->len > before;
 }
 
 static bool is_usually_disturbed(const CaseSide *side)
 {
-    return side->used >= LAUNCHES_FOR_A_FIRM_VERDICT && 2 * count_disturbed(side) > side->used;
+    size_t timed = 0;
+    size_t disturbed = 0;
+    each_launch(launch, side) {
+        timed += launch_is_used(launch);
+        disturbed += launch->state == LAUNCH_DISTURBED;
+    }
+    return timed >= LAUNCHES_FOR_A_FIRM_VERDICT && 2 * disturbed > timed;
 }
 
-/* A side that has nothing else keeps them, for the reader to see. */
-static void leave_out_disturbed(CaseResult *result, CaseSide *side)
+static Use worth_of(const Launch *launch)
 {
-    if (side->used && count_disturbed(side) == side->used) {
-        result->rerun = RERUN_DISTURBED;
-        return;
+    return launch->use < USE_AS_BOUND ? USE_TIME : launch->use;
+}
+
+/* Only the fittest launches count. On a machine that is always shared, the disturbed are as fit as
+ * any. */
+static void leave_out_unfit(CaseSide *side, bool is_always_shared)
+{
+    side->use = USE_NOTHING;
+    each_launch(launch, side) {
+        launch->use = is_always_shared && launch->use == USE_AS_BOUND ? USE_TIME : launch->use;
+        side->use = launch_is_used(launch) ? MIN(side->use, worth_of(launch)) : side->use;
     }
-    each_launch(launch, side)
-        if (launch->disturbed) {
-            launch->left_out = LEFT_OUT_DISTURBED;
-            side->used--;
-        }
+    each_launch(launch, side) {
+        if (launch_is_used(launch) && worth_of(launch) > side->use)
+            launch->left_out = LEFT_OUT_UNFIT;
+        side->used += launch_is_used(launch);
+    }
 }
 
 /* `lags` maps each Run to the log ratios of its times to their cases' medians. */
@@ -110,26 +109,40 @@ static void average_launches(CaseSide *side)
 {
     double sum = 0;
     double reference = NAN; /* so that one launch, or equal ones, give their time exactly */
+    side->fastest_us = side->slowest_us = NAN;
     each_launch(launch, side) {
-        if (launch->time_us == 0)
-            side->time_us = 0;
+        side->time_us = launch->time_us == 0 ? 0 : side->time_us;
         if (!launch_is_used(launch))
             continue;
-        if (isnan(reference))
-            reference = launch->time_us;
+        reference = isnan(reference) ? launch->time_us : reference;
         sum += log(launch->time_us / reference);
+        side->fastest_us = fmin(side->fastest_us, launch->time_us);
+        side->slowest_us = fmax(side->slowest_us, launch->time_us);
     }
     if (side->used)
         side->time_us = reference * exp(sum / (double)side->used);
 }
 
-static void reduce_side(Comparison *comparison, size_t side_offset, Reduction reduction)
+static void take_means(CaseSide *side)
+{
+    each_launch(launch, side)
+        if (!isnan(launch->time_us))
+            launch->time_us = launch_time_us(launch->run_case, STATISTIC_MEAN);
+}
+
+void side_use_means(CaseSide *side)
+{
+    take_means(side);
+    average_launches(side);
+}
+
+static void reduce_side(Comparison *comparison, size_t side_offset, bool drops_slow)
 {
     g_autoptr(GHashTable) lags =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     for (guint i = 0; i < comparison->cases->len; i++) {
         const CaseSide *side = G_STRUCT_MEMBER_P(comparison_case(comparison, i), side_offset);
-        if (side->used > 1 && reduction == REDUCE_TYPICAL)
+        if (side->used > 1 && drops_slow)
             add_lags(side, lags);
     }
     GHashTableIter runs;
@@ -138,13 +151,13 @@ static void reduce_side(Comparison *comparison, size_t side_offset, Reduction re
         sort_values(values_data(own), ((const GArray *)own)->len);
     for (guint i = 0; i < comparison->cases->len; i++) {
         CaseSide *side = G_STRUCT_MEMBER_P(comparison_case(comparison, i), side_offset);
-        if (side->used > 1 && reduction == REDUCE_TYPICAL)
+        if (side->used > 1 && drops_slow)
             leave_out_slowest(side, lags);
         average_launches(side);
     }
 }
 
-void reduce_launches(Comparison *comparison, Reduction reduction)
+void reduce_launches(Comparison *comparison, Question question)
 {
     g_autoptr(GArray) baseline_loads = values_new();
     g_autoptr(GArray) candidate_loads = values_new();
@@ -152,21 +165,23 @@ void reduce_launches(Comparison *comparison, Reduction reduction)
         CaseResult *result = comparison_case(comparison, i);
         result->uses_means =
             side_lacks_median(&result->baseline) || side_lacks_median(&result->candidate);
-        time_launches(&result->baseline, case_statistic(result), baseline_loads);
-        time_launches(&result->candidate, case_statistic(result), candidate_loads);
+        if (result->uses_means) {
+            take_means(&result->baseline);
+            take_means(&result->candidate);
+        }
+        result->disturbed = find_disturbed(&result->baseline, baseline_loads);
+        result->disturbed |= find_disturbed(&result->candidate, candidate_loads);
     }
     bool alike = fabs(log(values_median(baseline_loads) / values_median(candidate_loads))) <
                  log(ALIKE_LOAD_RATIO);
     for (guint i = 0; i < comparison->cases->len; i++) {
         CaseResult *result = comparison_case(comparison, i);
-        result->disturbed =
-            count_disturbed(&result->baseline) || count_disturbed(&result->candidate);
-        if (reduction == REDUCE_ALL || (alike && is_usually_disturbed(&result->baseline) &&
-                                        is_usually_disturbed(&result->candidate)))
-            continue;
-        leave_out_disturbed(result, &result->baseline);
-        leave_out_disturbed(result, &result->candidate);
+        bool is_always_shared =
+            is_usually_disturbed(&result->candidate) &&
+            (question == QUESTION_HISTORY || (alike && is_usually_disturbed(&result->baseline)));
+        leave_out_unfit(&result->baseline, is_always_shared);
+        leave_out_unfit(&result->candidate, is_always_shared);
     }
-    reduce_side(comparison, offsetof(CaseResult, baseline), reduction);
-    reduce_side(comparison, offsetof(CaseResult, candidate), reduction);
+    reduce_side(comparison, offsetof(CaseResult, baseline), treatment_of(question)->drops_slow);
+    reduce_side(comparison, offsetof(CaseResult, candidate), treatment_of(question)->drops_slow);
 }

@@ -8,9 +8,8 @@
 
 #define LAUNCHES_FOR_A_FIRM_VERDICT 3
 
-typedef enum {
-    REDUCE_TYPICAL, /* leave out launches that were disturbed, or slow as a whole */
-    REDUCE_ALL,     /* for a history or a fleet, where those are what is looked for */
-} Reduction;
+/* Chooses the launches that count on each side, and averages them. */
+void reduce_launches(Comparison *comparison, Question question);
 
-void reduce_launches(Comparison *comparison, Reduction reduction);
+/* For a side that meets one which has no medians. */
+void side_use_means(CaseSide *side);

@@ -45,9 +45,9 @@ bool selected_runs_check_dated(const GPtrArray *runs, const char *option, GError
     return true;
 }
 
-Selection *selection_load(const char *const *paths, InputHints hints, GError **error)
+Selection *selection_load(const char *const *paths, const Inquiry *inquiry, GError **error)
 {
-    Dataset *dataset = input_read(paths, &(InputPlan){.hints = hints}, error);
+    Dataset *dataset = input_read(paths, &(InputPlan){.hints = inquiry->hints}, error);
     if (!dataset)
         return NULL;
 
@@ -59,7 +59,10 @@ Selection *selection_load(const char *const *paths, InputHints hints, GError **e
         .dataset = dataset,
         .name = text_list(names, MAX_PATHS_NAMED),
         .runs = selected_runs_new(),
+        .skipped = skipped_describe(dataset->skipped),
     };
+    if (treatment_of(inquiry->question)->uses[LAUNCH_LOST] == USE_AFTER_RERUN)
+        selection->lost = skipped_find_lost(dataset->skipped);
     return selection;
 }
 
@@ -111,5 +114,6 @@ void selection_free(Selection *selection)
     g_ptr_array_unref(selection->runs);
     dataset_free(selection->dataset);
     g_free(selection->name);
+    g_free(selection->skipped);
     g_free(selection);
 }

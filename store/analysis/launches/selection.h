@@ -2,7 +2,7 @@
  * else in this folder only points into one. */
 #pragma once
 
-#include "store/analysis/inquiry.h"
+#include "store/analysis/launches/states.h"
 
 /* A run with at least one chosen case. */
 typedef struct {
@@ -11,13 +11,15 @@ typedef struct {
 } SelectedRun;
 
 typedef struct {
-    Dataset *dataset; /* its warnings are for the program to print */
-    char *name;       /* its paths, for messages */
-    GPtrArray *runs;  /* SelectedRun, by start time, undated ones first */
+    Dataset *dataset;         /* its warnings are for the program to print */
+    char *name;               /* its paths, for messages */
+    GPtrArray *runs;          /* SelectedRun, by start time, undated ones first */
+    char *skipped;            /* "2 files: ...", of those that gave no run; or NULL */
+    const SkippedInput *lost; /* the first of them that keeps the answer from passing; or NULL */
 } Selection;
 
 /* Merges `paths`, which end with NULL, and leaves `runs` empty. */
-Selection *selection_load(const char *const *paths, InputHints hints, GError **error);
+Selection *selection_load(const char *const *paths, const Inquiry *inquiry, GError **error);
 void selection_free(Selection *selection);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Selection, selection_free)
 

@@ -56,11 +56,11 @@ static bool explain_disturbed_side(Comparison *comparison, size_t side_offset,
         const CaseSide *side = G_STRUCT_MEMBER_P(result, side_offset);
         guint before = loads->len;
         for (const Launch *each = side->launches; each < side->launches + side->count; each++) {
-            if (!each->disturbed)
+            if (each->state != LAUNCH_DISTURBED)
                 continue;
-            add_facts(disturbances, each, FACT_DISTURBED);
+            g_ptr_array_extend_and_steal(disturbances, launch_disturbances(each));
             values_add(loads, launch_load_of_others(each));
-            any_left_out |= each->left_out == LEFT_OUT_DISTURBED;
+            any_left_out |= each->left_out == LEFT_OUT_UNFIT;
             any_unfit |= result->rerun == RERUN_DISTURBED && !each->left_out;
         }
         cases += loads->len > before;

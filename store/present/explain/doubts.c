@@ -109,19 +109,6 @@ static void doubt_matching(Comparison *comparison)
                      comparison->cases->len, compared == 1 ? "was" : "were");
 }
 
-/* The slowest used launch's time over the fastest's. */
-static double span_of(const CaseSide *side)
-{
-    double least = NAN;
-    double most = NAN;
-    for (const Launch *each = side->launches; each < side->launches + side->count; each++)
-        if (launch_is_used(each)) {
-            least = fmin(least, each->time_us);
-            most = fmax(most, each->time_us);
-        }
-    return most / least;
-}
-
 static void doubt_launches(Comparison *comparison, size_t side_offset, const char *side_name)
 {
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
@@ -137,7 +124,7 @@ static void doubt_launches(Comparison *comparison, size_t side_offset, const cha
                 was_outvoted = was_outvoted || side->used > 1;
             }
         if (side->used == 2 || (side->is_split && side->used > 2))
-            values_add(spans, span_of(side));
+            values_add(spans, side->slowest_us / side->fastest_us);
     }
 
     texts_sort_unique(runs);
@@ -199,7 +186,7 @@ static void doubt_wholeness(Comparison *comparison, const Side *side, const char
         findings_add(comparison->findings, FINDING_WARNING,
                      "Both inputs hold %u of the launches, which count%s only in the %s.",
                      side->shared_runs, side->shared_runs == 1 ? "s" : "", side_name);
-    findings_add_skipped(comparison->findings, side->skipped);
+    findings_add_skipped(comparison->findings, side->input);
 }
 
 static void doubt_order(Comparison *comparison)

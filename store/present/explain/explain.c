@@ -111,8 +111,6 @@ static void append_rerun(GString *text, const Comparison *comparison)
 {
     const size_t *reruns = comparison->reruns;
     size_t total = comparison->cases->len;
-    const SkippedInput *lost = skipped_find_lost(comparison->candidate.skipped);
-    lost = lost ? lost : skipped_find_lost(comparison->baseline.skipped);
     if (reruns[RERUN_DISTURBED]) {
         g_string_append(text, "other processes disturbed ");
         append_share(text, reruns[RERUN_DISTURBED], total);
@@ -127,8 +125,12 @@ static void append_rerun(GString *text, const Comparison *comparison)
         g_string_append(text, "the launches of a side disagree, and by some of them ");
         append_share(text, reruns[RERUN_SPLIT], total);
         g_string_append_printf(text, " %s slower", verb_be(reruns[RERUN_SPLIT]));
-    } else if (lost) {
-        g_string_append_printf(text, "a launch may be lost: '%s' is %s", lost->path, lost->why);
+    } else if (reruns[RERUN_UNFINISHED]) {
+        g_string_append(text, "a launch of the candidate ended before it had finished ");
+        append_share(text, reruns[RERUN_UNFINISHED], total);
+    } else {
+        g_autofree char *lost = lost_describe(comparison_lost(comparison));
+        g_string_append(text, lost);
     }
 }
 

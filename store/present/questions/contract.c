@@ -35,7 +35,7 @@ static void describe(const Analysis *analysis, Answer *answer)
 {
     const Expectation *expectation = answer->result;
     const Requirement *requirement = expectation->requirement;
-    answer->outcome = expectation_outcome(expectation, analysis->gate);
+    answer->outcome = expectation_outcome(expectation, analysis);
     answer->title = g_strdup(requirement->text);
     answer->headline = headline_of(expectation);
     g_autofree char *hosts = text_list(expectation->hosts, MAX_NAMED);

@@ -29,11 +29,11 @@ static void add_evidence(Answer *answer, const Fleet *fleet)
         add_list(answer, fleet->unjudged, "Too few teams had the same hardware and cases to judge",
                  ".");
     if (fleet->all->disturbed)
-        findings_add(answer->findings, FINDING_WARNING,
-                     "%zu measurement%s inside hosts had to wait for a core, so only %s checked, "
-                     "and not the time.",
-                     fleet->all->disturbed, text_plural((int64_t)fleet->all->disturbed),
-                     fleet->all->disturbed == 1 ? "its result is" : "their results are");
+        findings_add(
+            answer->findings, FINDING_WARNING,
+            "Other processes disturbed %zu measurement%s, so only %s checked, and not the time.",
+            fleet->all->disturbed, text_plural((int64_t)fleet->all->disturbed),
+            fleet->all->disturbed == 1 ? "its result is" : "their results are");
     size_t impossible = fleet->judgement.impossible;
     if (impossible)
         findings_add(answer->findings, FINDING_WARNING,
@@ -66,7 +66,7 @@ static void add_sheet(Answer *answer, const Fleet *fleet)
     }
 }
 
-static void add_tests(Answer *answer, const Fleet *fleet, const Analysis *analysis)
+static void add_tests(Answer *answer, const Fleet *fleet)
 {
     TestState bad = outcome_exit_status(answer->outcome) ? TEST_FAILED : TEST_SKIPPED;
     for (guint i = 0; i < fleet->blame.suspects->len; i++) {
@@ -94,10 +94,9 @@ static void add_tests(Answer *answer, const Fleet *fleet, const Analysis *analys
                                                  isnan(member->ratio) ? TEST_SKIPPED : TEST_PASSED,
                                                  NULL, ratio_format(member->ratio)});
     }
-    const SkippedInput *lost = skipped_find_lost(analysis_skipped(analysis));
-    if (lost || fleet->is_unfinished)
-        answer_add_test(answer, (TestResult){g_strdup(lost ? lost->path : "the scan"), bad, "rerun",
-                                             g_strdup(lost ? lost->why : "unfinished")});
+    if (fleet->is_unfinished)
+        answer_add_test(answer,
+                        (TestResult){g_strdup("the scan"), bad, "rerun", g_strdup("unfinished")});
 }
 
 static void describe(const Analysis *analysis, Answer *answer)
@@ -119,7 +118,7 @@ static void describe(const Analysis *analysis, Answer *answer)
     fleet_advise(fleet, answer->findings);
     add_evidence(answer, fleet);
     add_sheet(answer, fleet);
-    add_tests(answer, fleet, analysis);
+    add_tests(answer, fleet);
 }
 
 static json_t *suspect_to_json(const Fleet *fleet, const Suspect *suspect)

@@ -49,10 +49,12 @@ static void add_evidence(Answer *answer, const History *history)
                      "must be larger.%s",
                      least,
                      nights < TREND_MIN_NIGHTS ? " With so few nights the noise is assumed." : "");
-    if (history->disturbed)
-        findings_add(answer->findings, FINDING_WARNING,
-                     "Other processes disturbed %zu of the times, which were left out.",
-                     history->disturbed);
+    if (history->left_out)
+        findings_add(
+            answer->findings, FINDING_WARNING,
+            "%zu of the times were left out, since other processes disturbed them or ranks "
+            "shared a GPU.",
+            history->left_out);
     if (history->counts[CASE_SUSPECT])
         findings_add(answer->findings, FINDING_NEXT_STEP,
                      "One launch can be slow as a whole. Run again, over an hour after the last: "
@@ -107,10 +109,38 @@ static void add_cases(Answer *answer, const History *history, Gate gate)
     }
 }
 
+/* "2026-03-01 (all_reduce 8 MiB: timeout)". */
+static char *launch_describe(const Launch *launch)
+{
+    g_autofree char *date = date_format(launch->run->started, DATE_ONLY);
+    g_autofree char *name = case_key_describe(&launch->run_case->key);
+    return g_strdup_printf("%s (%s: %s)", date, name, launch_reason(launch));
+}
+
+static void add_troubles(Answer *answer, const History *history, const Analysis *analysis)
+{
+    g_autofree char *wrong = history->was_wrong ? launch_describe(history->was_wrong) : NULL;
+    g_autofree char *failed = history->had_failed ? launch_describe(history->had_failed) : NULL;
+    g_autofree char *unfit = history->unfit ? launch_describe(history->unfit) : NULL;
+    if (wrong) {
+        g_autofree char *headline = answer->headline;
+        answer->headline = g_strdup_printf("%s Results were wrong on %s.", headline, wrong);
+        findings_add(answer->findings, FINDING_NEXT_STEP,
+                     "Wrong results that come and go point to faulty hardware or a faulty library. "
+                     "Once that is mended, start after that night with --since.");
+    }
+    if (failed)
+        findings_add(answer->findings, FINDING_WARNING, "An earlier launch failed, last on %s.",
+                     failed);
+    if (unfit)
+        answer_add_gap(answer, analysis, "the newest night",
+                       g_strconcat("The newest night cannot be judged: ", unfit, NULL));
+}
+
 static void describe(const Analysis *analysis, Answer *answer)
 {
     const History *history = answer->result;
-    answer->outcome = history_outcome(history, analysis->gate);
+    answer->outcome = history_outcome(history, analysis);
     answer->within = history->view->source->within;
     answer->title = g_strjoin(", ", "history", answer->within, NULL);
     answer->headline = history_headline(history);
@@ -121,6 +151,7 @@ static void describe(const Analysis *analysis, Answer *answer)
     add_changes(answer, history);
     add_evidence(answer, history);
     add_cases(answer, history, analysis->gate);
+    add_troubles(answer, history, analysis);
 }
 
 static int64_t start_of(const History *history, guint night)

@@ -253,11 +253,11 @@ static void add_ranges(Answer *answer, const Ranking *ranking)
     }
 }
 
-static void describe(const Analysis *analysis G_GNUC_UNUSED, Answer *answer)
+static void describe(const Analysis *analysis, Answer *answer)
 {
     const Ranking *ranking = answer->result;
     g_autoptr(GPtrArray) best = contest_best(ranking->overall);
-    answer->outcome = ranking_outcome(ranking);
+    answer->outcome = ranking_outcome(ranking, analysis);
     answer->word = best->len > 1 ? "TIE" : "BEST";
     answer->title = g_strdup(ranking->within ? ranking->within : ranking->key);
     answer->within = ranking->within;
@@ -267,8 +267,13 @@ static void describe(const Analysis *analysis G_GNUC_UNUSED, Answer *answer)
     add_evidence(answer, ranking);
     add_order(answer, ranking);
     add_ranges(answer, ranking);
-    answer_add_test(answer, (TestResult){g_strconcat("best ", ranking->key, NULL), TEST_PASSED,
-                                         "best", g_strdup(answer->headline)});
+    TestState state = outcome_exit_status(answer->outcome) ? TEST_FAILED : TEST_PASSED;
+    answer_add_test(answer, (TestResult){g_strconcat("best ", ranking->key, NULL), state, "best",
+                                         g_strdup(answer->headline)});
+    if (ranking->unfit && ranking->unfit->state != LAUNCH_DISTURBED)
+        answer_add_gap(answer, analysis, run_title(ranking->unfit->run),
+                       g_strdup_printf("Launch %s is unfit (%s)", run_title(ranking->unfit->run),
+                                       launch_reason(ranking->unfit)));
 }
 
 static json_t *value_to_json(const Ranking *ranking, const char *value)

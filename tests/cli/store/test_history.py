@@ -169,7 +169,19 @@ def test_disturbed_nights_are_left_out():
     launches = nights(lambda night, key: 1 + (night > 17), 20)
     for launch in launches[18:]:
         launch.each_round = {"disturbed": "cpu"}
-    assert "disturbed 16" in findings(follow(launches, status=0), "warning")
+    history = follow(launches, status=3)
+    assert history["changes"] == [] and "newest night cannot be judged" in history["headline"]
+    launches += nights(lambda night, key: 1, 21)[20:]
+    assert "16 of the times were left out" in findings(follow(launches, status=0), "warning")
+
+
+@pytest.mark.parametrize(("status", "outcome"), [("invalid", "WARN"), ("timeout", "PASS")])
+def test_an_earlier_night_that_went_wrong_is_named(status, outcome):
+    launches = nights(lambda night, key: 1, 20)
+    launches[10].cases[KEYS[0]] = [status]
+    history = follow(launches, status=0)
+    told = history["headline"] if outcome == "WARN" else findings(history, "warning")
+    assert history["outcome"] == outcome and "2026-01-11" in told and status in told
 
 
 def test_few_nights_prove_nothing():

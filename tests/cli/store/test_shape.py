@@ -56,6 +56,18 @@ def test_only_commands_parse_options():
     assert {folder for top, folder in users if top == "store"} == {"base", "commands"}
 
 
+def test_only_launches_decides_what_a_launch_is_worth():
+    asking = ("store/analysis", "store/present", "report")
+    readers = {
+        str(path)
+        for path, text in sources()
+        if str(path).startswith(asking)
+        and "launches" not in path.parts
+        and re.search(r"FACT_DISTURBED|FACT_OTHERS|->shared_gpu|is_lost|skipped_find", text)
+    }
+    assert readers == {"report/pages/environment.c"}  # It lists each run as it is stored.
+
+
 def test_the_map_has_every_folder():
     text = (SOURCE / "docs/development.md").read_text()
     folders = {path.parent.name for path, _ in sources()}
