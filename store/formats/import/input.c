@@ -1,5 +1,6 @@
 #include "store/formats/import/input.h"
 
+#include "store/base/file_io.h"
 #include "store/base/output_file.h"
 #include "store/file/store_file.h"
 #include "store/formats/import/folder.h"
@@ -11,6 +12,9 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <unistd.h>
+
+#define DANGLING "a link to nothing"
+#define VOID "no results"
 
 static Dataset *read_store(const char *path, const InputPlan *plan, GError **error)
 {
@@ -138,11 +142,59 @@ Dataset *input_read_file(const char *path, const InputPlan *plan, GError **error
     return g_steal_pointer(&dataset);
 }
 
-/* A job that said nothing on stderr leaves an empty file too. */
-static bool is_error_stream(const char *path)
+static size_t read_head(const char *path, char *head, size_t size)
 {
-    return g_regex_match_simple("[._-](std)?err(or)?(\\.(log|txt))?$|\\.e\\d+$", path, G_REGEX_RAW,
-                                0);
+    int descriptor = open_plain_file(path, O_RDONLY);
+    ssize_t got = descriptor < 0 ? 0 : read(descriptor, head, size);
+    if (descriptor >= 0)
+        close(descriptor);
+    return (size_t)MAX(got, 0);
+}
+
+/* A job's standard error holds no results even when all went well. */
+static bool is_never_a_launch(const char *path)
+{
+    static GRegex *names;
+    char head[sizeof "%PDF-"] = "";
+    read_head(path, head, sizeof head - 1);
+    return g_str_equal(head, "%PDF-") ||
+           g_regex_match(regex_once(&names, "(?i)/readme[^/]*$|[/._-](std)?err(or)?(\\.(log|txt))?"
+                                            "(\\.gz)?$|\\.e\\d+$"),
+                         path, 0, NULL);
+}
+
+/* In lower case, and with no number, since schedulers end a name with the job's. Interned. */
+static const char *suffix_of(const char *path)
+{
+    static GRegex *rest;
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+    if (g_str_has_suffix(lower, ".gz"))
+        lower[strlen(lower) - strlen(".gz")] = '\0';
+    const char *dot = strrchr(lower, '.');
+    g_autofree char *suffix =
+        g_regex_replace(regex_once(&rest, "\\d+$"), dot ? dot : "", -1, 0, "", 0, NULL);
+    return intern(suffix);
+}
+
+/* `kinds` holds the folders that have results, and each suffix of theirs, alone and after its
+ * folder. */
+static void note_result(GHashTable *kinds, const char *path)
+{
+    char *folder = g_path_get_dirname(path);
+    g_hash_table_add(kinds, g_strconcat(folder, "/*", suffix_of(path), NULL));
+    g_hash_table_add(kinds, g_strconcat("*", suffix_of(path), NULL));
+    g_hash_table_add(kinds, folder);
+}
+
+/* Where each job has a folder of its own, the results beside it are in the other folders. */
+static bool is_like_a_result(GHashTable *kinds, const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *kind = g_hash_table_contains(kinds, folder)
+                                ? g_strconcat(folder, "/*", suffix_of(path), NULL)
+                                : g_strconcat("*", suffix_of(path), NULL);
+    return g_hash_table_contains(kinds, kind) && !is_never_a_launch(path);
 }
 
 static void skip(GArray *skipped, const char *path, const char *why, bool is_lost)
@@ -159,11 +211,21 @@ static bool gather(Dataset **all, Dataset *more, GError **error)
     return true;
 }
 
-static Dataset *note_if_void(Dataset *dataset, const char *path)
+/* Why the file gave no run; or NULL, with the error if it should have. */
+static const char *gather_file(const char *path, const InputPlan *plan, Dataset **all,
+                               GError **error)
 {
-    if (dataset->runs->len == 0)
-        skip(dataset->skipped, path, "no results", false);
-    return dataset;
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return DANGLING;
+    g_autoptr(GError) failure = NULL;
+    Dataset *dataset = input_read_file(path, plan, &failure);
+    if (error_is(failure, ERROR_EMPTY) || error_is(failure, ERROR_UNSUPPORTED))
+        return error_is(failure, ERROR_EMPTY) ? "empty" : "no results in a known format";
+    bool is_void = dataset && dataset->runs->len == 0;
+    if (dataset && gather(all, dataset, &failure))
+        return is_void ? VOID : NULL;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
 }
 
 static bool read_folder(const char *path, const InputPlan *plan, Dataset **all, GError **error)
@@ -171,27 +233,29 @@ static bool read_folder(const char *path, const InputPlan *plan, Dataset **all, 
     g_autoptr(GPtrArray) files = folder_files(path, ANY_DEPTH, error);
     if (!files)
         return false;
-    g_autoptr(GArray) skipped = g_array_new(FALSE, FALSE, sizeof(SkippedInput));
+    g_autoptr(GPtrArray) reasons = g_ptr_array_new();
+    g_autoptr(GHashTable) kinds = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < files->len; i++) {
-        const char *file = files->pdata[i];
-        if (!g_file_test(file, G_FILE_TEST_EXISTS)) {
-            skip(skipped, file, "a link to nothing", true);
-            continue;
-        }
         g_autoptr(GError) failure = NULL;
-        Dataset *dataset = input_read_file(file, plan, &failure);
-        if (error_is(failure, ERROR_EMPTY))
-            skip(skipped, file, "empty", !is_error_stream(file));
-        else if (error_is(failure, ERROR_UNSUPPORTED))
-            skip(skipped, file, "no results in a known format", false);
-        else if (!dataset || !gather(all, note_if_void(dataset, file), &failure)) {
-            error_set(error, failure->code,
-                      "%s. To go on without that file, move it out of '%s', or name the others",
-                      failure->message, path);
-            return false;
-        }
+        g_ptr_array_add(reasons, (gpointer)gather_file(files->pdata[i], plan, all, &failure));
+        if (failure)
+            return error_false(error, failure->code,
+                               "%s. To go on without that file, move it out of '%s', or name the "
+                               "others",
+                               failure->message, path);
+        if (!reasons->pdata[i])
+            note_result(kinds, files->pdata[i]);
     }
-    if (skipped->len == files->len || !*all)
+    g_autoptr(GArray) skipped = g_array_new(FALSE, FALSE, sizeof(SkippedInput));
+    bool has_read_any = false;
+    for (guint i = 0; i < files->len; i++) {
+        const char *why = reasons->pdata[i];
+        has_read_any |= !why || g_str_equal(why, VOID);
+        if (why)
+            skip(skipped, files->pdata[i], why,
+                 g_str_equal(why, DANGLING) || is_like_a_result(kinds, files->pdata[i]));
+    }
+    if (!has_read_any)
         return error_false(error, ERROR_INPUT,
                            "no file under the folder '%s' holds results in a known format", path);
     g_array_append_vals((*all)->skipped, skipped->data, skipped->len);
@@ -213,7 +277,9 @@ static bool read_input(const char *path, const InputPlan *plan, Dataset **all, G
     Dataset *dataset = input_read_file(path, plan, error);
     if (!dataset && error && error_is(*error, ERROR_UNSUPPORTED))
         (*error)->code = ERROR_INPUT;
-    return dataset && gather(all, note_if_void(dataset, path), error);
+    if (dataset && dataset->runs->len == 0)
+        skip(dataset->skipped, path, VOID, true);
+    return dataset && gather(all, dataset, error);
 }
 
 Dataset *input_read(const char *const *paths, const InputPlan *plan, GError **error)
@@ -253,12 +319,8 @@ bool input_includes(const char *const *paths, const char *file)
 
 bool input_is_store(const char *path)
 {
-    int descriptor =
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    if (descriptor < 0)
-        return false;
     char head[16];
-    ssize_t size = read(descriptor, head, sizeof head);
-    close(descriptor);
-    return size > 0 && store_file_has_signature(head, (size_t)size);
+    size_t size =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? read_head(path, head, sizeof head) : 0;
+    return size > 0 && store_file_has_signature(head, size);
 }

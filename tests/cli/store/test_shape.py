@@ -63,7 +63,7 @@ def test_only_launches_decides_what_a_launch_is_worth():
         for path, text in sources()
         if str(path).startswith(asking)
         and "launches" not in path.parts
-        and re.search(r"FACT_DISTURBED|FACT_OTHERS|->shared_gpu|is_lost|skipped_find", text)
+        and re.search(r"FACT_DISTURBED|FACT_OTHERS|->shared_gpu|>is_lost|skipped_find", text)
     }
     assert readers == {"report/pages/environment.c"}  # It lists each run as it is stored.
 
