@@ -70,26 +70,57 @@ static bool add_bound(Condition *condition, char *comparison, GError **error)
     return true;
 }
 
+static bool add_condition(Filter *filter, const char *text, GError **error)
+{
+    g_autofree char *key = g_strndup(text, strcspn(text, "=<>"));
+    g_autofree char *rest = g_strdup(text + strlen(key));
+    if (!*g_strstrip(key) || !*rest || !rest[1])
+        return error_false(error, ERROR_INPUT,
+                           "--where '%s' is not KEY=VALUE or KEY>=N; quote any > or <", text);
+    Condition *condition = condition_for(filter, key);
+    if (*rest == '=' ? add_wanted(condition, rest + 1, error) : add_bound(condition, rest, error))
+        return true;
+    g_prefix_error(error, "--where %s: ", key);
+    return false;
+}
+
+/* A comma before KEY= or KEY> begins another condition, unless it is inside a setting's own list of
+ * NAME=VALUE. */
+static const char *find_next_condition(const char *text)
+{
+    static GRegex *next;
+    g_autoptr(GMatchInfo) match = NULL;
+    int comma = 0;
+    if (!g_regex_match(regex_once(&next, ",\\s*[A-Za-z_][\\w.]*\\s*(?:[<>]|!?=)"), text, 0,
+                       &match) ||
+        !g_match_info_fetch_pos(match, 0, &comma, NULL))
+        return NULL;
+    g_autofree char *key = g_strndup(text, strcspn(text, "=<>"));
+    const char *inner = strchr(text + MIN(strlen(key) + 2, (size_t)comma), '=');
+    return inner && inner < text + comma && !key_part_find(key) ? NULL : text + comma;
+}
+
 Filter *filter_parse(const char *const *assignments, GError **error)
 {
     g_autoptr(Filter) filter = g_new(Filter, 1);
     filter->conditions = g_array_new(FALSE, FALSE, sizeof(Condition));
-    for (; assignments && *assignments; assignments++) {
-        g_autofree char *key = g_strndup(*assignments, strcspn(*assignments, "=<>"));
-        g_autofree char *rest = g_strdup(*assignments + strlen(key));
-        if (!*g_strstrip(key) || !*rest || !rest[1]) {
-            error_set(error, ERROR_INPUT,
-                      "--where '%s' is not KEY=VALUE or KEY>=N; quote any > or <", *assignments);
-            return NULL;
+    for (; assignments && *assignments; assignments++)
+        for (const char *text = *assignments; text;) {
+            const char *comma = find_next_condition(text);
+            g_autofree char *own = comma ? g_strndup(text, (size_t)(comma - text)) : g_strdup(text);
+            if (!add_condition(filter, own, error))
+                return NULL;
+            text = comma ? comma + 1 : NULL;
         }
-        Condition *condition = condition_for(filter, key);
-        if (!(*rest == '=' ? add_wanted(condition, rest + 1, error)
-                           : add_bound(condition, rest, error))) {
-            g_prefix_error(error, "--where %s: ", key);
-            return NULL;
-        }
-    }
     return g_steal_pointer(&filter);
+}
+
+bool filter_has_key(const Filter *filter, const char *key)
+{
+    for (guint i = 0; i < filter->conditions->len; i++)
+        if (g_str_equal(g_array_index(filter->conditions, Condition, i).key, key))
+            return true;
+    return false;
 }
 
 void filter_free(Filter *filter)

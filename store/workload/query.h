@@ -18,15 +18,17 @@ GPtrArray *query_runs(const Dataset *const *datasets, size_t count);
 /* Fails, listing the keys that exist, unless one of the `count` datasets knows this one. */
 bool query_check_key(const Dataset *const *datasets, size_t count, const char *key, GError **error);
 
-/* The conditions of --where. Different keys must all hold; of the values for one key (repeated, or
- * separated by commas) any may. Every KEY>=N, <=, > and < must hold. Sizes take K, M and G. A run
- * matches by name or the start of its id. `impl=serial;order=AG_after` matches that name with at
- * least those options. */
+/* The conditions of --where. Different keys must all hold, also with a comma between; of the values
+ * for one key (repeated, or separated by commas) any may. Every KEY>=N, <=, > and < must hold.
+ * Sizes take K, M and G. A run matches by name or the start of its id. `impl=serial;order=AG_after`
+ * matches that name with at least those options. */
 typedef struct Filter Filter;
 
 Filter *filter_parse(const char *const *assignments, GError **error);
 void filter_free(Filter *filter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Filter, filter_free)
+
+bool filter_has_key(const Filter *filter, const char *key);
 
 /* Fails, listing what exists, on a key or value that none of the datasets has. */
 bool filter_check(const Filter *filter, const Dataset *const *datasets, size_t count,

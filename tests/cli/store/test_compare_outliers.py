@@ -269,3 +269,18 @@ def test_the_measured_fleet_has_no_outlier_until_a_node_is_slowed(tmp_path):
         [outlier] = diagnose("slow.log", *others, status=3)["suspects"]
         assert outlier["hosts"][0] in log.name
         assert outlier["ratio"] == pytest.approx(1.15, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "conditions",
+    [
+        "primitive=all_reduce, bytes>=1M",
+        "bytes>=1M,primitive=all_reduce,broadcast",
+        "impl=comm_only;backend=nccl,bytes>=1M , primitive = all_reduce",
+    ],
+)
+def test_a_comma_between_conditions_drops_none(conditions):
+    survey(ALONE)
+    [rule] = answer("--expect", f"time_us>=1000 where {conditions}", "fleet.h5", status=0)["expectations"]
+    assert rule["results"] == 2 * len(ALONE)
+    assert diagnose("fleet.h5", "--where", conditions.replace(" = ", "="))["members"][0]["cases"] == 2
