@@ -132,11 +132,13 @@ static bool analyse(Analysis *analysis, const Inquiry *inquiry, GError **error)
 {
     const Selection *first = analysis->selections->pdata[0];
     const Rules *rules = &inquiry->rules;
-    for (guint i = 0; i < analysis->requirements->len; i++)
-        g_ptr_array_add(analysis->expectations,
-                        expectation_new(analysis->requirements->pdata[i], first->runs));
     if (inquiry->outliers)
         fleets_find(first->runs, inquiry->outliers, rules, inquiry->switches, analysis->fleets);
+    bool by_host = g_strcmp0(inquiry->outliers, "host") == 0;
+    if (analysis->requirements->len && !by_host)
+        fleets_find(first->runs, intern("host"), rules, inquiry->switches, analysis->contracted);
+    expectations_find(analysis->requirements, by_host ? analysis->fleets : analysis->contracted,
+                      analysis->expectations);
     if (inquiry->question == QUESTION_FLEET)
         return true;
     if (inquiry->question == QUESTION_RANKING)
@@ -166,6 +168,7 @@ static Analysis *analysis_empty(const Inquiry *inquiry)
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .comparisons = g_ptr_array_new_with_free_func((GDestroyNotify)comparison_free),
         .fleets = g_ptr_array_new_with_free_func((GDestroyNotify)fleet_free),
+        .contracted = g_ptr_array_new_with_free_func((GDestroyNotify)fleet_free),
         .expectations = g_ptr_array_new_with_free_func((GDestroyNotify)expectation_free),
         .requirements = g_ptr_array_ref(inquiry->requirements),
         .histories = g_ptr_array_new_with_free_func((GDestroyNotify)history_free),
@@ -223,6 +226,7 @@ void analysis_free(Analysis *analysis)
     g_ptr_array_unref(analysis->rankings);
     g_clear_pointer(&analysis->views, g_ptr_array_unref);
     g_ptr_array_unref(analysis->fleets);
+    g_ptr_array_unref(analysis->contracted);
     g_ptr_array_unref(analysis->expectations);
     g_ptr_array_unref(analysis->requirements);
     g_ptr_array_unref(analysis->comparisons);
@@ -287,8 +291,10 @@ Outcome fleet_outcome(const Fleet *fleet, const Analysis *analysis)
 Outcome expectation_outcome(const Expectation *expectation, const Analysis *analysis)
 {
     Gate gate = analysis->gate;
-    return WORST(outcome_if(!expectation_is_met(expectation), GATE_SLOWER | GATE_FAILED, gate),
-                 outcome_if(analysis_lost(analysis), GATE_RERUN, gate));
+    return WORST(
+        outcome_if(expectation_is_missed(expectation), GATE_SLOWER | GATE_FAILED, gate),
+        outcome_if(expectation->counts[RULE_OPEN] || analysis_lost(analysis), GATE_RERUN, gate),
+        outcome_if(expectation->other_failure, 0, gate));
 }
 
 Outcome history_outcome(const History *history, const Analysis *analysis)

@@ -27,7 +27,8 @@ typedef struct {
     /* Only the question's own has members: one for each candidate, cluster and --within value. */
     GPtrArray *comparisons;  /* Comparison */
     GPtrArray *fleets;       /* Fleet */
-    GPtrArray *expectations; /* Expectation, one for each of the requirements */
+    GPtrArray *contracted;   /* Fleet: by host for the requirements, unless `fleets` are */
+    GPtrArray *expectations; /* Expectation */
     GPtrArray *requirements;
     GPtrArray *histories; /* History, one for each view */
     GPtrArray *rankings;  /* Ranking */

@@ -323,10 +323,8 @@ static bool rank_part(Search *search, const char *within, const GPtrArray *runs,
                                             text_plural(subset->runs->len)));
             continue;
         }
-        g_autoptr(GPtrArray) none = g_ptr_array_new();
-        guint first = stacks->len;
-        stacks_separate(&(Pairing){NULL, none, subset->runs}, search->rules, false, stacks);
-        for (guint j = first; j < stacks->len; j++) {
+        g_ptr_array_extend_and_steal(stacks, stacks_of(subset->runs, search->rules));
+        for (guint j = entries->len; j < stacks->len; j++) {
             const Pairing *stack = stacks->pdata[j];
             g_array_append_vals(entries, &(Entry){value, intern(stack->within), stack->candidate},
                                 1);
@@ -343,7 +341,8 @@ static bool rank_part(Search *search, const char *within, const GPtrArray *runs,
 }
 
 /* Implementations compete only if they do the same work. NULL for a plain collective. */
-static const char *league_of(const RunCase *run_case)
+static const char *league_of(const Run *run G_GNUC_UNUSED, const RunCase *run_case,
+                             const void *data G_GNUC_UNUSED)
 {
     const CaseKey *key = &run_case->key;
     Role role = impl_role(key->impl);
@@ -361,7 +360,7 @@ static bool rank_leagues(Search *search, const Pairing *part, GError **error)
 {
     if (search->key != intern("impl"))
         return rank_part(search, part->within, part->candidate, error);
-    g_autoptr(GPtrArray) leagues = subsets_by_case(part->candidate, league_of);
+    g_autoptr(GPtrArray) leagues = subsets_by_value(part->candidate, league_of, NULL);
     for (guint i = 0; i < leagues->len; i++) {
         const Subset *league = leagues->pdata[i];
         const char *name = leagues->len > 1 ? league->value : NULL;
@@ -380,8 +379,7 @@ bool rankings_find(GPtrArray *runs, const char *key, const Rules *rules, GPtrArr
     g_ptr_array_add(ignored, (gpointer)key);
     Rules own = *rules;
     own.ignored = ignored;
-    g_autoptr(GPtrArray) none = selected_runs_new();
-    g_autoptr(GPtrArray) parts = pairings_new(none, runs, &own, NULL);
+    g_autoptr(GPtrArray) parts = split_runs(runs, &own, QUESTION_RANKING);
     Search search = {key, &own, rankings, .warnings = warnings};
     bool ok = subsets_check_exclusive(runs, key, "--best", error);
     for (guint i = 0; ok && i < parts->len; i++)

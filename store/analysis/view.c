@@ -111,16 +111,7 @@ static View *view_of_runs(const Pairing *part, const Rules *rules, Question ques
 
 GPtrArray *views_of_runs(GPtrArray *runs, const Rules *rules, Question question)
 {
-    g_autoptr(GPtrArray) none = selected_runs_new();
-    g_autoptr(GPtrArray) wholes = pairings_new(none, runs, rules, NULL);
-    g_autoptr(GPtrArray) parts = pairing_array_new();
-    for (guint i = 0; i < wholes->len; i++) {
-        const Pairing *whole = wholes->pdata[i];
-        if (question & (QUESTION_SUMMARY | QUESTION_HISTORY))
-            stacks_separate(whole, rules, question == QUESTION_HISTORY, parts);
-        else
-            pairings_add(parts, g_strdup(whole->within), NULL, whole->candidate);
-    }
+    g_autoptr(GPtrArray) parts = split_runs(runs, rules, question);
     GPtrArray *views = views_new();
     for (guint i = 0; i < parts->len; i++)
         g_ptr_array_add(views, view_of_runs(parts->pdata[i], rules, question));

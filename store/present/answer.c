@@ -52,8 +52,12 @@ Sheet *answer_add_sheet(Answer *answer, const char *title, const char *noun,
                         const char *const *headings)
 {
     Sheet *sheet = g_new(Sheet, 1);
-    *sheet = (Sheet){intern(title), noun, g_ptr_array_new(), g_ptr_array_new_with_free_func(g_free),
-                     g_array_new(FALSE, FALSE, sizeof(bool))};
+    *sheet = (Sheet){intern(title),
+                     noun,
+                     g_ptr_array_new(),
+                     g_ptr_array_new_with_free_func(g_free),
+                     g_array_new(FALSE, FALSE, sizeof(bool)),
+                     0};
     for (; *headings; headings++)
         g_ptr_array_add(sheet->headings, (gpointer)intern(*headings));
     g_ptr_array_add(answer->sheets, sheet);

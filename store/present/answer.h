@@ -16,6 +16,7 @@ typedef struct {
     GPtrArray *headings;
     GPtrArray *cells;
     GArray *alarms; /* bool, for each row */
+    guint unlisted; /* further rows, which it does not hold */
 } Sheet;
 
 #define sheet_rows(sheet) ((sheet)->alarms->len)

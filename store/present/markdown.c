@@ -131,7 +131,7 @@ static void append_sheet(GString *page, const Sheet *sheet)
             take_cell(page, g_strdup(sheet_cell(sheet, row, column)));
     }
     g_string_append_c(page, '\n');
-    append_remainder(page, sheet_rows(sheet) - shown, sheet->noun);
+    append_remainder(page, sheet_rows(sheet) + sheet->unlisted - shown, sheet->noun);
 }
 
 static void append_answer(GString *page, const Answer *answer)

@@ -263,7 +263,7 @@ static void print_sheet(FILE *stream, const Sheet *sheet)
     fputc('\n', stream);
     print_wrapped(stream, BOLD, sheet->title, 0);
     text_table_print(table, stream, WIDTH);
-    guint hidden = sheet_rows(sheet) - shown;
+    guint hidden = sheet_rows(sheet) + sheet->unlisted - shown;
     if (hidden)
         fprintf(stream, "... and %u more %s%s; --format json lists all.\n", hidden, sheet->noun,
                 text_plural(hidden));

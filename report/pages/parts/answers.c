@@ -67,5 +67,5 @@ void sheet_draw(Document *document, const Sheet *sheet, size_t rows, const char 
         }
     document_heading(document, LEVEL_TOPIC, sheet->title, NULL);
     table_draw(table, document);
-    document_left_out(document, sheet_rows(sheet) - shown, sheet->noun, rest);
+    document_left_out(document, sheet_rows(sheet) + sheet->unlisted - shown, sheet->noun, rest);
 }

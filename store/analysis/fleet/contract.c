@@ -1,105 +1,212 @@
 #include "store/analysis/fleet/contract.h"
 
-#include "store/analysis/launches/launch.h"
-#include "store/analysis/launches/selection.h"
-#include "store/analysis/launches/subsets.h"
-#include "store/base/text.h"
+#include "store/base/statistics.h"
 
 #include <math.h>
 
-static GPtrArray *matching_runs(const GPtrArray *runs, const Filter *filter)
+/* One rule on one fleet. */
+typedef struct {
+    const Requirement *rule;
+    GArray *results;
+    GPtrArray *examples; /* a Sighting for each case that the rule covers */
+    GHashTable *judged;  /* the hosts that have a result, and the Runs whose failure is one */
+} Reading;
+
+static void add_result(Reading *reading, RuleResult result)
 {
-    GPtrArray *matching = selected_runs_new();
-    for (guint r = 0; r < runs->len; r++) {
-        const SelectedRun *selected = runs->pdata[r];
-        g_autoptr(GPtrArray) cases = g_ptr_array_new();
-        for (guint i = 0; i < selected->cases->len; i++)
-            if (filter_holds(filter, selected->run, selected->cases->pdata[i]))
-                g_ptr_array_add(cases, selected->cases->pdata[i]);
-        if (cases->len)
-            selected_runs_add(matching, selected->run, cases);
-    }
-    return matching;
+    g_array_append_val(reading->results, result);
+    for (guint i = 0; i < result.team->hosts->len; i++)
+        g_hash_table_add(reading->judged, result.team->hosts->pdata[i]);
 }
 
-static void read_case(Expectation *expectation, const FleetCase *fleet_case)
+/* Of Sightings of one team and stack. No launch mends the failure of another. */
+static void read_team(Reading *reading, const GPtrArray *own)
 {
-    const Requirement *requirement = expectation->requirement;
-    bool applies =
-        !isnan(requirement->metric->of(&fleet_case->key, 1)) || case_is_whole_job(&fleet_case->key);
-    for (guint first = 0, end = 0; applies && first < fleet_case->sightings->len; first = end) {
-        end = sightings_end(fleet_case, first);
-        Team *team = sighting_at(fleet_case, first)->team;
-        Delivered own = {fleet_case->key, team,
-                         .value = requirement->metric->of(
-                             &fleet_case->key, sightings_time_us(fleet_case, first, end))};
-        own.key.place = fleet_case->is_placed ? team->name : NULL;
-        for (guint i = first; i < end; i++)
-            if (sighting_at(fleet_case, i)->launch.use == USE_AS_FAULT)
-                own.failure = launch_reason(&sighting_at(fleet_case, i)->launch);
-        if (isnan(own.value) && !own.failure)
+    const Requirement *rule = reading->rule;
+    const Sighting *first = own->pdata[0];
+    g_autoptr(GArray) times = values_new();
+    const Launch *fault = NULL;
+    const Launch *unfit = NULL;
+    for (guint i = 0; i < own->len; i++) {
+        const Launch *launch = &((const Sighting *)own->pdata[i])->launch;
+        fault = launch->use == USE_AS_FAULT ? launch : fault;
+        if (!isnan(sighting_time_us(own->pdata[i])))
+            values_add(times, launch->time_us);
+        else if (launch->state != LAUNCH_UNSUPPORTED && launch->use >= USE_AS_BOUND)
+            unfit = unfit && unfit->time_us < launch->time_us ? unfit : launch;
+    }
+    const CaseKey *key = &first->launch.run_case->key;
+    unfit = times->len || key->bytes == 0 ? NULL : unfit;
+    double time_us = unfit ? unfit->time_us : median_of_times(values_data(times), times->len);
+    double value = fault ? NAN : rule->metric->of(key, time_us);
+    bool is_met = rule->is_floor ? value >= rule->limit : value <= rule->limit;
+    const Launch *cause = fault ? fault : is_met ? NULL : unfit;
+    if (fault)
+        g_hash_table_add(reading->judged, (gpointer)fault->run);
+    if (cause || !isnan(value))
+        add_result(reading, (RuleResult){key, first->team, first->stack, value,
+                                         cause ? launch_reason(cause) : NULL,
+                                         is_met            ? RULE_MET
+                                         : fault || !cause ? RULE_MISSED
+                                                           : RULE_OPEN});
+}
+
+static void read_case(Reading *reading, const FleetCase *fleet_case)
+{
+    const Filter *filter = reading->rule->filter;
+    if (isnan(reading->rule->metric->of(&fleet_case->key, 1)))
+        return;
+    /* All places of a scan's case answer alike, unless the rule is about places. */
+    bool asks_once = fleet_case->is_placed && !filter_has_key(filter, "place");
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    guint examples = reading->examples->len;
+    bool holds = false;
+    for (guint i = 0; i < fleet_case->sightings->len; i++) {
+        Sighting *each = sighting_at(fleet_case, i);
+        if (i == 0 || !asks_once || each->launch.run != each[-1].launch.run)
+            holds = filter_holds(filter, each->launch.run, each->launch.run_case);
+        if (holds)
+            g_ptr_array_add(own, each);
+        if (holds && reading->examples->len == examples)
+            g_ptr_array_add(reading->examples, each);
+        if (own->len && (i + 1 == fleet_case->sightings->len || each[1].team != each->team ||
+                         each[1].stack != each->stack)) {
+            read_team(reading, own);
+            g_ptr_array_set_size(own, 0);
+        }
+    }
+}
+
+/* Our own runs list the cases that they did not reach. A log that ends in a crash is held to what
+ * other launches of its job went on to. */
+static void read_crash(Reading *reading, const Sighting *crash)
+{
+    const Launch *launch = &crash->launch;
+    if (launch->state != LAUNCH_FAILED || !g_str_equal(launch->run->state, RUN_IMPORTED) ||
+        g_hash_table_contains(reading->judged, launch->run))
+        return;
+    for (guint i = 0; i < reading->examples->len; i++) {
+        const Launch *other = &((const Sighting *)reading->examples->pdata[i])->launch;
+        if (run_find_case(launch->run, &other->run_case->key) ||
+            !filter_holds(reading->rule->filter, launch->run, other->run_case) ||
+            !cases_repeat_job(other->run->cases, &launch->run_case->key))
             continue;
-        own.value = own.failure ? NAN : own.value;
-        own.is_missed = !(requirement->is_floor ? own.value >= requirement->limit
-                                                : own.value <= requirement->limit);
-        team->is_slow |= own.is_missed;
-        team->cases++;
-        expectation->misses += own.is_missed;
-        g_array_append_val(expectation->readings, own);
+        add_result(reading, (RuleResult){&other->run_case->key, crash->team, crash->stack, NAN,
+                                         launch_reason(launch), RULE_MISSED});
+        g_hash_table_add(reading->judged, (gpointer)launch->run);
+        return;
     }
 }
 
-/* A miss points at a host only where most teams like its own met the rule. */
-static bool stands_out(const Suspect *suspect, const GPtrArray *teams)
+static void read_absence(Reading *reading, const Team *team)
 {
-    int lead = 0;
-    for (guint i = 0; i < teams->len; i++) {
-        const Team *team = teams->pdata[i];
-        if (team->cases && team->trial == ((const Team *)suspect->bad->pdata[0])->trial)
-            lead += team->is_slow ? -1 : 1;
-    }
-    return lead > 0;
+    const Filter *filter = reading->rule->filter;
+    for (guint i = 0; i < team->hosts->len; i++)
+        if (!g_hash_table_contains(reading->judged, team->hosts->pdata[i]) &&
+            filter_holds(filter, team->run,
+                         ((const Sighting *)reading->examples->pdata[0])->launch.run_case))
+            add_result(reading, (RuleResult){NULL, team, NULL, NAN,
+                                             "it has no result under this rule", RULE_OPEN});
 }
 
-static int worst_first(gconstpointer a, gconstpointer b, gpointer requirement)
+static void read_fleet(const Requirement *rule, const Teams *all, GArray *results)
 {
+    g_autoptr(GPtrArray) examples = g_ptr_array_new();
+    g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
+    Reading reading = {rule, results, examples, judged};
+    for (guint i = 0; i < all->cases->len; i++)
+        read_case(&reading, all->cases->pdata[i]);
+    for (guint i = 0; i < all->faults->len; i++)
+        read_crash(&reading, all->faults->pdata[i]);
+    for (guint i = 0;
+         examples->len && !filter_has_key(rule->filter, "place") && i < all->teams->len; i++)
+        read_absence(&reading, all->teams->pdata[i]);
+}
+
+static int worst_first(gconstpointer first, gconstpointer second, gpointer requirement)
+{
+    const RuleResult *a = first;
+    const RuleResult *b = second;
     double sign = ((const Requirement *)requirement)->is_floor ? 1 : -1;
-    double first = fmax(sign * ((const Delivered *)a)->value, -INFINITY);
-    double second = fmax(sign * ((const Delivered *)b)->value, -INFINITY);
-    return (first > second) - (first < second);
+    double values[] = {fmax(sign * a->value, -INFINITY), fmax(sign * b->value, -INFINITY)};
+    return a->standing != b->standing ? (int)a->standing - (int)b->standing
+                                      : (values[0] > values[1]) - (values[0] < values[1]);
 }
 
-Expectation *expectation_new(const Requirement *requirement, const GPtrArray *runs)
+GArray *expectation_results(const Expectation *expectation)
 {
-    Expectation *expectation = g_new(Expectation, 1);
-    *expectation =
-        (Expectation){requirement, g_ptr_array_new_with_free_func((GDestroyNotify)teams_free),
-                      g_array_new(FALSE, FALSE, sizeof(Delivered)), 0, g_ptr_array_new()};
-    g_autoptr(GPtrArray) none = g_ptr_array_new();
-    g_autoptr(GPtrArray) matching = matching_runs(runs, requirement->filter);
-    g_autoptr(GPtrArray) clusters = subsets_by(matching, "cluster");
-    for (guint c = 0; c < clusters->len; c++) {
-        Teams *all = teams_new(((const Subset *)clusters->pdata[c])->runs, "host",
-                               &(Rules){.ignored = none});
-        g_ptr_array_add(expectation->clusters, all);
-        for (guint i = 0; i < all->cases->len; i++)
-            read_case(expectation, all->cases->pdata[i]);
-        g_auto(Blame) blame = blame_teams(all->teams, none);
-        for (guint i = 0; i < blame.suspects->len; i++)
-            if (((const Suspect *)blame.suspects->pdata[i])->hosts->len == 1 &&
-                stands_out(blame.suspects->pdata[i], all->teams))
-                g_ptr_array_add(expectation->hosts,
-                                ((const Suspect *)blame.suspects->pdata[i])->hosts->pdata[0]);
+    GArray *results = g_array_new(FALSE, FALSE, sizeof(RuleResult));
+    for (guint i = 0; i < expectation->fleets->len; i++)
+        read_fleet(expectation->requirement, ((const Fleet *)expectation->fleets->pdata[i])->all,
+                   results);
+    g_array_sort_with_data(results, worst_first, (gpointer)expectation->requirement);
+    return results;
+}
+
+static Expectation *expectation_new(const Requirement *requirement, const GPtrArray *fleets,
+                                    guint first, guint end)
+{
+    Expectation own = {requirement, ((const Fleet *)fleets->pdata[first])->asked, g_ptr_array_new(),
+                       g_array_new(FALSE, FALSE, sizeof(RuleResult)), .hosts = g_ptr_array_new()};
+    for (guint i = first; i < end; i++)
+        g_ptr_array_add(own.fleets, fleets->pdata[i]);
+    g_autoptr(GArray) results = expectation_results(&own);
+    g_array_append_vals(own.worst, results->data, MIN(results->len, RULE_RESULTS_KEPT));
+    for (guint i = 0; i < results->len; i++) {
+        const RuleResult *result = rule_result_at(results, i);
+        own.counts[result->standing]++;
+        own.has_failure |= result->standing == RULE_MISSED && result->reason;
+        for (guint h = 0; result->standing == RULE_MISSED && h < result->team->hosts->len; h++)
+            for (guint f = first; f < end; f++) {
+                const FleetMember *member =
+                    fleet_member(fleets->pdata[f], result->team->hosts->pdata[h]);
+                if (member && member->suspect && !member->suspect->provisional)
+                    g_ptr_array_add(own.hosts, (gpointer)member->value);
+            }
     }
-    texts_sort_unique(expectation->hosts);
-    g_array_sort_with_data(expectation->readings, worst_first, (gpointer)requirement);
-    return expectation;
+    texts_sort_unique(own.hosts);
+    g_ptr_array_set_size(own.hosts, own.counts[RULE_MET] ? (gint)own.hosts->len : 0);
+    return g_memdup2(&own, sizeof own);
+}
+
+/* A rule need not match in every --within value, so long as it does in one. */
+static void add_expectations(const Requirement *requirement, const GPtrArray *fleets,
+                             GPtrArray *expectations)
+{
+    guint before = expectations->len;
+    for (guint first = 0, end = 0; first < fleets->len; first = end) {
+        while (end < fleets->len && ((const Fleet *)fleets->pdata[end])->asked ==
+                                        ((const Fleet *)fleets->pdata[first])->asked)
+            end++;
+        Expectation *expectation = expectation_new(requirement, fleets, first, end);
+        expectation->within = expectation->worst->len ? expectation->within : NULL;
+        if (expectation->worst->len || (end == fleets->len && expectations->len == before))
+            g_ptr_array_add(expectations, expectation);
+        else
+            expectation_free(expectation);
+    }
+}
+
+void expectations_find(const GPtrArray *requirements, const GPtrArray *fleets,
+                       GPtrArray *expectations)
+{
+    for (guint i = 0; i < requirements->len; i++)
+        add_expectations(requirements->pdata[i], fleets, expectations);
+    const Sighting *failure = NULL;
+    for (guint i = 0; i < fleets->len; i++) {
+        const GPtrArray *faults = ((const Fleet *)fleets->pdata[i])->all->faults;
+        failure = faults->len ? faults->pdata[0] : failure;
+    }
+    for (guint i = 0; i < expectations->len; i++)
+        failure = ((const Expectation *)expectations->pdata[i])->has_failure ? NULL : failure;
+    if (expectations->len)
+        ((Expectation *)expectations->pdata[0])->other_failure = failure;
 }
 
 void expectation_free(Expectation *expectation)
 {
-    g_ptr_array_unref(expectation->clusters);
-    g_array_unref(expectation->readings);
+    g_ptr_array_unref(expectation->fleets);
+    g_array_unref(expectation->worst);
     g_ptr_array_unref(expectation->hosts);
     g_free(expectation);
 }

@@ -1,31 +1,47 @@
-/* --expect: results held against fixed limits. It points into the Dataset that it came from. */
+/* --expect: the newest results of fleets, held against fixed limits. It points into the Fleets. */
 #pragma once
 
-#include "store/analysis/fleet/suspects.h"
+#include "store/analysis/fleet/fleet.h"
 #include "store/formats/requirement.h"
 
-/* One case on one team: the median over its launches. */
+/* The worst first. */
+typedef enum { RULE_MISSED, RULE_OPEN, RULE_MET, RULE_STANDING_COUNT } RuleStanding;
+
+/* One case on one team and stack: the median over its launches. */
 typedef struct {
-    CaseKey key;
+    const CaseKey *key; /* NULL for a host that has no result under the rule */
     const Team *team;
-    double value;        /* NAN if it failed */
-    const char *failure; /* or NULL */
-    bool is_missed;
-} Delivered;
+    const char *stack;
+    double value;       /* or NAN */
+    const char *reason; /* why it failed, or is open; else NULL */
+    RuleStanding standing;
+} RuleResult;
+
+#define rule_result_at(results, index) (&g_array_index(results, RuleResult, index))
+
+/* A thousand rules on a scan would not fit in memory with all their results. */
+#define RULE_RESULTS_KEPT 32
 
 typedef struct {
     const Requirement *requirement;
-    GPtrArray *clusters; /* Teams */
-    GArray *readings;    /* Delivered, the worst first; none if the rule matches nothing */
-    guint misses;
-    GPtrArray *hosts; /* the fewest that account for the misses, in order */
+    const char *within; /* of --within alone; or NULL */
+    GPtrArray *fleets;  /* one for each cluster */
+    GArray *worst;      /* the first of its RuleResults; none if the rule matches nothing */
+    guint counts[RULE_STANDING_COUNT];
+    bool has_failure;
+    const Sighting *other_failure; /* of a case that no rule covers; or NULL */
+    GPtrArray *hosts;              /* those that the misses point to, in order */
 } Expectation;
 
-/* `runs` is an array of SelectedRun. */
-Expectation *expectation_new(const Requirement *requirement, const GPtrArray *runs);
+/* Appends one for each Requirement and --within value. The Fleets are by host. */
+void expectations_find(const GPtrArray *requirements, const GPtrArray *fleets,
+                       GPtrArray *expectations);
 void expectation_free(Expectation *expectation);
 
-static inline bool expectation_is_met(const Expectation *expectation)
+/* All its RuleResults, the worst first. */
+GArray *expectation_results(const Expectation *expectation);
+
+static inline bool expectation_is_missed(const Expectation *expectation)
 {
-    return expectation->readings->len && expectation->misses == 0;
+    return expectation->worst->len == 0 || expectation->counts[RULE_MISSED];
 }

@@ -1,7 +1,7 @@
 #include "store/analysis/fleet/fleet.h"
 
-#include "store/analysis/launches/selection.h"
-#include "store/analysis/launches/subsets.h"
+#include "store/analysis/launches/latest.h"
+#include "store/analysis/launches/stacks.h"
 #include "store/base/statistics.h"
 #include "store/base/text.h"
 
@@ -119,17 +119,19 @@ static void list_bad_teams(Fleet *fleet)
 static Fleet *fleet_new(const Pairing *part, const char *key, const Rules *rules,
                         GPtrArray *switches)
 {
+    g_autoptr(GPtrArray) runs = newest_runs(part->candidate, key);
     Fleet *fleet = g_new(Fleet, 1);
     *fleet = (Fleet){key,
                      g_strdup(part->within),
+                     part->asked,
                      g_ptr_array_new(),
-                     .all = teams_new(part->candidate, key, rules),
+                     .all = teams_new(runs, key, rules),
                      .bad_teams = g_ptr_array_new(),
                      .members = g_ptr_array_new_with_free_func(g_free),
                      .unplaced = g_ptr_array_new(),
                      .unjudged = g_ptr_array_new()};
-    for (guint i = 0; i < part->candidate->len; i++) {
-        const Run *run = ((const SelectedRun *)part->candidate->pdata[i])->run;
+    for (guint i = 0; i < runs->len; i++) {
+        const Run *run = ((const SelectedRun *)runs->pdata[i])->run;
         g_ptr_array_add(fleet->runs, (gpointer)run);
         fleet->is_unfinished |= run_is_scan(run) && !g_str_equal(run->state, RUN_FINISHED);
     }
@@ -146,13 +148,12 @@ static Fleet *fleet_new(const Pairing *part, const char *key, const Rules *rules
 void fleets_find(GPtrArray *runs, const char *key, const Rules *rules, GPtrArray *switches,
                  GPtrArray *fleets)
 {
-    g_autoptr(GPtrArray) none = selected_runs_new();
     g_autoptr(GPtrArray) ignored = g_ptr_array_copy(rules->ignored, NULL, NULL);
     if (g_str_equal(key, "cluster"))
         g_ptr_array_add(ignored, (gpointer)intern(key));
     Rules own = *rules;
     own.ignored = ignored;
-    g_autoptr(GPtrArray) parts = pairings_new(none, runs, &own, NULL);
+    g_autoptr(GPtrArray) parts = split_runs(runs, &own, QUESTION_FLEET);
     for (guint i = 0; i < parts->len; i++)
         g_ptr_array_add(fleets, fleet_new(parts->pdata[i], key, rules, switches));
 }

@@ -19,8 +19,9 @@ typedef struct {
 
 typedef struct {
     const char *key;
-    char *within;    /* as in Comparison */
-    GPtrArray *runs; /* Run */
+    char *within;      /* as in Comparison */
+    const char *asked; /* as in Pairing */
+    GPtrArray *runs;   /* Run: those with a newest measurement */
     GPtrArray *switches;
     Teams *all;
     Judgement judgement;

@@ -1,7 +1,6 @@
 #include "store/analysis/fleet/teams.h"
 
-#include "store/analysis/launches/launch.h"
-#include "store/analysis/launches/selection.h"
+#include "store/analysis/launches/stacks.h"
 #include "store/analysis/ranks.h"
 #include "store/base/statistics.h"
 #include "store/base/text.h"
@@ -21,6 +20,7 @@ typedef struct {
 
     /* Of the run in hand. */
     const Run *run;
+    const char *stack;
     GArray *values;       /* Endpoint: its values of the key */
     GHashTable *hardware; /* by host, and under NULL for all */
     GHashTable *known;    /* its whole job's Teams, by ranks */
@@ -45,6 +45,7 @@ void teams_free(Teams *all)
 {
     g_ptr_array_unref(all->teams);
     g_ptr_array_unref(all->cases);
+    g_ptr_array_unref(all->faults);
     g_free(all);
 }
 
@@ -108,6 +109,7 @@ static Team *team_for(Builder *builder, const Endpoint *ends, guint count, int64
                        is_placed && count == 2,
                        g_ptr_array_ref(hosts),
                        hardware_of(builder, hosts),
+                       builder->run,
                        trial,
                        .ratio = NAN,
                        .time_us = NAN,
@@ -132,6 +134,7 @@ static void add_sighting(Builder *builder, Sighting sighting)
         g_ptr_array_add(builder->all->cases, fleet_case);
         g_hash_table_insert(builder->cases[is_placed], &fleet_case->key, fleet_case);
     }
+    sighting.stack = builder->stack;
     builder->all->disturbed += sighting.launch.state == LAUNCH_DISTURBED;
     g_array_append_val(fleet_case->sightings, sighting);
 }
@@ -144,7 +147,7 @@ static void add_place(Builder *builder, const RunCase *run_case)
     for (guint i = 0; i < run_case->measurements->len; i++) {
         const Measurement *round = run_case_at(run_case, i);
         Launch launch = launch_of_round(builder->run, run_case, round, QUESTION_FLEET);
-        add_sighting(builder, (Sighting){team, launch, round->round});
+        add_sighting(builder, (Sighting){team, launch, .round = round->round});
     }
 }
 
@@ -190,7 +193,7 @@ static bool add_groups(Builder *builder, Launch launch)
         g_autoptr(GArray) ends = ends_of_group(times, grouping, first);
         Team *team =
             team_for(builder, (const Endpoint *)(void *)ends->data, ends->len, key->ranks, false);
-        add_sighting(builder, (Sighting){team, launch, NO_VALUE});
+        add_sighting(builder, (Sighting){team, launch, .round = NO_VALUE});
     }
     return true;
 }
@@ -204,7 +207,7 @@ static void add_job(Builder *builder, Launch launch)
         team = team_for(builder, (const Endpoint *)(void *)builder->values->data,
                         builder->values->len, run_case->key.ranks, false);
     g_hash_table_insert(builder->known, ranks, team);
-    add_sighting(builder, (Sighting){team, launch, NO_VALUE});
+    add_sighting(builder, (Sighting){team, launch, .round = NO_VALUE});
 }
 
 static void begin_run(Builder *builder, const Run *run)
@@ -260,11 +263,11 @@ static int by_key(gconstpointer a, gconstpointer b)
                                                  : case_key_compare(&first->key, &second->key);
 }
 
-Teams *teams_new(const GPtrArray *runs, const char *key, const Rules *rules)
+Teams *teams_new(GPtrArray *runs, const char *key, const Rules *rules)
 {
     Teams *all = g_new(Teams, 1);
     *all = (Teams){g_ptr_array_new_with_free_func(team_free),
-                   g_ptr_array_new_with_free_func(fleet_case_free), 0};
+                   g_ptr_array_new_with_free_func(fleet_case_free), g_ptr_array_new(), 0};
     g_autoptr(GHashTable) teams = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) jobs = g_hash_table_new(case_key_hash, case_key_equal);
     g_autoptr(GHashTable) places = g_hash_table_new(case_key_hash, case_key_equal);
@@ -272,14 +275,24 @@ Teams *teams_new(const GPtrArray *runs, const char *key, const Rules *rules)
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(Endpoint));
     g_autoptr(GHashTable) hardware = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-    Builder builder = {all,       key,  rules,  teams,    {jobs, places},
-                       job_ranks, NULL, values, hardware, known};
+    Builder builder = {all,  key,  rules,  teams,    {jobs, places}, job_ranks,
+                       NULL, NULL, values, hardware, known};
+    g_autoptr(GPtrArray) stacks = stacks_of(runs, rules);
     for (int pass = 0; pass < 2; pass++)
-        for (guint i = 0; i < runs->len; i++)
-            add_run(&builder, runs->pdata[i], pass);
-    for (guint i = 0; i < all->cases->len; i++)
-        g_array_sort(((FleetCase *)all->cases->pdata[i])->sightings, by_team);
+        for (guint s = 0; s < stacks->len; s++) {
+            const Pairing *stack = stacks->pdata[s];
+            builder.stack = intern(stack->within);
+            for (guint i = 0; i < stack->candidate->len; i++)
+                add_run(&builder, stack->candidate->pdata[i], pass);
+        }
     g_ptr_array_sort(all->cases, by_key);
+    for (guint c = 0; c < all->cases->len; c++) {
+        const FleetCase *fleet_case = all->cases->pdata[c];
+        g_array_sort(fleet_case->sightings, by_team);
+        for (guint i = 0; i < fleet_case->sightings->len; i++)
+            if (sighting_at(fleet_case, i)->launch.use == USE_AS_FAULT)
+                g_ptr_array_add(all->faults, sighting_at(fleet_case, i));
+    }
     return all;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     bool is_directed;     /* the first sends, and the second receives */
     GPtrArray *hosts;     /* distinct, in order */
     const char *hardware; /* unlike hardware is never compared */
+    const Run *run;       /* one that it was in */
     const char *trial;    /* what its job was like; only teams of one trial explain each other */
 
     /* From judging. An unknown real number is NAN. */
@@ -38,25 +39,27 @@ static inline bool team_is_bad(const Team *team)
 typedef struct {
     Team *team;
     Launch launch;
-    int64_t round; /* or NO_VALUE for all of the run's */
+    const char *stack; /* what sets its software and settings apart; or NULL */
+    int64_t round;     /* or NO_VALUE for all of the run's */
 } Sighting;
 
 typedef struct {
     CaseKey key; /* without the place */
     bool is_placed;
-    GArray *sightings; /* by team, and then in order of time */
+    GArray *sightings; /* by team, by stack, and then in order of time */
 } FleetCase;
 
 #define sighting_at(fleet_case, index) (&g_array_index((fleet_case)->sightings, Sighting, index))
 
 typedef struct {
     GPtrArray *teams;
-    GPtrArray *cases; /* FleetCase, in key order */
-    size_t disturbed; /* sightings, whose times are left out */
+    GPtrArray *cases;  /* FleetCase, in key order */
+    GPtrArray *faults; /* the Sightings that failed */
+    size_t disturbed;  /* sightings, whose times are left out */
 } Teams;
 
 /* `runs` is an array of SelectedRun. */
-Teams *teams_new(const GPtrArray *runs, const char *key, const Rules *rules);
+Teams *teams_new(GPtrArray *runs, const char *key, const Rules *rules);
 void teams_free(Teams *all);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Teams, teams_free)
 

@@ -1,6 +1,7 @@
 #include "store/analysis/launches/latest.h"
 
 #include "store/analysis/launches/launch.h"
+#include "store/analysis/launches/nights.h"
 #include "store/analysis/launches/selection.h"
 
 /* The jobs of one night may wait in a queue for most of a day. */
@@ -57,6 +58,57 @@ GPtrArray *latest_runs(const GPtrArray *runs, const Rules *rules, int64_t newest
         }
         if (cases->len)
             selected_runs_add(kept, selected->run, cases);
+    }
+    selected_runs_sort(kept);
+    return kept;
+}
+
+/* The newest night of one case on one set of hosts, so far as it is known. */
+typedef struct {
+    CaseKey key; /* with the hosts as its place */
+    const Run *newest, *oldest;
+} Spell;
+
+/* A crash that names no host is superseded by a later night's repeat of its job on any. */
+static bool is_superseded(const GPtrArray *runs, guint crashed, const CaseKey *job, const char *key)
+{
+    const Run *run = ((const SelectedRun *)runs->pdata[crashed])->run;
+    for (guint i = crashed + 1; i < runs->len; i++) {
+        const SelectedRun *later = runs->pdata[i];
+        if (!night_continues(run, run, later->run) && cases_repeat_job(later->cases, job) &&
+            (!job->place || job->place == run_values(later->run, key)))
+            return true;
+    }
+    return false;
+}
+
+GPtrArray *newest_runs(const GPtrArray *runs, const char *key)
+{
+    g_autoptr(GHashTable) spells =
+        g_hash_table_new_full(case_key_hash, case_key_equal, g_free, NULL);
+    GPtrArray *kept = selected_runs_new();
+    for (guint i = runs->len; i-- > 0;) {
+        const SelectedRun *selected = runs->pdata[i];
+        const Run *run = selected->run;
+        const char *hosts = run_values(run, key);
+        g_autoptr(GPtrArray) cases = g_ptr_array_new();
+        for (guint j = 0; j < selected->cases->len; j++) {
+            RunCase *run_case = selected->cases->pdata[j];
+            Spell own = {run_case->key, run, run};
+            own.key.place = own.key.place ? own.key.place : hosts;
+            Spell *spell = g_hash_table_lookup(spells, &own.key);
+            bool is_old = (spell && !night_continues(spell->newest, spell->oldest, run)) ||
+                          (case_is_whole_job(&own.key) && is_superseded(runs, i, &own.key, key));
+            if (is_old && run->started != NO_VALUE)
+                continue;
+            g_ptr_array_add(cases, run_case);
+            if (spell)
+                spell->oldest = run;
+            else if (run_case->measurements->len)
+                g_hash_table_add(spells, g_memdup2(&own, sizeof own));
+        }
+        if (cases->len)
+            selected_runs_add(kept, run, cases);
     }
     selected_runs_sort(kept);
     return kept;

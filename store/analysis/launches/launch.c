@@ -4,11 +4,11 @@
 
 #include <math.h>
 
-const char *run_hosts(const Run *run)
+const char *run_values(const Run *run, const char *key)
 {
-    g_autoptr(GPtrArray) hosts = query_values(run, NULL, "host");
-    g_autofree char *text = texts_join(hosts, ", ");
-    return hosts->len ? intern(text) : NULL;
+    g_autoptr(GPtrArray) values = query_values(run, NULL, key);
+    g_autofree char *text = texts_join(values, ", ");
+    return values->len ? intern(text) : NULL;
 }
 
 /* The mean over the ok rounds of the greatest that any host reported, by `weigh`. */

@@ -10,7 +10,7 @@ typedef enum { NOT_LEFT_OUT, LEFT_OUT_SLOW, LEFT_OUT_UNFIT } LeftOut;
 typedef struct {
     const Run *run;
     const RunCase *run_case;
-    const char *hosts;        /* as run_hosts gives them */
+    const char *hosts;        /* as run_values gives them */
     const Measurement *cause; /* the round that was wrong, failed or unsupported; or NULL */
     double time_us;           /* the median over its ok rounds; NAN if it has no usable time */
     LaunchState state;
@@ -33,8 +33,8 @@ typedef struct {
     for (Launch * (launch) = (side)->launches; (launch) < (side)->launches + (side)->count;        \
          (launch)++)
 
-/* "n1, n2": the same text for the same hosts. NULL if the run does not name them. */
-const char *run_hosts(const Run *run);
+/* "n1, n2" for the KEY `host`: the same text for the same values. NULL if the run has none. */
+const char *run_values(const Run *run, const char *key);
 
 Launch launch_new(const Run *run, const RunCase *run_case, const char *hosts, Question question);
 

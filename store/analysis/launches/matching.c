@@ -65,7 +65,7 @@ static void add_side(Matches *matches, int side, const GPtrArray *runs, const Ru
 {
     for (guint i = 0; i < runs->len; i++) {
         const SelectedRun *selected = runs->pdata[i];
-        const char *hosts = run_hosts(selected->run);
+        const char *hosts = run_values(selected->run, "host");
         for (guint j = 0; j < selected->cases->len; j++) {
             const RunCase *run_case = selected->cases->pdata[j];
             CaseKey key = rules_mask(rules, &run_case->key);

@@ -11,11 +11,10 @@ static const char *job_of(const Run *run)
     return jobs->len ? jobs->pdata[0] : NULL;
 }
 
-static bool continues(const GPtrArray *night, const Run *run)
+bool night_continues(const Run *first, const Run *last, const Run *run)
 {
-    const Run *last = night->pdata[night->len - 1];
-    int64_t span = run->started - ((const Run *)night->pdata[0])->started;
-    return (span <= LONGEST_CHAIN && run->started - last->started <= G_TIME_SPAN_HOUR) ||
+    int64_t span = ABS(run->started - first->started);
+    return (span <= LONGEST_CHAIN && ABS(run->started - last->started) <= G_TIME_SPAN_HOUR) ||
            (span <= LONGEST_JOB && job_of(run) && job_of(run) == job_of(last));
 }
 
@@ -23,7 +22,8 @@ GPtrArray *nights_of(const GPtrArray *runs)
 {
     GPtrArray *nights = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; i < runs->len; i++) {
-        if (i == 0 || !continues(nights->pdata[nights->len - 1], runs->pdata[i]))
+        if (i == 0 || !night_continues(night_first_run(nights, nights->len - 1), runs->pdata[i - 1],
+                                       runs->pdata[i]))
             g_ptr_array_add(nights, g_ptr_array_new());
         g_ptr_array_add(nights->pdata[nights->len - 1], runs->pdata[i]);
     }

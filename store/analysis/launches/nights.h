@@ -3,6 +3,10 @@
 
 #include "store/model/run.h"
 
+/* Whether `run` is of the night that began with `first` and has got to `last`, in either direction
+ * of time. */
+bool night_continues(const Run *first, const Run *last, const Run *run);
+
 /* Takes dated Runs, oldest first. Each night is an array of them, and the outer array frees those.
  */
 GPtrArray *nights_of(const GPtrArray *runs);

@@ -12,6 +12,20 @@ typedef struct {
     GPtrArray *names;   /* those that divide, in order */
 } Division;
 
+static Division division_new(const Rules *rules)
+{
+    return (Division){rules,
+                      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
+                      g_ptr_array_new()};
+}
+
+static void division_clear(Division *division)
+{
+    g_hash_table_unref(division->stacks);
+    g_ptr_array_unref(division->names);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Division, division_clear)
+
 static const Run *run_at(const GPtrArray *runs, guint index)
 {
     return ((const SelectedRun *)runs->pdata[index])->run;
@@ -86,6 +100,12 @@ static void add_names(Division *division, const GPtrArray *runs, const Pairing *
     texts_sort_unique(division->names);
 }
 
+static const char *look_up(const Run *run, const RunCase *run_case G_GNUC_UNUSED,
+                           const void *titles)
+{
+    return g_hash_table_lookup((GHashTable *)titles, run);
+}
+
 /* Subset, whose values read "NAME=VALUE, ...". */
 static GPtrArray *subsets_of(const Division *division, const GPtrArray *runs)
 {
@@ -99,7 +119,7 @@ static GPtrArray *subsets_of(const Division *division, const GPtrArray *runs)
         }
         g_hash_table_insert(titles, (gpointer)run_at(runs, i), (gpointer)intern(title->str));
     }
-    return subsets_by_run(runs, titles);
+    return subsets_by_value(runs, look_up, titles);
 }
 
 /* Where the baseline sweeps a setting, each of its values has its own newest runs. */
@@ -158,12 +178,11 @@ static GPtrArray *partners_of(const Subset *subset, const GPtrArray *others, con
 static void pair(GPtrArray *pairings, const Pairing *whole, const Subset *baseline,
                  const Subset *candidate)
 {
-    GString *within = g_string_new(whole->within);
-    g_string_append(within, whole->within ? ", " : "");
-    g_string_append(within, candidate ? candidate->value : baseline ? baseline->value : "");
-    if (baseline && candidate && baseline->value != candidate->value)
-        g_string_append_printf(within, " against %s", baseline->value);
-    pairings_add(pairings, g_string_free(within, FALSE), baseline ? baseline->runs : NULL,
+    bool differ = baseline && candidate && baseline->value != candidate->value;
+    const Subset *either = candidate ? candidate : baseline;
+    g_autofree char *title = g_strconcat(either ? either->value : NULL, differ ? " against " : NULL,
+                                         baseline ? baseline->value : NULL, NULL);
+    pairings_add(pairings, whole, title, baseline ? baseline->runs : NULL,
                  candidate ? candidate->runs : NULL);
 }
 
@@ -189,17 +208,14 @@ static bool refuse(const Division *division, const Subset *candidate, const GPtr
 
 bool stacks_divide(const Pairing *whole, const Rules *rules, GPtrArray *pairings, GError **error)
 {
-    g_autoptr(GHashTable) stacks =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    Division division = {rules, stacks, names};
+    g_auto(Division) division = division_new(rules);
     add_names(&division, whole->baseline, whole);
     g_autoptr(GPtrArray) runs = rules->latest == NO_VALUE
                                     ? g_ptr_array_ref(whole->candidate)
                                     : keep_latest(&division, whole->candidate);
     add_names(&division, runs, whole);
-    if (names->len == 0) {
-        pairings_add(pairings, g_strdup(whole->within), whole->baseline, runs);
+    if (division.names->len == 0) {
+        pairings_add(pairings, whole, NULL, whole->baseline, runs);
         return true;
     }
 
@@ -244,20 +260,35 @@ static void keep_nightly_names(Division *division, const GPtrArray *runs)
     }
 }
 
-void stacks_separate(const Pairing *whole, const Rules *rules, bool is_history, GPtrArray *pairings)
+static void stacks_separate(const Pairing *whole, const Rules *rules, StackRule rule,
+                            GPtrArray *pairings)
 {
-    g_autoptr(GHashTable) stacks =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    Division division = {rules, stacks, names};
-    add_names(&division, whole->candidate, whole);
-    if (is_history)
+    g_auto(Division) division = division_new(rules);
+    if (rule != STACKS_TOGETHER)
+        add_names(&division, whole->candidate, whole);
+    if (rule == STACKS_APART_IF_NIGHTLY)
         keep_nightly_names(&division, whole->candidate);
-    if (names->len == 0) {
-        pairings_add(pairings, g_strdup(whole->within), NULL, whole->candidate);
-        return;
-    }
-    g_autoptr(GPtrArray) subsets = subsets_of(&division, whole->candidate);
-    for (guint i = 0; i < subsets->len; i++)
+    g_autoptr(GPtrArray) subsets =
+        division.names->len ? subsets_of(&division, whole->candidate) : NULL;
+    for (guint i = 0; subsets && i < subsets->len; i++)
         pair(pairings, whole, NULL, subsets->pdata[i]);
+    if (!subsets)
+        pairings_add(pairings, whole, NULL, NULL, whole->candidate);
+}
+
+GPtrArray *split_runs(GPtrArray *runs, const Rules *rules, Question question)
+{
+    g_autoptr(GPtrArray) wholes = pairings_new(NULL, runs, rules, NULL);
+    GPtrArray *parts = pairing_array_new();
+    for (guint i = 0; i < wholes->len; i++)
+        stacks_separate(wholes->pdata[i], rules, treatment_of(question)->stacks, parts);
+    return parts;
+}
+
+GPtrArray *stacks_of(GPtrArray *runs, const Rules *rules)
+{
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    GPtrArray *stacks = pairing_array_new();
+    stacks_separate(&(Pairing){.baseline = none, .candidate = runs}, rules, STACKS_APART, stacks);
+    return stacks;
 }

@@ -8,7 +8,10 @@
  * fails if a stack of the candidate could meet several. */
 bool stacks_divide(const Pairing *whole, const Rules *rules, GPtrArray *pairings, GError **error);
 
-/* The same with no baseline: a Pairing whose candidate is each stack. In a history only what varies
- * within nights divides, since any other difference is a change to be followed. */
-void stacks_separate(const Pairing *whole, const Rules *rules, bool is_history,
-                     GPtrArray *pairings);
+/* Pairing, with no baseline: the SelectedRuns by --within, by cluster, and by stack as the question
+ * has it. In a history only a stack that varies within nights divides, since any other difference
+ * is a change to be followed. The array frees its members. */
+GPtrArray *split_runs(GPtrArray *runs, const Rules *rules, Question question);
+
+/* The same, by stack alone. */
+GPtrArray *stacks_of(GPtrArray *runs, const Rules *rules);

@@ -20,7 +20,7 @@ static const Treatment treatments[] = {
     {QUESTION_HISTORY,    {TIME, FAULT, FAULT, NONE,  BOUND, SHOW,  RERUN, RERUN},
      STACKS_APART_IF_NIGHTLY, .drops_slow = false},
     {QUESTION_FLEET,      {TIME, FAULT, FAULT, NONE,  BOUND, NONE,  FAULT, RERUN},
-     STACKS_TOGETHER, .only_newest = true},
+     STACKS_TOGETHER, .drops_slow = false},
 };
 // clang-format on
 

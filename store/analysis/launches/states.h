@@ -33,7 +33,6 @@ typedef struct {
     Use uses[LAUNCH_STATE_COUNT];
     StackRule stacks;
     bool drops_slow; /* a launch that was slow as a whole is an accident, and not what is sought */
-    bool only_newest;
 } Treatment;
 
 /* NULL for a question that the table lacks. */

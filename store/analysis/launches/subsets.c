@@ -46,28 +46,15 @@ static bool varies_by_case(const Run *run, const char *key)
     return query_is_of_case(key);
 }
 
-GPtrArray *subsets_by_run(const GPtrArray *runs, GHashTable *values)
-{
-    GPtrArray *subsets = g_ptr_array_new_with_free_func(subset_free);
-    g_autoptr(GHashTable) by_value = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < runs->len; i++) {
-        const SelectedRun *selected = runs->pdata[i];
-        const char *value = g_hash_table_lookup(values, selected->run);
-        for (guint j = 0; j < selected->cases->len; j++)
-            add_to_subset(subsets, by_value, value, selected->run, selected->cases->pdata[j]);
-    }
-    g_ptr_array_sort(subsets, compare_subsets);
-    return subsets;
-}
-
-GPtrArray *subsets_by_case(const GPtrArray *runs, const char *(*value_of)(const RunCase *run_case))
+GPtrArray *subsets_by_value(const GPtrArray *runs, ValueOf value_of, const void *data)
 {
     GPtrArray *subsets = g_ptr_array_new_with_free_func(subset_free);
     g_autoptr(GHashTable) by_value = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < runs->len; i++) {
         const SelectedRun *selected = runs->pdata[i];
         for (guint j = 0; j < selected->cases->len; j++)
-            add_to_subset(subsets, by_value, value_of(selected->cases->pdata[j]), selected->run,
+            add_to_subset(subsets, by_value,
+                          value_of(selected->run, selected->cases->pdata[j], data), selected->run,
                           selected->cases->pdata[j]);
     }
     g_ptr_array_sort(subsets, compare_subsets);
@@ -134,13 +121,15 @@ GPtrArray *pairing_array_new(void)
     return g_ptr_array_new_with_free_func(pairing_free);
 }
 
-void pairings_add(GPtrArray *pairings, char *within, GPtrArray *baseline, GPtrArray *candidate)
+void pairings_add(GPtrArray *pairings, const Pairing *whole, const char *title, GPtrArray *baseline,
+                  GPtrArray *candidate)
 {
-    Pairing *pairing = g_new(Pairing, 1);
-    pairing->within = within;
-    pairing->baseline = baseline ? g_ptr_array_ref(baseline) : selected_runs_new();
-    pairing->candidate = candidate ? g_ptr_array_ref(candidate) : selected_runs_new();
-    g_ptr_array_add(pairings, pairing);
+    const char *outer = whole ? whole->within : NULL;
+    Pairing pairing = {
+        outer && title ? g_strjoin(", ", outer, title, NULL) : g_strdup(outer ? outer : title),
+        whole ? whole->asked : NULL, baseline ? g_ptr_array_ref(baseline) : selected_runs_new(),
+        candidate ? g_ptr_array_ref(candidate) : selected_runs_new()};
+    g_ptr_array_add(pairings, g_memdup2(&pairing, sizeof pairing));
 }
 
 static void divide(const Pairing *whole, const char *key, GPtrArray *pairings)
@@ -155,9 +144,8 @@ static void divide(const Pairing *whole, const char *key, GPtrArray *pairings)
                     : !candidate ? -1
                                  : text_compare(baseline->value, candidate->value);
         const char *value = order <= 0 ? baseline->value : candidate->value;
-        char *within = g_strdup_printf("%s%s%s=%s", whole->within ? whole->within : "",
-                                       whole->within ? ", " : "", key, value ? value : "(none)");
-        pairings_add(pairings, within, order <= 0 ? baseline->runs : NULL,
+        g_autofree char *title = g_strconcat(key, "=", value ? value : "(none)", NULL);
+        pairings_add(pairings, whole, title, order <= 0 ? baseline->runs : NULL,
                      order >= 0 ? candidate->runs : NULL);
         b += order <= 0;
         c += order >= 0;
@@ -178,7 +166,7 @@ static bool divide_clusters(const Pairing *whole, GPtrArray *pairings, GError **
     g_autoptr(GPtrArray) baseline = clusters_of(whole->baseline);
     g_autoptr(GPtrArray) candidate = clusters_of(whole->candidate);
     if (baseline->len <= 1 && candidate->len <= 1) {
-        pairings_add(pairings, g_strdup(whole->within), whole->baseline, whole->candidate);
+        pairings_add(pairings, whole, NULL, whole->baseline, whole->candidate);
         return true;
     }
 
@@ -202,13 +190,15 @@ GPtrArray *pairings_new(GPtrArray *baseline, GPtrArray *candidate, const Rules *
                         GError **error)
 {
     g_autoptr(GPtrArray) pairings = pairing_array_new();
-    pairings_add(pairings, NULL, baseline, candidate);
+    pairings_add(pairings, NULL, NULL, baseline, candidate);
     for (guint k = 0; k < rules->within->len; k++) {
         g_autoptr(GPtrArray) wholes = pairings;
         pairings = pairing_array_new();
         for (guint i = 0; i < wholes->len; i++)
             divide(wholes->pdata[i], rules->within->pdata[k], pairings);
     }
+    for (guint i = 0; i < pairings->len; i++)
+        ((Pairing *)pairings->pdata[i])->asked = intern(((Pairing *)pairings->pdata[i])->within);
     if (rules_ignore(rules, "cluster"))
         return g_steal_pointer(&pairings);
 

@@ -2,7 +2,6 @@
  * array of SelectedRun, by start time. */
 #pragma once
 
-#include "store/analysis/inquiry.h"
 #include "store/analysis/launches/selection.h"
 
 typedef struct {
@@ -14,11 +13,9 @@ typedef struct {
  * The array frees its members. */
 GPtrArray *subsets_by(const GPtrArray *runs, const char *key);
 
-/* The same, for a table from each Run to its value. */
-GPtrArray *subsets_by_run(const GPtrArray *runs, GHashTable *values);
-
-/* The same, for an interned value that follows from each case. */
-GPtrArray *subsets_by_case(const GPtrArray *runs, const char *(*value_of)(const RunCase *run_case));
+/* The same, for an interned value that the caller works out. */
+typedef const char *(*ValueOf)(const Run *run, const RunCase *run_case, const void *data);
+GPtrArray *subsets_by_value(const GPtrArray *runs, ValueOf value_of, const void *data);
 
 /* Fails, naming them, if a run has several values of the key for one case. */
 bool subsets_check_exclusive(const GPtrArray *runs, const char *key, const char *option,
@@ -26,14 +23,19 @@ bool subsets_check_exclusive(const GPtrArray *runs, const char *key, const char 
 
 /* The part of both sides that has the same value of each --within key. A side may be empty. */
 typedef struct {
-    char *within; /* "KEY=VALUE, ...", or NULL if nothing was divided */
+    char *within;      /* "KEY=VALUE, ...", or NULL if nothing was divided */
+    const char *asked; /* the start of it that --within asked for; interned, or NULL */
     GPtrArray *baseline;
     GPtrArray *candidate;
 } Pairing;
 
-/* An array that frees its Pairings. Adding takes over `within`; NULL is a side with no runs. */
+/* An array that frees its Pairings. */
 GPtrArray *pairing_array_new(void);
-void pairings_add(GPtrArray *pairings, char *within, GPtrArray *baseline, GPtrArray *candidate);
+
+/* Adds a part of `whole`, which `title` tells from its other parts. Any but `pairings` may be NULL.
+ */
+void pairings_add(GPtrArray *pairings, const Pairing *whole, const char *title, GPtrArray *baseline,
+                  GPtrArray *candidate);
 
 /* Pairing: divides by each --within key, and then by cluster wherever a side holds several. It
  * fails if such sides share no cluster. The array frees its members. */

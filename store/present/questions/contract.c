@@ -6,29 +6,85 @@
 #include <math.h>
 
 #define MAX_NAMED 8
-#define MET_READINGS_SHOWN 3
-
-#define reading_at(expectation, index) (&g_array_index((expectation)->readings, Delivered, index))
+#define MAX_REASON_LENGTH 160
+#define MET_RESULTS_SHOWN 3
 
 /* With enough digits to differ from a limit that it narrowly misses. */
-static char *value_format(const Delivered *reading)
+static char *value_format(const RuleResult *result)
 {
-    return reading->failure ? g_strdup("failed") : g_strdup_printf("%.5g", reading->value);
+    return !result->reason ? g_strdup_printf("%.5g", result->value)
+                           : g_strdup(result->standing == RULE_OPEN ? "unknown" : "failed");
+}
+
+static guint count_results(const Expectation *expectation)
+{
+    return expectation->counts[RULE_MISSED] + expectation->counts[RULE_MET];
+}
+
+static char *describe_rule(const Expectation *expectation)
+{
+    const char *rule = expectation->requirement->text;
+    if (expectation->worst->len == 0)
+        return g_strdup_printf("'%s' matches no result.", rule);
+    guint count = count_results(expectation);
+    const RuleResult *first = rule_result_at(expectation->worst, 0);
+    g_autofree char *worst = value_format(first);
+    if (first->standing == RULE_MISSED)
+        return g_strdup_printf("'%s' is missed in %u of %u result%s. The worst is %s: %s.", rule,
+                               expectation->counts[RULE_MISSED], count, text_plural(count),
+                               first->team->name, worst);
+    if (first->standing == RULE_OPEN)
+        return g_strdup_printf("'%s' cannot be judged for %s: %s.", rule, first->team->name,
+                               first->reason);
+    return g_strdup_printf("'%s' is met in %s%u result%s. The nearest is %s: %s.", rule,
+                           count > 1 ? "all " : "", count, text_plural(count), first->team->name,
+                           worst);
 }
 
 static char *headline_of(const Expectation *expectation)
 {
-    const char *rule = expectation->requirement->text;
-    guint count = expectation->readings->len;
-    if (count == 0)
-        return g_strdup_printf("'%s' matches no result.", rule);
-    g_autofree char *worst = value_format(reading_at(expectation, 0));
-    const char *where = reading_at(expectation, 0)->team->name;
-    if (expectation->misses)
-        return g_strdup_printf("'%s' is missed in %u of %u result%s. The worst is %s: %s.", rule,
-                               expectation->misses, count, text_plural(count), where, worst);
-    return g_strdup_printf("'%s' is met in %s%u result%s. The nearest is %s: %s.", rule,
-                           count > 1 ? "all " : "", count, text_plural(count), where, worst);
+    g_autofree char *text = describe_rule(expectation);
+    const Sighting *failure = expectation->other_failure;
+    g_autofree char *reason =
+        failure ? text_clip(launch_reason(&failure->launch), MAX_REASON_LENGTH) : NULL;
+    return failure ? g_strdup_printf("%s A case that no rule covers went wrong on %s (%s).", text,
+                                     failure->team->name, reason)
+                   : g_steal_pointer(&text);
+}
+
+static char *result_describe(const RuleResult *result)
+{
+    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
+    if (result->key) {
+        CaseKey work =
+            key_without(result->key, PART_PLACE | PART_DEVICE | PART_METHOD | PART_DTYPE);
+        g_ptr_array_add(clauses, case_key_name(&work, " ", ", "));
+    }
+    if (result->stack)
+        g_ptr_array_add(clauses, g_strdup(result->stack));
+    if (result->reason)
+        g_ptr_array_add(clauses, text_clip(result->reason, MAX_REASON_LENGTH));
+    return texts_join(clauses, "; ");
+}
+
+static void add_sheet(Answer *answer, const Expectation *expectation)
+{
+    const Requirement *requirement = expectation->requirement;
+    guint unmet = expectation->counts[RULE_MISSED] + expectation->counts[RULE_OPEN];
+    g_autofree char *heading = g_strconcat(">", requirement->metric->name, NULL);
+    Sheet *sheet = answer_add_sheet(answer,
+                                    expectation->counts[RULE_MISSED] ? "Misses"
+                                    : unmet                          ? "Not judged"
+                                                                     : "Nearest to the limit",
+                                    "result", NAMES("hosts", heading, ">to limit", "case"));
+    for (guint i = 0; i < MIN(expectation->worst->len, unmet ? unmet : MET_RESULTS_SHOWN); i++) {
+        const RuleResult *result = rule_result_at(expectation->worst, i);
+        sheet_add(sheet, result->standing == RULE_MISSED,
+                  CELLS(g_strdup(result->team->name), value_format(result),
+                        ratio_format(result->reason ? NAN : result->value / requirement->limit),
+                        result_describe(result)));
+    }
+    sheet->unlisted = unmet - MIN(unmet, sheet_rows(sheet));
 }
 
 static void describe(const Analysis *analysis, Answer *answer)
@@ -36,74 +92,80 @@ static void describe(const Analysis *analysis, Answer *answer)
     const Expectation *expectation = answer->result;
     const Requirement *requirement = expectation->requirement;
     answer->outcome = expectation_outcome(expectation, analysis);
-    answer->title = g_strdup(requirement->text);
+    answer->within = expectation->within;
+    answer->title = g_strjoin(", ", requirement->text, answer->within, NULL);
     answer->headline = headline_of(expectation);
     g_autofree char *hosts = text_list(expectation->hosts, MAX_NAMED);
-    if (expectation->misses > 1 && expectation->misses == expectation->readings->len)
+    if (expectation->counts[RULE_MISSED] > 1 && !expectation->counts[RULE_MET])
         findings_add(answer->findings, FINDING_PATTERN,
                      "Every result misses it, so look for a cause that all hosts share.");
     else if (expectation->hosts->len)
         findings_add(answer->findings, FINDING_SUSPECT, "The misses point to %s.", hosts);
-    if (expectation->readings->len == 0)
+    if (expectation->worst->len == 0)
         findings_add(
             answer->findings, FINDING_NEXT_STEP,
             "Check its conditions against 'ddlb-store show', and that those cases have a %s.",
             requirement->metric->name);
+    if (expectation->counts[RULE_OPEN])
+        findings_add(
+            answer->findings, FINDING_NEXT_STEP,
+            "Run the rule's cases on the hosts that could not be judged, with nothing else "
+            "running there.");
+    add_sheet(answer, expectation);
+    bool is_met = !expectation_is_missed(expectation) && !expectation->counts[RULE_OPEN];
+    TestState state = is_met                                 ? TEST_PASSED
+                      : outcome_exit_status(answer->outcome) ? TEST_FAILED
+                                                             : TEST_SKIPPED;
+    answer_add_test(answer, (TestResult){g_strdup(requirement->text), state,
+                                         expectation_is_missed(expectation) ? "missed" : "rerun",
+                                         g_strdup(answer->headline)});
+}
 
-    g_autofree char *heading = g_strconcat(">", requirement->metric->name, NULL);
-    Sheet *sheet = answer_add_sheet(answer, expectation->misses ? "Misses" : "Nearest to the limit",
-                                    "result", NAMES("hosts", heading, ">to limit", "case"));
-    guint shown = expectation->misses ? expectation->misses
-                                      : MIN(expectation->readings->len, MET_READINGS_SHOWN);
-    for (guint i = 0; i < shown; i++) {
-        const Delivered *reading = reading_at(expectation, i);
-        CaseKey work =
-            key_without(&reading->key, PART_PLACE | PART_DEVICE | PART_METHOD | PART_DTYPE);
-        sheet_add(sheet, reading->is_missed,
-                  CELLS(g_strdup(reading->team->name), value_format(reading),
-                        ratio_format(reading->value / requirement->limit),
-                        case_key_name(&work, " ", ", ")));
-    }
-    answer_add_test(answer, (TestResult){g_strdup(requirement->text),
-                                         answer->outcome == OUTCOME_PASS   ? TEST_PASSED
-                                         : answer->outcome == OUTCOME_FAIL ? TEST_FAILED
-                                                                           : TEST_SKIPPED,
-                                         "missed", g_strdup(answer->headline)});
+static json_t *result_to_json(const RuleResult *result)
+{
+    json_t *object = result->key ? case_key_to_json(result->key) : json_object();
+    json_object_update_new(
+        object, json_pack("{s:o, s:o, s:o, s:o}", "hosts", texts_to_json(result->team->hosts),
+                          "value", real_to_json(result->value), "reason",
+                          text_to_json(result->reason), "stack", text_to_json(result->stack)));
+    return object;
 }
 
 static void add_json(const Answer *answer, json_t *object)
 {
     const Expectation *expectation = answer->result;
-    json_t *misses = json_array();
-    for (guint i = 0; i < expectation->misses; i++) {
-        const Delivered *reading = reading_at(expectation, i);
-        json_t *miss = case_key_to_json(&reading->key);
-        json_object_update_new(miss, json_pack("{s:o, s:o, s:o}", "hosts",
-                                               texts_to_json(reading->team->hosts), "value",
-                                               real_to_json(reading->value), "reason",
-                                               text_to_json(reading->failure)));
-        json_array_append_new(misses, miss);
-    }
-    json_object_update_new(object, json_pack("{s:o, s:b, s:i, s:o}", "rule",
-                                             text_to_json(expectation->requirement->text), "passed",
-                                             expectation_is_met(expectation), "results",
-                                             expectation->readings->len, "misses", misses));
+    guint unmet = expectation->counts[RULE_MISSED] + expectation->counts[RULE_OPEN];
+    g_autoptr(GArray) results = unmet > expectation->worst->len ? expectation_results(expectation)
+                                                                : g_array_ref(expectation->worst);
+    json_t *lists[] = {[RULE_MISSED] = json_array(), [RULE_OPEN] = json_array()};
+    for (guint i = 0; i < unmet; i++)
+        json_array_append_new(lists[rule_result_at(results, i)->standing],
+                              result_to_json(rule_result_at(results, i)));
+    bool passed =
+        !expectation_is_missed(expectation) && unmet == 0 && !outcome_exit_status(answer->outcome);
+    json_object_update_new(object,
+                           json_pack("{s:o, s:b, s:i, s:o, s:o}", "rule",
+                                     text_to_json(expectation->requirement->text), "passed", passed,
+                                     "results", count_results(expectation), "misses",
+                                     lists[RULE_MISSED], "unjudged", lists[RULE_OPEN]));
 }
 
 static void write_rows(const Answer *answer, CsvWriter *writer)
 {
     const Expectation *expectation = answer->result;
-    const Delivered none = {case_key_blank(), NULL, NAN, "it matches no result", true};
-    for (guint i = 0; i < MAX(expectation->readings->len, 1); i++) {
-        const Delivered *reading = expectation->readings->len ? reading_at(expectation, i) : &none;
-        g_autofree char *hosts = reading->team ? texts_join(reading->team->hosts, ";") : NULL;
-        csv_write_text(writer, NULL);
-        csv_write_key(writer, &reading->key);
+    const CaseKey blank = case_key_blank();
+    const RuleResult none = {.value = NAN, .reason = "it matches no result"};
+    g_autoptr(GArray) results = expectation_results(expectation);
+    for (guint i = 0; i < MAX(results->len, 1); i++) {
+        const RuleResult *result = results->len ? rule_result_at(results, i) : &none;
+        g_autofree char *hosts = result->team ? texts_join(result->team->hosts, ";") : NULL;
+        csv_write_text(writer, answer->within);
+        csv_write_key(writer, result->key ? result->key : &blank);
         csv_write_text(writer, expectation->requirement->text);
         csv_write_text(writer, hosts);
-        csv_write_real(writer, reading->value);
-        csv_write_boolean(writer, !reading->is_missed);
-        csv_write_text(writer, reading->failure);
+        csv_write_real(writer, result->value);
+        csv_write_boolean(writer, result->standing == RULE_MET);
+        csv_write_text(writer, result->reason);
         csv_end_row(writer);
     }
 }
@@ -112,7 +174,7 @@ static void add_gauges(const Answer *answer, Exposition *exposition)
 {
     static const Gauge misses = {"expectation_misses", "Results that miss the rule"};
     exposition_add(exposition, &misses, NAMES("subject", answer->title),
-                   ((const Expectation *)answer->result)->misses);
+                   ((const Expectation *)answer->result)->counts[RULE_MISSED]);
 }
 
 const Presenter contract_presenter = {

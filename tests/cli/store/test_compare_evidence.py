@@ -152,7 +152,11 @@ def test_a_log_with_nothing_but_a_crash_is_a_failed_launch():
         ("job.err", Path.touch, 0),
         ("job-stderr.log", lambda path: path.write_text("a warning"), 0),
         ("README.log", lambda path: path.write_text("hello"), 0),
-        ("review.log", lambda path: run("ddlb-report", "-o", "a.pdf", "old") and Path("a.pdf").rename(path), 0),
+        (
+            "review.log",
+            lambda path: run("ddlb-report", "-o", "a.pdf", "old") and Path("a.pdf").rename(path),
+            0,
+        ),
         ("drain.txt", Path.touch, 0),
         ("lost.log", Path.touch, 3),
         ("died.LOG", lambda path: path.write_text("no such library"), 3),

@@ -201,6 +201,8 @@ def test_a_contract_catches_a_fleet_that_is_slow_throughout():
     Path("rules").write_text("# µs\n\nTIME_US <= 2300 where primitive=all_gather and bytes>=1M\n")
     [rule] = answer("--expect-from", "rules", "fleet.h5", status=1)["expectations"]
     assert [(miss["hosts"], miss["bytes"]) for miss in rule["misses"]] == [(["node4"], 2 << 20)]
+    assert drained("--expect-from", "rules", "fleet.h5") == []
+    survey(ALONE * 2, slow=["node4"], factor=1.5)
     assert drained("--expect-from", "rules", "fleet.h5") == ["node4"]
     document = answer("--outliers", "host", "--expect", "busbw_gbs>=450", "fleet.h5", status=1)
     assert len(document["expectations"][0]["misses"]) == 10 * len(KEYS)
@@ -281,6 +283,67 @@ def test_the_measured_fleet_has_no_outlier_until_a_node_is_slowed(tmp_path):
 )
 def test_a_comma_between_conditions_drops_none(conditions):
     survey(ALONE)
-    [rule] = answer("--expect", f"time_us>=1000 where {conditions}", "fleet.h5", status=0)["expectations"]
+    [rule] = answer("--expect", f"time_us>=1000 where {conditions}", "fleet.h5", status=0)[
+        "expectations"
+    ]
     assert rule["results"] == 2 * len(ALONE)
-    assert diagnose("fleet.h5", "--where", conditions.replace(" = ", "="))["members"][0]["cases"] == 2
+    assert (
+        diagnose("fleet.h5", "--where", conditions.replace(" = ", "="))["members"][0]["cases"] == 2
+    )
+
+
+def test_a_contract_keeps_stacks_and_values_of_within_apart():
+    machine = Machine()
+    about = [("Ring", 1)] * 3 + [("Tree", 2)]
+    launches = [
+        machine.launch(KEYS, slow, hosts=["n1"], requested={"NCCL_ALGO": algo})
+        for algo, slow in about
+    ]
+    words = [save("a.h5", launches), "--expect", "time_us<=2300"]
+    [rule] = answer(*words, status=1)["expectations"]
+    assert {miss["stack"] for miss in rule["misses"]} == {"NCCL_ALGO=Tree"}
+    rules = answer(*words, "--within", "NCCL_ALGO", status=1)["expectations"]
+    assert [(each["within"], each["passed"]) for each in rules] == [
+        ("NCCL_ALGO=Ring", True),
+        ("NCCL_ALGO=Tree", False),
+    ]
+    answer(*words, "--ignore", "NCCL_ALGO", status=0)
+    answer(
+        "a.h5",
+        "--expect",
+        "time_us<=1e4 where primitive=all_gather",
+        "--within=primitive",
+        status=0,
+    )
+
+
+def test_a_host_that_ran_nothing_under_a_rule_is_named():
+    machine = Machine()
+    launches = [
+        machine.launch(KEYS[: 3 if host == "node3" else None], hosts=[host], observed={"gpu": host})
+        for host in HOSTS
+    ]
+    rule = "time_us<=2300 where bytes>=1M"
+    [found] = answer(save("a.h5", launches), "--expect", rule, status=3)["expectations"]
+    assert [each["hosts"] for each in found["unjudged"]] == [["node3"]] and "node3" in found[
+        "headline"
+    ]
+    answer("a.h5", "--expect", f"{rule} gpu=node1,node2", status=0)
+
+
+@pytest.mark.parametrize(("size", "outcome"), [("bytes>=8M", "FAIL"), ("bytes<=1M", "WARN")])
+def test_a_crash_counts_against_the_rules_that_it_kept_from_running(size, outcome):
+    def log(day, lines):
+        return write(f"{day}.log", [f"2026-03-0{day}T02:00:00Z", *lines])
+
+    test = NcclTest(hosts=("n1",))
+    crash = [
+        *test.opening(),
+        *test.header(),
+        test.lines()[len(test.opening() + test.header())],
+        "n1: Test CUDA failure common.cu:77 'ECC'",
+    ]
+    words = ["--expect", f"time_us<=1e4 where {size}", log(1, test.lines()), log(2, crash)]
+    [found] = answer(*words)["expectations"]
+    assert found["outcome"] == outcome and "n1" in found["headline"]
+    assert answer(*words, log(3, NcclTest(hosts=("n1",), delay=1).lines()))["outcome"] == "PASS"

@@ -433,7 +433,13 @@ def test_one_iteration_equal_times_and_zeros_give_plain_numbers(launches, cases,
 def test_calibration_on_measured_launches(data, options, most, least):
     output = run("calibrate", real_data(data), "--launches", *options.split()).stdout
     alarms, *figures = map(float, output.replace("%", "").splitlines()[-1].split()[2:])
-    rates = dict(zip(["clear", "failed", "stopped", "caught", "noticed", "passed", "missed"], figures, strict=True))
+    rates = dict(
+        zip(
+            ["clear", "failed", "stopped", "caught", "noticed", "passed", "missed"],
+            figures,
+            strict=True,
+        )
+    )
     assert alarms <= most
     assert {name: rates[name] for name in least if rates[name] < least[name]} == {}
 
