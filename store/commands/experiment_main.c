@@ -65,7 +65,7 @@ static Options *question_options(const Options *options, const Arm *baseline, GE
         g_strv_builder_add_many(builder, compare.name, "--by", LABEL_SIDE, first, NULL);
     for (const char *const *key = options_values(options, "ignore"); *key; key++)
         g_strv_builder_add_many(builder, "--ignore", *key, NULL);
-    if (options_given(options, "threshold"))
+    if (options_given(options, "threshold") && !options_given(options, "best"))
         g_strv_builder_add_many(builder, "--threshold", options_value(options, "threshold"), NULL);
     g_strv_builder_add_many(builder, "--", options_value(options, "output"), NULL);
     g_auto(GStrv) words = g_strv_builder_end(builder);
@@ -114,6 +114,7 @@ static int conduct(const Options *options, GError **error)
     Experiment experiment = {arms, &inquiry, .ledger = &ledger};
     bool is_interrupted = false;
     if (!inquiry_parse(question, QUESTION_COMPARISON, &inquiry, error) ||
+        !threshold_parse(options, &inquiry.rules.threshold, error) ||
         !parse_limits(options, &experiment, error) ||
         !shape_hints_parse(options, &ledger.hints, error) ||
         !ledger_open(&ledger, inquiry.paths[0], arms, options_given(options, "resume"),

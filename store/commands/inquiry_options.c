@@ -16,7 +16,8 @@ const OptionSpec inquiry_options[] = {
     {"best", 0, "KEY", "Rank the values of KEY, such as cluster, impl or a setting"},
     {"history", 0, NULL, "Follow each case from night to night, and find steps and drift"},
     {"outliers", 0, "KEY", "Find the faulty parts among the values of KEY, such as host"},
-    {"topology", 0, "FILE", "With --outliers: Slurm's topology.conf, or CSV of host and switch"},
+    {"topology", 0, "FILE",
+     "With --outliers or --expect: Slurm's topology.conf, or CSV of host and switch"},
     {"expect", 0, "RULE",
      "Hold each host to a rule, as in 'busbw_gbs>=450 where bytes>=1G'; may repeat"},
     {"expect-from", 0, "FILE", "Take rules from a file, one on each line"},
@@ -30,7 +31,8 @@ const OptionSpec inquiry_options[] = {
     OPTION_GROUP("Set the gate"),
     {"threshold", 0, "PERCENT", "The slowdown that is acceptable (3)"},
     {"fail-on", 0, "VERDICTS",
-     "What stops the gate (regressed,failed,missing,rerun); also takes the other verdicts, "
+     "What stops the gate (regressed,failed,missing,rerun; with --best, none); also takes the "
+     "other verdicts, "
      "'unstable' and 'none'"},
     {0},
 };
@@ -76,40 +78,66 @@ static const char *first_given(const Options *options, const char *const *names)
     return *names;
 }
 
+/* The questions that each option has a bearing on. To any other it is refused. */
+static const struct {
+    const char *option;
+    Question questions;
+} bearings[] = {
+    {"by", QUESTION_COMPARISON},
+    {"baseline", QUESTION_COMPARISON},
+    {"changed", QUESTION_COMPARISON},
+    {"history", QUESTION_HISTORY},
+    {"outliers", QUESTION_FLEET},
+    {"expect", QUESTION_FLEET},
+    {"expect-from", QUESTION_FLEET},
+    {"topology", QUESTION_FLEET},
+    {"latest", QUESTION_ANY & ~QUESTION_FLEET},
+    {"threshold", QUESTION_ANY & ~QUESTION_RANKING},
+    {"fail-on", QUESTION_ANY & ~QUESTION_SUMMARY},
+};
+
+static bool check_bearings(const Options *options, const Inquiry *inquiry, const char *asked,
+                           GError **error)
+{
+    g_autofree char *name =
+        asked ? g_strconcat("--", asked, NULL)
+              : g_strdup(inquiry->question == QUESTION_SUMMARY ? "a summary of one input"
+                                                               : "A against B");
+    for (size_t i = 0; i < G_N_ELEMENTS(bearings); i++)
+        if (options_given(options, bearings[i].option) &&
+            !(bearings[i].questions & inquiry->question))
+            return error_false(error, ERROR_INPUT,
+                               "%s does not take --%s, since they belong to different questions",
+                               name, bearings[i].option);
+    const GPtrArray *ignored = inquiry->rules.ignored;
+    for (guint i = 0; inquiry->question & (QUESTION_HISTORY | QUESTION_SUMMARY) && i < ignored->len;
+         i++)
+        if (query_is_of_case(ignored->pdata[i]))
+            return error_false(error, ERROR_INPUT,
+                               "%s does not take --ignore %s, since it never pools unlike cases",
+                               name, (const char *)ignored->pdata[i]);
+    return true;
+}
+
 static bool choose_question(const Options *options, Inquiry *inquiry, GError **error)
 {
     const char *const *paths = inquiry->paths;
-    const char *two_sided = first_given(options, NAMES("by", "baseline", "latest", "changed"));
-    const char *of_fleet = first_given(options, NAMES("outliers", "expect", "expect-from"));
-    const char *comparing = first_given(
-        options, NAMES("outliers", "expect", "expect-from", "by", "baseline", "changed"));
-    const char *not_ranking = comparing ? comparing : first_given(options, NAMES("history"));
-    if (inquiry->best && not_ranking)
-        return error_false(error, ERROR_INPUT, "--best and --%s ask different questions; give one",
-                           not_ranking);
-    if (options_given(options, "history"))
-        inquiry->question = QUESTION_HISTORY;
-    if (options_given(options, "topology") && !inquiry->outliers)
-        return error_false(error, ERROR_INPUT, "--topology goes with --outliers host");
-    if (of_fleet && two_sided)
-        return error_false(error, ERROR_INPUT,
-                           "--%s does not apply to --%s, which has no two sides", two_sided,
-                           of_fleet);
-    if (inquiry->question == QUESTION_HISTORY && comparing)
-        return error_false(error, ERROR_INPUT,
-                           "--history does not take --%s; choose runs with --where or --latest",
-                           comparing);
+    const char *asked =
+        first_given(options, NAMES("best", "history", "outliers", "expect", "expect-from"));
+    if (asked)
+        inquiry->question = inquiry->best                       ? QUESTION_RANKING
+                            : options_given(options, "history") ? QUESTION_HISTORY
+                                                                : QUESTION_FLEET;
+    else if (first_given(options, NAMES("by", "baseline", "changed")) || (paths[0] && paths[1]))
+        inquiry->question = QUESTION_COMPARISON;
+    if (!check_bearings(options, inquiry, asked, error))
+        return false;
     if (inquiry->baseline && !inquiry->rules.by)
         return error_false(error, ERROR_INPUT,
                            "--baseline names a value of --by KEY; to compare files, put the "
                            "baseline first");
     if (!paths[0])
         return error_false(error, ERROR_INPUT, "no INPUT was given; see --help");
-
-    if (inquiry->best)
-        inquiry->question = QUESTION_RANKING;
-    else if (inquiry->question != QUESTION_HISTORY && (comparing || paths[1]))
-        inquiry->question = of_fleet ? QUESTION_FLEET : QUESTION_COMPARISON;
     return inquiry->question != QUESTION_COMPARISON || paths[1] || inquiry->rules.by ||
            error_false(error, ERROR_INPUT,
                        "'%s' has nothing to be compared with; add a CANDIDATE, or divide it with "
@@ -164,6 +192,14 @@ static bool parse_fleet(const Options *options, Inquiry *inquiry, GError **error
     return !topology || inquiry->switches;
 }
 
+bool threshold_parse(const Options *options, double *threshold, GError **error)
+{
+    double percent = 100 * DEFAULT_THRESHOLD;
+    bool ok = options_real(options, "threshold", 0, MAX_THRESHOLD_PERCENT, &percent, error);
+    *threshold = percent / 100;
+    return ok;
+}
+
 bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GError **error)
 {
     *inquiry = (Inquiry){
@@ -176,8 +212,7 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
         .baseline = options_value(options, "baseline"),
         .requirements = g_ptr_array_new_with_free_func((GDestroyNotify)requirement_free),
     };
-    double percent = 100 * DEFAULT_THRESHOLD;
-    if (!options_real(options, "threshold", 0, MAX_THRESHOLD_PERCENT, &percent, error) ||
+    if (!threshold_parse(options, &inquiry->rules.threshold, error) ||
         !options_integer(options, "latest", 1, G_MAXINT, &inquiry->rules.latest, error) ||
         !parse_key(options, "by", &inquiry->rules.by, error) ||
         !parse_key(options, "outliers", &inquiry->outliers, error) ||
@@ -186,7 +221,6 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
         !parse_fleet(options, inquiry, error) || !parse_period(options, &inquiry->period, error) ||
         !input_hints_parse(options, &inquiry->hints, error))
         return false;
-    inquiry->rules.threshold = percent / 100;
     inquiry->filter = filter_parse(options_values(options, "where"), error);
     return inquiry->filter != NULL;
 }

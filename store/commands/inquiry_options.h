@@ -14,3 +14,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inquiry, inquiry_clear)
 
 /* Parses, analyses, explains and prints the warnings. The result points into the options. */
 Analysis *inquiry_answer(const Options *options, Question plain, GError **error);
+
+/* --threshold, as a fraction. */
+bool threshold_parse(const Options *options, double *threshold, GError **error);

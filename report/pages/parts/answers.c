@@ -25,8 +25,10 @@ const Answer *report_answer(const Report *report, const Presenter *presenter)
 void answer_draw_banner(const PageContext *context, const Answer *answer, const Flag *flag)
 {
     g_autofree char *remark =
-        g_strdup_printf("%s%sthreshold %g%%", answer->within ? answer->within : "",
-                        answer->within ? " · " : "", 100 * context->report->threshold);
+        context->report->kind == QUESTION_RANKING
+            ? g_strdup(answer->within)
+            : g_strdup_printf("%s%sthreshold %g%%", answer->within ? answer->within : "",
+                              answer->within ? " · " : "", 100 * context->report->threshold);
     front_banner(context->document, flag ? flag : outcome_flag(answer->outcome), remark,
                  answer->headline);
 }
