@@ -2,22 +2,6 @@
 #include "report/pages/parts/verdict.h"
 #include "store/base/text.h"
 
-#include <math.h>
-
-static double typical_ratio(const View *view)
-{
-    double sum = 0;
-    double count = 0;
-    for (guint i = 0; i < view->cases->len; i++) {
-        double ratio = ((const CaseResult *)view->cases->pdata[i])->ratio;
-        if (isfinite(ratio) && ratio > 0) {
-            sum += log(ratio);
-            count++;
-        }
-    }
-    return count > 0 ? exp(sum / count) : NAN;
-}
-
 static int worst_first(const void *first, const void *second)
 {
     const View *a = *(View *const *)first;
@@ -55,7 +39,7 @@ static void draw_overview(Document *document, const GPtrArray *views, size_t row
         table_cell(table, "%zu", view->counts[VERDICT_IMPROVED]);
         table_cell(table, "%zu", view->counts[VERDICT_FAILED] + view->counts[VERDICT_MISSING]);
         table_cell(table, "%u", view->cases->len);
-        table_take(table, ratio_format(typical_ratio(view)));
+        table_take(table, ratio_format(view->comparison->overall.ratio));
     }
     table_draw(table, document);
     document_left_out(document, views->len - shown, "comparison", "listed under Findings.");

@@ -23,7 +23,9 @@ static const struct {
      "inconclusive. Each end of an interval is a one-sided 95% bound. With one launch on a side a "
      "verdict is provisional, and proof takes neighbouring sizes that move together. What looks "
      "seriously slower without proof, or was disturbed by other processes, must be measured again. "
-     "The manual's page on the decision rule gives the details."},
+     "The mean of many cases is tested too, over the whole sweep and its broad parts. Where both "
+     "sides ran on the same hosts, each is compared with itself. The manual's page on the decision "
+     "rule gives the details."},
     {QUESTION_FLEET,
      "A team is the hosts, pair or device that ran together. It is slow if, in some range of "
      "sizes, "

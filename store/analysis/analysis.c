@@ -266,10 +266,11 @@ Outcome comparison_outcome(const Comparison *comparison, Gate gate)
         if (gate_stops(gate, comparison_case(comparison, i)))
             return OUTCOME_FAIL;
     Verdict worst = comparison_verdict(comparison);
-    bool is_cleared = worst == VERDICT_IMPROVED || worst == VERDICT_NOT_SLOWER;
-    return WORST(outcome_if(comparison_needs_rerun(comparison), GATE_RERUN, gate),
+    Verdict broad = comparison_broad_verdict(comparison);
+    return WORST(outcome_if(broad <= VERDICT_SUSPECT, 1U << broad, gate),
+                 outcome_if(comparison_needs_rerun(comparison), GATE_RERUN, gate),
                  outcome_if(worst <= VERDICT_MISSING || comparison->unstable_count, 0, gate),
-                 is_cleared ? OUTCOME_PASS : OUTCOME_UNCLEAR);
+                 comparison->is_cleared ? OUTCOME_PASS : OUTCOME_UNCLEAR);
 }
 
 Outcome fleet_outcome(const Fleet *fleet, const Analysis *analysis)

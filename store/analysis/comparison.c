@@ -45,13 +45,25 @@ const SkippedInput *comparison_lost(const Comparison *comparison)
 
 bool comparison_needs_rerun(const Comparison *comparison)
 {
-    return comparison->reruns[RERUN_NONE] < comparison->cases->len || comparison_lost(comparison);
+    return comparison->reruns[RERUN_NONE] < comparison->cases->len || comparison_lost(comparison) ||
+           comparison_broad_verdict(comparison) == VERDICT_SUSPECT;
+}
+
+Verdict comparison_broad_verdict(const Comparison *comparison)
+{
+    const GArray *hosts = comparison->slow_hosts;
+    Verdict verdict =
+        comparison->together <= VERDICT_SUSPECT ? comparison->together : VERDICT_SKIPPED;
+    if (hosts->len)
+        verdict = MIN(verdict, g_array_index(hosts, SlowHost, 0).is_firm ? VERDICT_REGRESSED
+                                                                         : VERDICT_SUSPECT);
+    return comparison->counts[VERDICT_REGRESSED] ? VERDICT_SKIPPED : verdict;
 }
 
 Verdict comparison_verdict(const Comparison *comparison)
 {
     Verdict verdict = 0;
-    while (verdict < VERDICT_SKIPPED && comparison->counts[verdict] == 0)
+    while (verdict < comparison_broad_verdict(comparison) && comparison->counts[verdict] == 0)
         verdict++;
     return verdict;
 }
@@ -103,6 +115,9 @@ Comparison *comparison_new(GArray *cases, double threshold)
         .detectable = NAN,
         .proven = NAN,
         .slow_ranks = g_array_new(FALSE, TRUE, sizeof(SlowRank)),
+        .overall = {NAN, NAN, NAN},
+        .together = VERDICT_SKIPPED,
+        .slow_hosts = g_array_new(FALSE, FALSE, sizeof(SlowHost)),
     };
     return comparison;
 }
@@ -124,6 +139,7 @@ void comparison_free(Comparison *comparison)
     for (guint i = 0; i < comparison->slow_ranks->len; i++)
         g_ptr_array_unref(g_array_index(comparison->slow_ranks, SlowRank, i).runs);
     g_array_unref(comparison->slow_ranks);
+    g_array_unref(comparison->slow_hosts);
     g_free(comparison->headline);
     g_clear_pointer(&comparison->findings, g_ptr_array_unref);
     g_clear_pointer(&comparison->environment_changes, g_ptr_array_unref);

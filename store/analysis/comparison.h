@@ -3,8 +3,8 @@
  * real number is NAN. docs/decision-rule.md has the rule. */
 #pragma once
 
+#include "store/analysis/contrast.h"
 #include "store/analysis/environment.h"
-#include "store/analysis/launches/launch.h"
 #include "store/analysis/launches/selection.h"
 
 /* The worst first. */
@@ -29,6 +29,7 @@ typedef enum {
     RERUN_NONE,
     RERUN_SLOWER,     /* it looks seriously slower */
     RERUN_SPLIT,      /* it would, by some of the launches of a side that disagree */
+    RERUN_STRAY,      /* a launch of the candidate is far slower than its others */
     RERUN_DISTURBED,  /* a side has no launch that other processes left alone */
     RERUN_UNFINISHED, /* a launch of the candidate did not get through it */
     RERUN_COUNT,
@@ -48,6 +49,7 @@ typedef struct {
     double log_error;      /* the standard error of log(ratio) */
     double freedom;        /* its degrees of freedom */
     bool error_is_assumed; /* there are too few launches and cases to measure it */
+    double margin;         /* the threshold, and what printing may have rounded, as a logarithm */
     double p_slower;       /* of "no slower than the threshold allows", before any correction */
     double p_faster;       /* the same in the other direction */
     double detectable;     /* about the smallest ratio that would be `regressed` */
@@ -55,9 +57,10 @@ typedef struct {
     bool provisional; /* a side has one launch */
     bool disturbed;   /* a launch of either side is */
     Rerun rerun;
-    bool unstable;      /* slow iterations that the baseline lacks move the mean */
-    double mean_ratio;  /* of an unstable case */
-    GArray *slow_ranks; /* int64_t, ascending; NULL for none */
+    const Launch *stray; /* the candidate's slowest, if it is far slower than its others */
+    bool unstable;       /* slow iterations that the baseline lacks move the mean */
+    double mean_ratio;   /* of an unstable case */
+    GArray *slow_ranks;  /* int64_t, ascending; NULL for none */
 } CaseResult;
 
 typedef struct {
@@ -75,6 +78,22 @@ typedef struct {
     double lag; /* behind the others, as a logarithm */
 } SlowRank;
 
+/* Many cases together. Its texts are interned. */
+typedef struct {
+    const char *name; /* "the 9 cases with m=512"; NULL for the whole sweep */
+    RatioInterval change;
+    Verdict verdict;
+    double p_slower; /* as in CaseResult, but allowing for the number of parts */
+} BroadPart;
+
+/* Hosts that are slower than they themselves were. */
+typedef struct {
+    const char *hosts;
+    const char *part; /* the name of the BroadPart in which they are slowest */
+    double ratio;
+    bool is_firm;
+} SlowHost;
+
 typedef struct {
     Side baseline;
     Side candidate;
@@ -91,11 +110,21 @@ typedef struct {
     double proven;              /* a ratio that no case is above, at 95%; or NAN */
     GArray *slow_ranks;         /* SlowRank */
 
+    RatioInterval overall; /* the geometric mean over the tested cases */
+    BroadPart worst_part;  /* the whole sweep, unless a part is clearly worse */
+    Verdict together;   /* of the parts: from regressed to not_slower, and suspect stops the gate */
+    bool is_cleared;    /* the parts are not slower, and no case could hide much */
+    guint paired_hosts; /* that were compared with themselves */
+    GArray *slow_hosts; /* SlowHost, the firm and slowest first */
+
     /* Set by explain_comparison. */
     char *headline;                 /* the verdict in one sentence */
     GPtrArray *findings;            /* Finding, by kind */
     GPtrArray *environment_changes; /* EnvironmentChange */
 } Comparison;
+
+/* A sweep passes while no case could hide more than this, or the threshold. */
+#define MOST_HIDDEN 0.1
 
 #define comparison_case(comparison, index) (&g_array_index((comparison)->cases, CaseResult, index))
 
@@ -111,10 +140,14 @@ bool case_was_tested(const CaseResult *result);
 /* A file of either side that should have been a launch; or NULL. */
 const SkippedInput *comparison_lost(const Comparison *comparison);
 
-/* Whether a case must be measured again, or a launch is lost. */
+/* Whether anything must be measured again, or a launch is lost. */
 bool comparison_needs_rerun(const Comparison *comparison);
 
-/* The worst verdict that any case has: what the headline is about. */
+/* `regressed` or `suspect` if a broad part or a host is, and no case has regressed; else `skipped`.
+ */
+Verdict comparison_broad_verdict(const Comparison *comparison);
+
+/* The worst of that and the cases' verdicts: what the headline is about. */
 Verdict comparison_verdict(const Comparison *comparison);
 
 /* All CaseResults by verdict, the largest change first within each. The array does not own them. */
@@ -128,10 +161,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 /* "b.h5" or "b.h5, cluster=east". The caller frees it. */
 char *comparison_title(const Comparison *comparison);
 
-static inline Statistic case_statistic(const CaseResult *result)
-{
-    return result->uses_means ? STATISTIC_MEAN : STATISTIC_MEDIAN;
-}
+#define SIDES_OF(result) ((const CaseSide *const[]){&(result)->baseline, &(result)->candidate})
 
 /* Whether the verdict says that the case is, or looks, slower. */
 static inline bool case_slowed(const CaseResult *result)

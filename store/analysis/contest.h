@@ -7,14 +7,13 @@
 typedef struct {
     const char *name; /* interned; the same in each contest that it enters */
     const CaseResult *result;
+    CaseSide side; /* its own copy, by the statistic that all rivals have */
     double time_us;
     size_t launches;
     bool disturbed; /* in every launch. Other processes only ever slow, so it is never ruled out */
     bool failed;    /* over all only: in a case that another passed, so it cannot win */
-    double log_error; /* the standard error of log(time_us) */
-    double freedom;
 
-    double ratio; /* to the fastest, with one-sided 95% bounds */
+    double ratio; /* to the fastest, with one-sided 95% bounds, as a comparison has them */
     double ratio_low;
     double ratio_high;
     double p_beaten; /* of "no rival is faster", allowing for their number */
@@ -44,7 +43,7 @@ Contest *contests_add(GPtrArray *contests, const CaseKey *key);
 /* The result is a View's. One that has no time of its own stays out. */
 void contest_enter(Contest *contest, const char *name, const CaseResult *result);
 
-/* Neighbours in the array lend each other evidence of noise, so it should be in key order. */
+/* Contests lend each other evidence of noise, as the cases of a comparison do. */
 void contests_decide(GPtrArray *contests);
 
 /* One of geometric means, over decided Contests that all have each of the `names`. It is added to

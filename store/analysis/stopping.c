@@ -20,9 +20,12 @@ static bool is_proven_slower(const Comparison *comparison, guint candidates)
     for (guint i = 0; i < comparison->cases->len; i++)
         if (case_was_tested(comparison_case(comparison, i)))
             values_add(p_values, comparison_case(comparison, i)->p_slower);
-    return comparison->counts[VERDICT_REGRESSED] && !comparison->provisional &&
-           discovery_cutoff(values_data(p_values), p_values->len,
-                            EARLY_DISCOVERY_RATE / candidates) >= 0;
+    double rate = EARLY_DISCOVERY_RATE / candidates;
+    bool has_slow_host =
+        comparison->slow_hosts->len && g_array_index(comparison->slow_hosts, SlowHost, 0).is_firm;
+    return comparison_verdict(comparison) == VERDICT_REGRESSED && !comparison->provisional &&
+           (discovery_cutoff(values_data(p_values), p_values->len, rate) >= 0 || has_slow_host ||
+            (comparison->together == VERDICT_REGRESSED && comparison->worst_part.p_slower < rate));
 }
 
 static bool is_open(const Comparison *comparison, guint candidates)
@@ -31,8 +34,10 @@ static bool is_open(const Comparison *comparison, guint candidates)
     if (counts[VERDICT_FAILED] || counts[VERDICT_MISSING] ||
         is_proven_slower(comparison, candidates))
         return false;
-    return counts[VERDICT_REGRESSED] || counts[VERDICT_SUSPECT] || counts[VERDICT_INCONCLUSIVE] ||
-           comparison->provisional || comparison_needs_rerun(comparison);
+    bool is_cleared = comparison->is_cleared || comparison_verdict(comparison) >= VERDICT_NEW;
+    for (guint i = 0; i < comparison->cases->len; i++)
+        is_cleared &= !(comparison_case(comparison, i)->p_slower < 0.5); /* it measured slower */
+    return !is_cleared || comparison->provisional || comparison_needs_rerun(comparison);
 }
 
 /* It is settled when all that have not clearly lost are within the threshold of the fastest. */

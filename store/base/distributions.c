@@ -7,6 +7,7 @@
 
 #define MAX_TERMS 1000
 #define MAX_NEWTON_STEPS 100
+#define RECENT_CRITICALS 61
 
 static double log_beta(double a, double b)
 {
@@ -52,7 +53,7 @@ static double student_density(double t, double freedom)
 }
 
 /* The tail is convex, so Newton's method climbs from zero to the answer and never overshoots. */
-double student_critical(double probability, double freedom)
+static double find_critical(double probability, double freedom)
 {
     double t = 0;
     for (int i = 0; i < MAX_NEWTON_STEPS; i++) {
@@ -62,6 +63,21 @@ double student_critical(double probability, double freedom)
             break;
     }
     return t;
+}
+
+/* Most cases of a sweep ask the same. */
+double student_critical(double probability, double freedom)
+{
+    static _Thread_local struct {
+        double probability, freedom, t;
+    } recent[RECENT_CRITICALS];
+    size_t slot = (g_double_hash(&probability) + (size_t)freedom) % RECENT_CRITICALS;
+    if (recent[slot].probability != probability || recent[slot].freedom != freedom) {
+        recent[slot].probability = probability;
+        recent[slot].freedom = freedom;
+        recent[slot].t = find_critical(probability, freedom);
+    }
+    return recent[slot].t;
 }
 
 double discovery_cutoff(double *p_values, size_t count, double rate)

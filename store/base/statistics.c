@@ -70,3 +70,15 @@ double variance_unbias(double variance, double freedom)
 {
     return variance / pow(1 - 2 / (9 * freedom), 3);
 }
+
+GHashTable *values_table_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+}
+
+GArray *values_under(GHashTable *table, const void *key)
+{
+    if (!g_hash_table_contains(table, key))
+        g_hash_table_insert(table, (gpointer)key, values_new());
+    return g_hash_table_lookup(table, key);
+}

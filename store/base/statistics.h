@@ -50,3 +50,7 @@ static inline double values_median(GArray *values)
 {
     return median_of(values_data(values), values->len);
 }
+
+/* A table from pointers to such lists, and the list under a key, which is made if it is new. */
+GHashTable *values_table_new(void);
+GArray *values_under(GHashTable *table, const void *key);

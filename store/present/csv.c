@@ -42,6 +42,9 @@ static void write_case(CsvWriter *writer, const Comparison *comparison, const Ca
     csv_write_real(writer, bandwidth.value);
     csv_write_text(writer, bandwidth.unit);
     csv_write_text(writer, skipped);
+    csv_write_real(writer, comparison->overall.ratio);
+    csv_write_real(writer, comparison->overall.low);
+    csv_write_real(writer, comparison->overall.high);
     csv_end_row(writer);
 }
 
@@ -71,6 +74,9 @@ static void write_comparisons(CsvWriter *writer, const GPtrArray *comparisons, c
         "candidate_bandwidth",
         "bandwidth_unit",
         "skipped_inputs",
+        "overall_ratio",
+        "overall_ratio_low",
+        "overall_ratio_high",
         NULL,
     };
     csv_write_texts(writer, sides);

@@ -203,3 +203,25 @@ char *case_notes(const CaseResult *result)
         g_string_append_printf(notes, "%s%s", notes->len ? "; " : "", ranks);
     return g_strdup(notes->str);
 }
+
+char *change_describe_interval(RatioInterval change)
+{
+    g_autofree char *ratio = ratio_format(change.ratio);
+    g_autofree char *low = ratio_format(change.low);
+    g_autofree char *high = ratio_format(change.high);
+    return isnan(change.ratio) ? NULL
+                               : g_strdup_printf("%s (90%% interval %s to %s)", ratio, low, high);
+}
+
+char *overall_describe(const Comparison *comparison)
+{
+    bool lacks_launch = false;
+    for (guint i = 0; i < comparison->cases->len; i++)
+        each_launch(launch, &comparison_case(comparison, i)->candidate)
+            lacks_launch |= launch->left_out == LEFT_OUT_SLOW;
+    g_autofree char *figure = change_describe_interval(comparison->overall);
+    return figure
+               ? g_strconcat(figure, " in time, as the geometric mean of the cases",
+                             lacks_launch ? ", without the candidate's slow launches" : NULL, NULL)
+               : NULL;
+}

@@ -40,3 +40,9 @@ char *slow_ranks_describe(const CaseResult *result, size_t limit);
 
 /* The case's reason, instability and slow ranks, where they add something; or empty. */
 char *case_notes(const CaseResult *result);
+
+/* "+0.8% (90% interval -0.4% to +2.0%)"; NULL if the ratio is unknown. */
+char *change_describe_interval(RatioInterval change);
+
+/* The same for the whole sweep, with what it is of. */
+char *overall_describe(const Comparison *comparison);

@@ -72,6 +72,25 @@ static json_t *runs_to_json(const GPtrArray *runs)
     return array;
 }
 
+static json_t *interval_to_json(RatioInterval change)
+{
+    return json_pack("{s:o, s:o, s:o}", "ratio", real_to_json(change.ratio), "ratio_low",
+                     real_to_json(change.low), "ratio_high", real_to_json(change.high));
+}
+
+static json_t *slow_hosts_to_json(const GArray *hosts)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < hosts->len; i++) {
+        const SlowHost *slow = &g_array_index(hosts, SlowHost, i);
+        json_array_append_new(array,
+                              json_pack("{s:o, s:o, s:o, s:b}", "hosts", text_to_json(slow->hosts),
+                                        "cases", text_to_json(slow->part), "ratio",
+                                        real_to_json(slow->ratio), "provisional", !slow->is_firm));
+    }
+    return array;
+}
+
 /* Building an object for every case would take longer than the whole analysis. So a case is written
  * member by member, and each interned text is encoded once. */
 typedef struct {
@@ -171,6 +190,8 @@ static void write_comparison(FILE *stream, const Comparison *comparison, Gate ga
     put(object, "within", text_to_json(comparison->within));
     put_outcome(object, comparison_outcome(comparison, gate));
     put(object, "headline", text_to_json(comparison->headline));
+    put(object, "overall", interval_to_json(comparison->overall));
+    put(object, "slow_hosts", slow_hosts_to_json(comparison->slow_hosts));
     put(object, "counts", counts);
     put(object, "unstable_count", json_integer((json_int_t)comparison->unstable_count));
     put(object, "provisional", json_boolean(comparison->provisional));

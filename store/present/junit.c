@@ -95,11 +95,22 @@ static void print_lost(FILE *stream, const char *group, const SkippedInput *lost
         print_test(stream, &(Test){group, lost->path, TEST_FAILED, "rerun", lost->why});
 }
 
+/* What stops the gate that is no one case's doing; or NULL. */
+static const char *broad_failure(const Comparison *comparison, Gate gate)
+{
+    Verdict verdict = comparison_broad_verdict(comparison);
+    return verdict > VERDICT_SUSPECT                         ? NULL
+           : gate & 1U << verdict                            ? verdict_names[verdict]
+           : verdict == VERDICT_SUSPECT && gate & GATE_RERUN ? "rerun"
+                                                             : NULL;
+}
+
 static void count_cases(const Comparison *comparison, Gate gate, size_t *counts)
 {
     for (guint i = 0; i < comparison->cases->len; i++)
         counts[case_state(comparison_case(comparison, i), gate)]++;
     counts[TEST_FAILED] += lost_input(comparison, gate) != NULL;
+    counts[TEST_FAILED] += broad_failure(comparison, gate) != NULL;
 }
 
 static char *case_message(const CaseResult *result)
@@ -136,6 +147,9 @@ static void print_comparison(FILE *stream, const Comparison *comparison, Gate ga
         print_test(stream, &(Test){title, name, case_state(result, gate), type, message});
     }
     print_lost(stream, title, lost_input(comparison, gate));
+    if (broad_failure(comparison, gate))
+        print_test(stream, &(Test){title, "the cases together", TEST_FAILED,
+                                   broad_failure(comparison, gate), comparison->headline});
     close_suite(stream, comparison_outcome(comparison, gate), comparison->headline,
                 comparison->findings);
 }

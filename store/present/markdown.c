@@ -109,6 +109,9 @@ static void append_comparison(GString *page, const Comparison *comparison, Gate 
     append_side(page, "Candidate", &comparison->candidate);
     if (comparison->within)
         append_item(page, "Within", comparison->within);
+    g_autofree char *overall = overall_describe(comparison);
+    if (overall)
+        append_item(page, "Overall", overall);
     g_autofree char *counts = counts_describe(comparison);
     append_item(page, "Cases", counts);
     append_findings(page, comparison->findings);

@@ -8,6 +8,8 @@ static const Gauge exit_status = {"exit_status", "The exit status: 0, 1 for FAIL
 static const Gauge last_run = {"last_run_timestamp_seconds", "When the newest run in it began"};
 static const Gauge outcome = {"outcome", "0 for PASS, 1 UNCLEAR, 2 WARN, 3 RERUN and 4 FAIL"};
 static const Gauge cases = {"comparison_cases", "Cases with the verdict"};
+static const Gauge overall = {"comparison_overall_ratio",
+                              "The geometric mean of the cases' ratios"};
 static const Gauge worst = {"comparison_worst_ratio", "The greatest ratio of times in any case"};
 
 static void add_comparison(Exposition *exposition, const Comparison *comparison, Gate gate)
@@ -22,6 +24,7 @@ static void add_comparison(Exposition *exposition, const Comparison *comparison,
     double greatest = NAN;
     for (guint i = 0; i < comparison->cases->len; i++)
         greatest = fmax(greatest, comparison_case(comparison, i)->ratio);
+    exposition_add(exposition, &overall, NAMES("subject", title), comparison->overall.ratio);
     exposition_add(exposition, &worst, NAMES("subject", title), greatest);
 }
 

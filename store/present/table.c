@@ -203,11 +203,14 @@ static void print_comparison(FILE *stream, const Comparison *comparison, Gate ga
     print_side(stream, "Candidate", &comparison->candidate);
     if (comparison->within)
         print_item(stream, "Within", comparison->within);
+    g_autofree char *overall = overall_describe(comparison);
+    if (overall)
+        print_item(stream, "Overall", overall);
     g_autofree char *counts = counts_describe(comparison);
     print_item(stream, "Cases", counts);
     print_findings(stream, comparison->findings, FINDING_WARNING, FINDING_WARNING);
     print_cases(stream, comparison, limit);
-    print_findings(stream, comparison->findings, FINDING_PATTERN, FINDING_NEXT_STEP);
+    print_findings(stream, comparison->findings, FINDING_SUSPECT, FINDING_NEXT_STEP);
 }
 
 static void print_rule(FILE *stream)

@@ -49,6 +49,8 @@ const Flag *verdict_flag(const View *view, Verdict verdict)
 const Flag *comparison_flag(const View *view)
 {
     Verdict worst = comparison_verdict(view->comparison);
+    worst = view->comparison->is_cleared ? (worst == VERDICT_IMPROVED ? worst : VERDICT_NOT_SLOWER)
+                                         : worst;
     return worst > VERDICT_MISSING && comparison_needs_rerun(view->comparison)
                ? &rerun_flag
                : verdict_flag(view, worst);

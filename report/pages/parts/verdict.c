@@ -7,8 +7,8 @@
 #include "store/present/digest.h"
 
 #define CAUSES                                                                                     \
-    (1U << FINDING_PATTERN | 1U << FINDING_COMPONENT | 1U << FINDING_SLOW_RANK |                   \
-     1U << FINDING_UNSTABLE | 1U << FINDING_NOT_OBSERVED)
+    (1U << FINDING_SUSPECT | 1U << FINDING_PATTERN | 1U << FINDING_COMPONENT |                     \
+     1U << FINDING_SLOW_RANK | 1U << FINDING_UNSTABLE | 1U << FINDING_NOT_OBSERVED)
 #define CAVEATS (~(CAUSES | 1U << FINDING_ENVIRONMENT))
 
 void verdict_draw_banner(const PageContext *context, bool names_candidate)
@@ -46,6 +46,10 @@ void verdict_draw_cases(const PageContext *context, Budget budget)
 {
     const View *view = context->view;
     draw_tallies(context);
+    g_autofree char *overall = overall_describe(view->comparison);
+    g_autofree char *line = overall ? g_strconcat("Overall: ", overall, ".", NULL) : NULL;
+    if (line)
+        document_item(context->document, "•", COLOUR_GREY, line, ALL_LINES);
     g_autoptr(GPtrArray) chosen = cases_to_show(view->comparison, budget.rows);
     bool is_bad = comparison_verdict(view->comparison) <= VERDICT_SUSPECT ||
                   view->comparison->unstable_count > 0;

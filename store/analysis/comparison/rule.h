@@ -3,11 +3,21 @@
 
 #include "store/analysis/launches/reduce.h"
 
-/* The false discovery rate in each direction, and the tail beyond each bound. */
-#define SIGNIFICANCE 0.05
+/* A launch that is far slower than its others is rare if it is one of so many. */
+#define LAUNCHES_FOR_A_RARE_STRAY 8
 
 /* Gives matched cases their times, ratios, bounds and verdicts, and counts them. */
 void decide_verdicts(Comparison *comparison);
+
+/* Some of the tested cases, which are Contrasts. */
+typedef struct {
+    const char *name; /* as in BroadPart */
+    GPtrArray *contrasts;
+} Portion;
+
+/* For decide_verdicts: what many cases show together, and what each host shows in the Portions. */
+void judge_sweep(Comparison *comparison, const GArray *contrasts);
+void find_slow_hosts(Comparison *comparison, const GArray *portions);
 
 /* These mark the cases that have verdicts. The second fails if samples cannot be read. */
 void find_instability(Comparison *comparison);

@@ -1,7 +1,7 @@
-#include "store/analysis/comparison/evidence.h"
 #include "store/analysis/comparison/rule.h"
 #include "store/base/distributions.h"
 #include "store/base/statistics.h"
+#include "store/workload/metrics.h"
 
 #include <math.h>
 
@@ -34,30 +34,22 @@ static const Bar lone_bar = {0.13, 5};
 
 #define SPLIT_EXCESS 0.1
 
-/* Critical values of Student's t, which most cases share. */
-typedef struct {
-    double bound; /* for one case's interval */
-    double alone; /* for being the only discovery of the sweep */
-} Criticals;
+/* Fewer lone cases are no suite, and so many that are slower are no accident. */
+#define LEAST_CASES_IN_A_SUITE 6
+#define LONE_CASES_FOR_PROOF 3
+#define LAUNCHES_AGAINST_FLIPS 5
 
+#define PARTIAL_STRAY_RATIO 2
+
+typedef enum { UNPROVEN, DOUBTED, PROVEN } Proof;
 typedef enum { SLOWER = 1, FASTER = -1 } Direction;
 
-static bool side_has(const CaseSide *side, bool (*test)(const Launch *launch))
+static bool side_succeeded(const CaseSide *side)
 {
-    for (size_t i = 0; i < side->count; i++)
-        if (test(&side->launches[i]))
+    each_launch(launch, side)
+        if (launch_succeeded(launch->run_case))
             return true;
     return false;
-}
-
-static bool succeeded(const Launch *launch)
-{
-    return launch_succeeded(launch->run_case);
-}
-
-static bool was_too_slow(const Launch *launch)
-{
-    return launch->left_out == LEFT_OUT_SLOW;
 }
 
 static const char *why_absent(const CaseSide *side, const char *side_name)
@@ -91,13 +83,13 @@ static bool settle_without_test(CaseResult *result)
     }
     if (result->key.bytes == 0)
         return settle(result, VERDICT_SKIPPED, "it moves no data");
-    if (!side_has(candidate, succeeded) && side_has(baseline, succeeded))
+    if (!side_succeeded(candidate) && side_succeeded(baseline))
         return settle(result, VERDICT_MISSING, why_absent(candidate, "candidate"));
-    if (!side_has(candidate, succeeded))
+    if (!side_succeeded(candidate))
         return settle(result, VERDICT_SKIPPED,
                       candidate->count ? why_absent(candidate, "candidate")
                                        : why_absent(baseline, "baseline"));
-    if (!side_has(baseline, succeeded))
+    if (!side_succeeded(baseline))
         return settle(result, VERDICT_NEW, why_absent(baseline, "baseline"));
     if (isnan(baseline->time_us) || isnan(candidate->time_us))
         return settle(result, VERDICT_INCONCLUSIVE, "the sides have no statistic in common");
@@ -112,194 +104,291 @@ static bool settle_without_test(CaseResult *result)
            settle(result, VERDICT_INCONCLUSIVE, launch_reason(side_find(weaker, weaker->use)));
 }
 
-static const Criticals *criticals_for(GHashTable *known, double freedom, size_t tests)
+static CaseResult *result_of(const Contrast *contrast)
 {
-    gpointer key = GUINT_TO_POINTER((guint)freedom);
-    Criticals *criticals = g_hash_table_lookup(known, key);
-    if (!criticals) {
-        criticals = g_new(Criticals, 1);
-        criticals->bound = student_critical(SIGNIFICANCE, freedom);
-        criticals->alone = student_critical(SIGNIFICANCE / (double)tests, freedom);
-        g_hash_table_insert(known, key, criticals);
-    }
-    return criticals;
+    return contrast->owner;
 }
 
-static size_t fewer_launches(const Evidence *evidence)
+static size_t fewer_launches(const Contrast *contrast)
 {
-    return MIN(evidence->baseline.count, evidence->candidate.count);
+    return MIN(contrast->sides[0]->used, contrast->sides[1]->used);
 }
 
-static size_t stretch_of(const Evidence *evidence)
+static size_t stretch_of(const Contrast *contrast)
 {
-    return MIN(STRETCH, evidence->end - evidence->first);
+    return MIN(STRETCH, contrast->end - contrast->first);
 }
 
-static double height_of(Bar bar, const Evidence *evidence)
+static double height_of(Bar bar, const Contrast *contrast)
 {
-    return hypot(bar.floor, bar.errors * evidence->result->log_error);
+    return hypot(bar.floor, bar.errors * contrast->error);
 }
 
 /* Several launches on the other side show how far a whole launch strays, which halves the floor.
  * Past a hundred cases, chance has more tries. */
-static double proof_height(const Evidence *evidence)
+static double proof_height(const Contrast *contrast, size_t cases)
 {
-    Bar bar = proof_bars[stretch_of(evidence)];
-    bar.floor /= evidence->baseline.count + evidence->candidate.count > 2 ? 2 : 1;
-    bar.errors += fmax(log10((double)evidence->sweep_size / 100), 0);
-    return height_of(bar, evidence);
+    Bar bar = proof_bars[stretch_of(contrast)];
+    bar.floor /= contrast->own_freedom > 0 ? 2 : 1;
+    bar.errors += fmax(log10((double)cases / 100), 0);
+    return height_of(bar, contrast);
 }
 
 /* How far the one side's fastest launch, or round if it has one launch, is behind the other's
  * slowest. */
-static double gap_of(const Evidence *evidence, Direction direction)
+static double gap_of(const Contrast *contrast, Direction direction)
 {
-    return direction == SLOWER ? evidence->candidate.low - evidence->baseline.high
-                               : evidence->baseline.low - evidence->candidate.high;
+    return side_log_range(contrast->sides[direction == SLOWER]).low -
+           side_log_range(contrast->sides[direction != SLOWER]).high;
 }
 
 /* Whether the case is one of a stretch of neighbouring sizes that all pass the test. */
 static bool holds_in_stretch(const GArray *all, size_t index, Direction direction,
-                             bool (*test)(const Evidence *evidence, Direction direction))
+                             bool (*test)(const Contrast *contrast, Direction direction))
 {
-    const Evidence *evidence = evidence_at(all, index);
-    size_t stretch = stretch_of(evidence);
+    const Contrast *contrast = contrast_at(all, index);
+    size_t stretch = stretch_of(contrast);
     size_t in_a_row = 0;
-    for (size_t i = MAX(index + 1, evidence->first + stretch) - stretch;
-         in_a_row < stretch && i < MIN(index + stretch, evidence->end); i++)
-        in_a_row = test(evidence_at(all, i), direction) ? in_a_row + 1 : 0;
+    for (size_t i = MAX(index + 1, contrast->first + stretch) - stretch;
+         in_a_row < stretch && i < MIN(index + stretch, contrast->end); i++)
+        in_a_row = test(contrast_at(all, i), direction) ? in_a_row + 1 : 0;
     return in_a_row == stretch;
 }
 
-/* Interference delays some iterations, while a real change moves the fastest too. */
-static bool clears_proof_bar(const Evidence *evidence, Direction direction)
+/* The mean logarithm of the launches' tenth percentiles; NAN if one has none. */
+static double fast_iterations(const CaseSide *side)
 {
-    double fast = evidence->candidate.fast_iterations - evidence->baseline.fast_iterations;
-    double shift = fmin(direction * evidence->estimate, isfinite(fast) ? direction * fast : NAN);
-    return gap_of(evidence, direction) > 0 && shift - evidence->margin > proof_height(evidence);
+    double sum = 0;
+    each_launch(launch, side)
+        sum += launch_is_used(launch) ? log(launch_time_us(launch->run_case, STATISTIC_P10)) : 0;
+    return sum / (double)side->used;
 }
 
-static bool has_wide_gap(const Evidence *evidence, Direction direction)
+/* Interference delays some iterations, while a real change moves the fastest too. */
+static bool clears_proof_bar(const Contrast *contrast, Direction direction)
 {
-    return gap_of(evidence, direction) > evidence->margin;
+    double bar = log(result_of(contrast)->detectable);
+    if (direction * contrast->estimate <= bar || gap_of(contrast, direction) <= 0)
+        return false;
+    double fast = fast_iterations(contrast->sides[1]) - fast_iterations(contrast->sides[0]);
+    return !isfinite(fast) || direction * fast > bar;
+}
+
+static bool has_wide_gap(const Contrast *contrast, Direction direction)
+{
+    return gap_of(contrast, direction) > result_of(contrast)->margin;
+}
+
+static bool is_vast(const Contrast *contrast, Direction direction)
+{
+    return direction * contrast->estimate > log(PROVEN_RATIO) && has_wide_gap(contrast, direction);
+}
+
+static double p_value(const Contrast *contrast, Direction direction)
+{
+    return direction == SLOWER ? result_of(contrast)->p_slower : result_of(contrast)->p_faster;
 }
 
 static bool is_proven(const GArray *all, size_t index, Direction direction, double cutoff)
 {
-    const Evidence *evidence = evidence_at(all, index);
-    const CaseResult *result = evidence->result;
-    if (fewer_launches(evidence) == 1)
+    const Contrast *contrast = contrast_at(all, index);
+    if (fewer_launches(contrast) == 1)
         return holds_in_stretch(all, index, direction, clears_proof_bar) ||
-               (has_wide_gap(evidence, direction) &&
-                direction * evidence->estimate > log(PROVEN_RATIO));
-    if ((direction == SLOWER ? result->p_slower : result->p_faster) > cutoff)
-        return false;
-    return fewer_launches(evidence) > 2 ||
-           (result->log_error < QUIET_ERROR
-                ? has_wide_gap(evidence, direction)
-                : holds_in_stretch(all, index, direction, has_wide_gap));
+               is_vast(contrast, direction);
+    return p_value(contrast, direction) <= cutoff &&
+           (fewer_launches(contrast) > 2 ||
+            (contrast->error < QUIET_ERROR
+                 ? has_wide_gap(contrast, direction)
+                 : holds_in_stretch(all, index, direction, has_wide_gap)));
+}
+
+/* In a suite of unrelated cases, some flip between two speeds and have no neighbours to show it. So
+ * a few lone cases prove nothing, unless they moved further than any case does by itself. Under
+ * three launches show too little of that, so both bars are doubled. */
+static void doubt_lone_cases(const GArray *all, Direction direction, Proof *proofs)
+{
+    size_t lone = 0;
+    size_t proven = 0;
+    double widest = 0;
+    for (guint i = 0; i < all->len; i++) {
+        const Contrast *each = contrast_at(all, i);
+        lone += stretch_of(each) < STRETCH;
+        proven += proofs[i] == PROVEN;
+        for (int side = 0; side < 2; side++)
+            widest =
+                fmax(widest, log(each->sides[side]->slowest_us / each->sides[side]->fastest_us));
+    }
+    for (guint i = 0; lone >= LEAST_CASES_IN_A_SUITE && i < all->len; i++) {
+        const Contrast *each = contrast_at(all, i);
+        size_t launches = fewer_launches(each);
+        size_t times = launches < LAUNCHES_FOR_A_FIRM_VERDICT ? 2 : 1;
+        if (proofs[i] != PROVEN || stretch_of(each) == STRETCH ||
+            proven >= times * LONE_CASES_FOR_PROOF)
+            continue;
+        bool stands = is_vast(each, direction) ||
+                      (launches > 1 && direction * each->estimate > (double)times * widest) ||
+                      (launches >= LAUNCHES_AGAINST_FLIPS && has_wide_gap(each, direction));
+        proofs[i] = stands ? PROVEN : DOUBTED;
+    }
+}
+
+static Proof *find_proofs(const GArray *all, Direction direction)
+{
+    g_autofree double *p_values = g_new(double, all->len);
+    for (guint i = 0; i < all->len; i++)
+        p_values[i] = p_value(contrast_at(all, i), direction);
+    double cutoff = discovery_cutoff(p_values, all->len, SIGNIFICANCE);
+    Proof *proofs = g_new(Proof, all->len);
+    for (guint i = 0; i < all->len; i++)
+        proofs[i] = is_proven(all, i, direction, cutoff) ? PROVEN : UNPROVEN;
+    doubt_lone_cases(all, direction, proofs);
+    return proofs;
 }
 
 /* Beyond the margin. Launches that lie close across the sides cast doubt on their means. */
-static double excess_of(const Evidence *evidence)
+static double excess_of(const Contrast *contrast)
 {
-    double gap = evidence->candidate.least - evidence->baseline.most;
-    return fmin(evidence->estimate, 2 * gap) - evidence->margin;
+    double gap = log(contrast->sides[1]->fastest_us / contrast->sides[0]->slowest_us);
+    return fmin(contrast->estimate, 2 * gap) - result_of(contrast)->margin;
 }
 
-static bool clears_stretch_bar(const Evidence *evidence, Direction direction G_GNUC_UNUSED)
+static bool clears_stretch_bar(const Contrast *contrast, Direction direction G_GNUC_UNUSED)
 {
-    return excess_of(evidence) > fmin(SERIOUS_EXCESS, height_of(stretch_bar, evidence));
+    return excess_of(contrast) > fmin(SERIOUS_EXCESS, height_of(stretch_bar, contrast));
 }
 
 static bool is_serious(const GArray *all, size_t index)
 {
-    const Evidence *evidence = evidence_at(all, index);
-    double height = fmin(height_of(lone_bar, evidence), SERIOUS_LONE_EXCESS);
+    const Contrast *contrast = contrast_at(all, index);
+    double height = fmin(height_of(lone_bar, contrast), SERIOUS_LONE_EXCESS);
     /* Scattered changes pass for noise among neighbours, but not in a case's own rounds. */
-    double ranges[] = {evidence->baseline.high - evidence->baseline.low,
-                       evidence->candidate.high - evidence->candidate.low};
-    if (ranges[0] > 0 && ranges[1] > 0 && gap_of(evidence, SLOWER) > 0)
-        height = fmin(height,
-                      hypot(rounds_bar.floor, rounds_bar.errors * fmin(evidence->result->log_error,
-                                                                       ranges[0] + ranges[1])));
-    return excess_of(evidence) > height || evidence->estimate - evidence->margin > GRAVE_EXCESS ||
+    LogRange before = side_log_range(contrast->sides[0]);
+    LogRange after = side_log_range(contrast->sides[1]);
+    double both = before.high - before.low + after.high - after.low;
+    if (before.low < before.high && before.high < after.low && after.low < after.high)
+        height =
+            fmin(height, hypot(rounds_bar.floor, rounds_bar.errors * fmin(contrast->error, both)));
+    return excess_of(contrast) > height ||
+           contrast->estimate - result_of(contrast)->margin > GRAVE_EXCESS ||
            holds_in_stretch(all, index, SLOWER, clears_stretch_bar);
 }
 
+static bool is_split(const CaseResult *result)
+{
+    return result->baseline.is_split || result->candidate.is_split;
+}
+
 /* Launches that disagree as a whole could be either way right. */
-static bool is_slower_at_worst(const Evidence *evidence)
+static bool is_slower_at_worst(const CaseResult *result)
 {
-    const CaseResult *result = evidence->result;
-    double before = result->baseline.is_split ? evidence->baseline.least : evidence->baseline.mean;
-    double after =
-        result->candidate.is_split ? evidence->candidate.slowest : evidence->candidate.mean;
-    return (result->baseline.is_split || result->candidate.is_split) &&
-           after - before - evidence->margin > SPLIT_EXCESS;
+    const CaseSide *before = &result->baseline;
+    const CaseSide *after = &result->candidate;
+    return is_split(result) && log((after->is_split ? after->slowest_us : after->time_us) /
+                                   (before->is_split ? before->fastest_us : before->time_us)) >
+                                   result->margin + SPLIT_EXCESS;
 }
 
-static void test_case(const Evidence *evidence, const Criticals *criticals)
+static double partial_stray_us(const Contrast *contrast)
 {
-    CaseResult *result = evidence->result;
-    double error = result->log_error;
-    result->ratio_low = exp(evidence->estimate - criticals->bound * error);
-    result->ratio_high = exp(evidence->estimate + criticals->bound * error);
-    result->p_slower =
-        student_tail((evidence->estimate - evidence->margin) / error, result->freedom);
+    return PARTIAL_STRAY_RATIO *
+           fmax(contrast->sides[0]->slowest_us, contrast->sides[1]->fastest_us);
+}
+
+static bool has_partial_stray(const Contrast *contrast, Direction direction G_GNUC_UNUSED)
+{
+    return contrast->sides[1]->slowest_us > partial_stray_us(contrast);
+}
+
+/* A stray is a launch of the candidate that is far slower than its others and than the baseline:
+ * as a whole, or in a stretch of sizes. Gives whether they are too many to be rare. */
+static bool find_strays(const GArray *all, size_t index)
+{
+    const Contrast *contrast = contrast_at(all, index);
+    CaseResult *result = result_of(contrast);
+    bool is_partial =
+        stretch_of(contrast) == STRETCH && holds_in_stretch(all, index, SLOWER, has_partial_stray);
+    size_t launches = 0;
+    size_t strays = 0;
+    each_launch(launch, &result->candidate) {
+        launches += launch_is_used(launch) || launch->left_out == LEFT_OUT_SLOW;
+        if (launch->left_out == LEFT_OUT_SLOW
+                ? log(launch->time_us / result->baseline.time_us) > result->margin + SPLIT_EXCESS
+                : is_partial && launch_is_used(launch) &&
+                      launch->time_us > partial_stray_us(contrast)) {
+            strays++;
+            result->stray =
+                result->stray && result->stray->time_us > launch->time_us ? result->stray : launch;
+        }
+    }
+    return strays * LAUNCHES_FOR_A_RARE_STRAY > launches;
+}
+
+static double rounding_of(const CaseSide *side)
+{
+    return metric_rounding_us(&side->launches[0].run_case->key, side->time_us) / side->time_us;
+}
+
+static void test_case(const Contrast *contrast, double threshold, size_t cases)
+{
+    CaseResult *result = result_of(contrast);
+    RatioInterval interval = contrast_interval(contrast);
+    double error = result->log_error = contrast->error;
+    result->freedom = contrast->freedom;
+    result->error_is_assumed = contrast->is_assumed;
+    result->ratio = contrast->is_by_host ? interval.ratio : result->ratio;
+    result->ratio_low = interval.low;
+    result->ratio_high = interval.high;
+    result->margin =
+        log1p(threshold) + rounding_of(&result->baseline) + rounding_of(&result->candidate);
+    result->p_slower = student_tail((contrast->estimate - result->margin) / error, result->freedom);
     result->p_faster =
-        student_tail((-evidence->estimate - evidence->margin) / error, result->freedom);
-    result->detectable = exp(evidence->margin + (result->provisional ? proof_height(evidence)
-                                                                     : criticals->alone * error));
+        student_tail((-contrast->estimate - result->margin) / error, result->freedom);
+    result->detectable =
+        exp(result->margin +
+            (result->provisional
+                 ? proof_height(contrast, cases)
+                 : student_critical(SIGNIFICANCE / (double)cases, result->freedom) * error));
 }
 
-static double cutoff_of(const GArray *evidence, size_t p_offset)
+static void settle_open_case(CaseResult *result)
 {
-    g_autofree double *p_values = g_new(double, evidence->len);
-    for (guint i = 0; i < evidence->len; i++)
-        p_values[i] = G_STRUCT_MEMBER(double, evidence_at(evidence, i)->result, p_offset);
-    return discovery_cutoff(p_values, evidence->len, SIGNIFICANCE);
-}
-
-static void settle_open_case(const Evidence *evidence)
-{
-    CaseResult *result = evidence->result;
     if (result->rerun == RERUN_SLOWER || result->p_slower < SUSPECT_P)
         settle(result, VERDICT_SUSPECT, NULL);
-    else if (result->candidate.is_split || result->baseline.is_split)
+    else if (is_split(result) || result->rerun == RERUN_STRAY)
         settle(result, VERDICT_INCONCLUSIVE, "the launches of a side disagree");
-    else if (log(result->ratio_high) >= evidence->margin)
+    else if (log(result->ratio_high) >= result->margin)
         settle(result, VERDICT_INCONCLUSIVE, "too noisy to say");
-    else if (side_has(&result->candidate, was_too_slow))
-        settle(result, VERDICT_INCONCLUSIVE, "a launch of the candidate was left out");
     else
         settle(result, VERDICT_NOT_SLOWER, NULL);
 }
 
-static void settle_by_tests(const GArray *evidence)
+static void settle_by_tests(const GArray *all)
 {
-    double slower_cutoff = cutoff_of(evidence, offsetof(CaseResult, p_slower));
-    double faster_cutoff = cutoff_of(evidence, offsetof(CaseResult, p_faster));
+    g_autofree Proof *slower = find_proofs(all, SLOWER);
+    g_autofree Proof *faster = find_proofs(all, FASTER);
     size_t split = 0;
     size_t slower_at_worst = 0;
-    for (guint i = 0; i < evidence->len; i++) {
-        const Evidence *each = evidence_at(evidence, i);
-        split += each->result->baseline.is_split || each->result->candidate.is_split;
-        slower_at_worst += is_slower_at_worst(each);
+    for (guint i = 0; i < all->len; i++) {
+        split += is_split(result_of(contrast_at(all, i)));
+        slower_at_worst += is_slower_at_worst(result_of(contrast_at(all, i)));
     }
-    for (guint i = 0; i < evidence->len; i++) {
-        CaseResult *result = evidence_at(evidence, i)->result;
-        if (is_proven(evidence, i, SLOWER, slower_cutoff)) {
+    for (guint i = 0; i < all->len; i++) {
+        CaseResult *result = result_of(contrast_at(all, i));
+        if (slower[i] == PROVEN) {
             settle(result, VERDICT_REGRESSED, NULL);
             continue;
         }
-        if (is_serious(evidence, i))
+        bool strays_often = find_strays(all, i);
+        if (slower[i] == DOUBTED || is_serious(all, i))
             result->rerun = RERUN_SLOWER;
-        else if (2 * slower_at_worst > split && is_slower_at_worst(evidence_at(evidence, i)))
+        else if (2 * slower_at_worst > split && is_slower_at_worst(result))
             result->rerun = RERUN_SPLIT;
-        if (!result->rerun && is_proven(evidence, i, FASTER, faster_cutoff))
+        else if (strays_often)
+            result->rerun = RERUN_STRAY;
+        if (!result->rerun && faster[i] == PROVEN)
             settle(result, VERDICT_IMPROVED, NULL);
         else
-            settle_open_case(evidence_at(evidence, i));
+            settle_open_case(result);
     }
 }
 
@@ -311,8 +400,7 @@ static double proven_ratio(const Comparison *comparison)
         const CaseResult *result = comparison_case(comparison, i);
         if (result->verdict >= VERDICT_NEW)
             continue;
-        if (!case_was_tested(result) || result->baseline.is_split || result->candidate.is_split ||
-            side_has(&result->candidate, was_too_slow))
+        if (!case_was_tested(result) || is_split(result) || result->stray)
             return NAN;
         greatest = fmax(greatest, result->ratio_high);
     }
@@ -340,18 +428,16 @@ static void summarise(Comparison *comparison)
 void decide_verdicts(Comparison *comparison)
 {
     reduce_launches(comparison, QUESTION_COMPARISON);
-    g_autoptr(GPtrArray) tested = g_ptr_array_new();
+    g_autoptr(GArray) all = contrasts_new();
     for (guint i = 0; i < comparison->cases->len; i++) {
         CaseResult *result = comparison_case(comparison, i);
         if (!settle_without_test(result))
-            g_ptr_array_add(tested, result);
+            contrasts_add(all, &result->key, &result->baseline, &result->candidate, result);
     }
-    g_autoptr(GArray) evidence = evidence_gather(tested, comparison->threshold);
-    g_autoptr(GHashTable) criticals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    for (guint i = 0; i < evidence->len; i++) {
-        const Evidence *each = evidence_at(evidence, i);
-        test_case(each, criticals_for(criticals, each->result->freedom, evidence->len));
-    }
-    settle_by_tests(evidence);
+    contrasts_weigh(all);
+    for (guint i = 0; i < all->len; i++)
+        test_case(contrast_at(all, i), comparison->threshold, all->len);
+    settle_by_tests(all);
     summarise(comparison);
+    judge_sweep(comparison, all);
 }

@@ -36,7 +36,6 @@ typedef struct {
     double chance; /* for one team in one family */
     GArray *detectable;
     GHashTable *strays; /* Teams */
-    GHashTable *criticals;
 } Judge;
 
 static double good_quantile(GArray *values, bool are_pairs)
@@ -146,13 +145,7 @@ static Good good_of(GArray *lags, bool are_pairs)
 /* Of being beyond it in that many launches by chance. */
 static double critical_for(const Judge *judge, guint launches)
 {
-    double *known = g_hash_table_lookup(judge->criticals, GUINT_TO_POINTER(launches));
-    if (!known) {
-        double tail = fmin(pow(judge->chance, 1.0 / launches), 0.16);
-        known = g_memdup2(&(double){student_critical(tail, NORMAL_FREEDOM)}, sizeof *known);
-        g_hash_table_insert(judge->criticals, GUINT_TO_POINTER(launches), known);
-    }
-    return *known;
+    return student_critical(fmin(pow(judge->chance, 1.0 / launches), 0.16), NORMAL_FREEDOM);
 }
 
 static void add_witness(Team *team, const Sighting *sighting)
@@ -310,10 +303,9 @@ Judgement teams_judge(Teams *all, double threshold)
     g_autoptr(GHashTable) hardware = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) detectable = values_new();
     g_autoptr(GHashTable) strays = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) criticals = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     guint families = count_sightings(all, hardware);
     Judge judge = {log1p(threshold), FLEET_FALSE_ALARMS / all->teams->len / families, detectable,
-                   strays, criticals};
+                   strays};
     g_autoptr(GList) kinds = g_hash_table_get_keys(hardware);
     for (guint first = 0, end = 0; first < all->cases->len; first = end) {
         while (end < all->cases->len &&

@@ -141,6 +141,18 @@ const Launch *side_find_unfit(const CaseSide *side)
     return unfit ? unfit : side_find(side, USE_FOR_SHOW);
 }
 
+LogRange side_log_range(const CaseSide *side)
+{
+    double low = side->fastest_us;
+    double high = side->slowest_us;
+    const RunCase *only = side->used == 1 && side_newest(side) ? side_newest(side)->run_case : NULL;
+    for (guint i = 0; only && i < only->measurements->len; i++) {
+        low = fmin(low, round_time_us(run_case_at(only, i), side->statistic));
+        high = fmax(high, round_time_us(run_case_at(only, i), side->statistic));
+    }
+    return (LogRange){log(low), log(high)};
+}
+
 const Launch *side_newest(const CaseSide *side)
 {
     for (size_t i = side->count; i-- > 0;)

@@ -25,6 +25,7 @@ typedef struct {
     size_t used;    /* those that have a time and were not left out */
     double time_us; /* their geometric mean; NAN for the candidate of a failed case */
     double fastest_us, slowest_us;
+    Statistic statistic;
     Use use;       /* USE_TIME, or why their times are worth less */
     bool is_split; /* half of the launches or more ran far slower, as a whole, than the fastest */
 } CaseSide;
@@ -70,6 +71,12 @@ const Launch *side_find(const CaseSide *side, Use use);
 /* One that is unfinished, or any with a time if none says that the case is slow or fast; or NULL.
  */
 const Launch *side_find_unfit(const CaseSide *side);
+
+/* The least and the greatest logarithm of a used launch's time, or of its rounds if it is alone. */
+typedef struct {
+    double low, high;
+} LogRange;
+LogRange side_log_range(const CaseSide *side);
 
 /* The newest timed launch, or NULL. */
 const Launch *side_newest(const CaseSide *side);

@@ -1,5 +1,6 @@
 #include "store/analysis/launches/reduce.h"
 
+#include "store/analysis/launches/hosts.h"
 #include "store/base/statistics.h"
 
 #include <math.h>
@@ -60,49 +61,56 @@ static void leave_out_unfit(CaseSide *side, bool is_always_shared)
     }
 }
 
-/* `lags` maps each Run to the log ratios of its times to their cases' medians. */
-static void add_lags(const CaseSide *side, GHashTable *lags)
+/* A host that is as slow on the other side is no accident. */
+static double levelled(const Launch *launch, GHashTable *hosts)
 {
+    const HostTally *tally = hosts ? g_hash_table_lookup(hosts, launch->hosts) : NULL;
+    return log(launch->time_us) - (tally ? tally->level : 0);
+}
+
+/* `lags` maps each Run to the log ratios of its times to their cases' medians. */
+static void add_lags(const CaseResult *result, const CaseSide *side, GHashTable *lags)
+{
+    g_autoptr(GHashTable) hosts = hosts_in_common(SIDES_OF(result), false);
     g_autoptr(GArray) logs = values_new();
     each_launch(launch, side)
         if (launch_is_used(launch))
-            values_add(logs, log(launch->time_us));
+            values_add(logs, levelled(launch, hosts));
     double median = values_median(logs);
-    each_launch(launch, side) {
-        if (!launch_is_used(launch))
-            continue;
-        if (!g_hash_table_contains(lags, launch->run))
-            g_hash_table_insert(lags, (gpointer)launch->run, values_new());
-        values_add(g_hash_table_lookup(lags, launch->run), log(launch->time_us) - median);
-    }
+    each_launch(launch, side)
+        if (launch_is_used(launch))
+            values_add(values_under(lags, launch->run), levelled(launch, hosts) - median);
 }
 
-/* A disturbance only ever slows, so only the slowest launch can go. A run is judged over all its
- * cases, but outvoted case by case, since cases may be separate jobs. */
-static void leave_out_slowest(CaseSide *side, GHashTable *lags)
+static double score_of(const Launch *launch, const CaseSide *side, GHashTable *lags)
+{
+    const GArray *own = launch_is_used(launch) ? g_hash_table_lookup(lags, launch->run) : NULL;
+    return !own || (side->used == 2 && own->len < LEAST_CASES_TO_PART_A_PAIR)
+               ? NAN
+               : quantile_of_sorted(values_data(own), own->len, 0.5);
+}
+
+/* An accident only ever slows, so no fast launch goes. A run is judged over all its cases, but
+ * outvoted case by case, since cases may be separate jobs. */
+static void leave_out_slow(CaseSide *side, GHashTable *lags)
 {
     g_autoptr(GArray) scores = values_new();
-    Launch *slowest = NULL;
-    double greatest = -INFINITY;
-    each_launch(launch, side) {
-        const GArray *own = launch_is_used(launch) ? g_hash_table_lookup(lags, launch->run) : NULL;
-        if (!own || (side->used == 2 && own->len < LEAST_CASES_TO_PART_A_PAIR))
-            continue;
-        values_add(scores, quantile_of_sorted(values_data(own), own->len, 0.5));
-        if (value_at(scores, scores->len - 1) > greatest) {
-            greatest = value_at(scores, scores->len - 1);
-            slowest = launch;
-        }
-    }
-    if (!slowest)
+    each_launch(launch, side)
+        if (!isnan(score_of(launch, side, lags)))
+            values_add(scores, score_of(launch, side, lags));
+    if (scores->len == 0)
         return;
     sort_values(values_data(scores), scores->len);
     double limit = log(SLOW_LAUNCH_RATIO);
     side->is_split = value_at(scores, scores->len / 2) - value_at(scores, 0) > limit;
-    if (greatest - value_at(scores, (scores->len - 1) / 2) > limit) {
-        slowest->left_out = LEFT_OUT_SLOW;
-        side->used--;
-    }
+    double middle = value_at(scores, scores->len == 2 ? 0 : scores->len / 2);
+    size_t slow = 0;
+    each_launch(launch, side)
+        if (score_of(launch, side, lags) - middle > limit) {
+            launch->left_out = LEFT_OUT_SLOW;
+            slow++;
+        }
+    side->used -= slow;
 }
 
 static void average_launches(CaseSide *side)
@@ -125,6 +133,7 @@ static void average_launches(CaseSide *side)
 
 static void take_means(CaseSide *side)
 {
+    side->statistic = STATISTIC_MEAN;
     each_launch(launch, side)
         if (!isnan(launch->time_us))
             launch->time_us = launch_time_us(launch->run_case, STATISTIC_MEAN);
@@ -136,24 +145,30 @@ void side_use_means(CaseSide *side)
     average_launches(side);
 }
 
-static void reduce_side(Comparison *comparison, size_t side_offset, bool drops_slow)
+static void sort_lags(gpointer run G_GNUC_UNUSED, gpointer lags, gpointer data G_GNUC_UNUSED)
 {
-    g_autoptr(GHashTable) lags =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    sort_values(values_data(lags), ((const GArray *)lags)->len);
+}
+
+/* Both sides are scored before either loses a launch. */
+static void leave_out_slow_launches(Comparison *comparison)
+{
+    g_autoptr(GHashTable) baseline = values_table_new();
+    g_autoptr(GHashTable) candidate = values_table_new();
     for (guint i = 0; i < comparison->cases->len; i++) {
-        const CaseSide *side = G_STRUCT_MEMBER_P(comparison_case(comparison, i), side_offset);
-        if (side->used > 1 && drops_slow)
-            add_lags(side, lags);
+        const CaseResult *result = comparison_case(comparison, i);
+        if (result->baseline.used > 1)
+            add_lags(result, &result->baseline, baseline);
+        if (result->candidate.used > 1)
+            add_lags(result, &result->candidate, candidate);
     }
-    GHashTableIter runs;
-    g_hash_table_iter_init(&runs, lags);
-    for (gpointer own = NULL; g_hash_table_iter_next(&runs, NULL, &own);)
-        sort_values(values_data(own), ((const GArray *)own)->len);
-    for (guint i = 0; i < comparison->cases->len; i++) {
-        CaseSide *side = G_STRUCT_MEMBER_P(comparison_case(comparison, i), side_offset);
-        if (side->used > 1 && drops_slow)
-            leave_out_slowest(side, lags);
-        average_launches(side);
+    g_hash_table_foreach(baseline, sort_lags, NULL);
+    g_hash_table_foreach(candidate, sort_lags, NULL);
+    for (guint i = 0;
+         g_hash_table_size(baseline) + g_hash_table_size(candidate) && i < comparison->cases->len;
+         i++) {
+        leave_out_slow(&comparison_case(comparison, i)->baseline, baseline);
+        leave_out_slow(&comparison_case(comparison, i)->candidate, candidate);
     }
 }
 
@@ -182,6 +197,10 @@ void reduce_launches(Comparison *comparison, Question question)
         leave_out_unfit(&result->baseline, is_always_shared);
         leave_out_unfit(&result->candidate, is_always_shared);
     }
-    reduce_side(comparison, offsetof(CaseResult, baseline), treatment_of(question)->drops_slow);
-    reduce_side(comparison, offsetof(CaseResult, candidate), treatment_of(question)->drops_slow);
+    if (treatment_of(question)->drops_slow)
+        leave_out_slow_launches(comparison);
+    for (guint i = 0; i < comparison->cases->len; i++) {
+        average_launches(&comparison_case(comparison, i)->baseline);
+        average_launches(&comparison_case(comparison, i)->candidate);
+    }
 }

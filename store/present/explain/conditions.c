@@ -9,6 +9,7 @@
 
 #define MAX_NAMED 3
 #define MAX_RANKS_NAMED 4
+#define MAX_HOSTS_NAMED 8
 
 static void add_facts(GPtrArray *facts, const Launch *launch, const char *name)
 {
@@ -140,6 +141,36 @@ static void explain_slow_ranks(Comparison *comparison)
                      text_plural((int64_t)cases));
 }
 
+static void explain_hosts(Comparison *comparison)
+{
+    const GArray *slow = comparison->slow_hosts;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    bool any_provisional = false;
+    for (guint i = 0; i < slow->len; i++) {
+        const SlowHost *host = &g_array_index(slow, SlowHost, i);
+        g_autofree char *ratio = ratio_format(host->ratio);
+        g_ptr_array_add(names,
+                        g_strdup_printf("%s (%s%s%s)", host->hosts, ratio, host->part ? " in " : "",
+                                        host->part ? host->part : ""));
+        any_provisional |= !host->is_firm;
+    }
+    g_autofree char *list = text_list(names, MAX_HOSTS_NAMED);
+    if (slow->len)
+        findings_add(comparison->findings, FINDING_SUSPECT,
+                     "%u of %u hosts, or sets of hosts, slowed: %s.", slow->len,
+                     comparison->paired_hosts, list);
+    if (any_provisional && comparison_verdict(comparison) > VERDICT_MISSING)
+        findings_add(
+            comparison->findings, FINDING_NEXT_STEP,
+            "One launch can be slow by accident. Launch the candidate again on the hosts that "
+            "slowed, and compare all its launches.");
+    if (comparison->paired_hosts)
+        findings_add(comparison->findings, FINDING_TRUST,
+                     "Both sides ran on the same %u hosts, or sets of hosts, so each is compared "
+                     "with itself.",
+                     comparison->paired_hosts);
+}
+
 static void explain_instability(Comparison *comparison)
 {
     g_autoptr(GArray) means = values_new();
@@ -173,6 +204,7 @@ void explain_conditions(Comparison *comparison)
                      : baseline            ? "the baseline"
                                            : "the candidate");
     explain_throttling(comparison);
+    explain_hosts(comparison);
     explain_slow_ranks(comparison);
     explain_instability(comparison);
 }

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#define MAX_NAME_LENGTH 80
+
 /* " (+12.0% to 2.41x)", over the cases of one verdict; of the suspect, the serious if any are. */
 static void append_range(GString *text, const Comparison *comparison, Verdict verdict)
 {
@@ -32,10 +34,61 @@ static const char *verb_be(size_t count)
     return count == 1 ? "is" : "are";
 }
 
+/* "the whole sweep is at +5.1% (+4.0% to +6.2%)". */
+static void append_part(GString *text, const char *name, RatioInterval change)
+{
+    g_autofree char *figure = change_describe_interval(change);
+    g_string_append_printf(text, "%s %s at %s", name ? name : "the sweep as a whole",
+                           name ? "are" : "is", figure);
+}
+
+static void append_slow_hosts(GString *text, const Comparison *comparison)
+{
+    const GArray *hosts = comparison->slow_hosts;
+    const SlowHost *worst = &g_array_index(hosts, SlowHost, 0);
+    g_autofree char *name = text_clip(worst->hosts, MAX_NAME_LENGTH);
+    g_string_append_printf(text, "on %s, %s take%s %.2f times as long as before", name,
+                           worst->part ? worst->part : "the sweep", worst->part ? "" : "s",
+                           worst->ratio);
+    if (hosts->len > 1)
+        g_string_append_printf(text, ", and %u more of the %u hosts slowed", hosts->len - 1,
+                               comparison->paired_hosts);
+}
+
+static double stray_ratio(const CaseResult *result)
+{
+    return result->stray->time_us / result->candidate.fastest_us;
+}
+
+/* The case in which a launch of the candidate strays furthest; or NULL. */
+static const CaseResult *find_stray(const Comparison *comparison)
+{
+    const CaseResult *worst = NULL;
+    for (guint i = 0; i < comparison->cases->len; i++) {
+        const CaseResult *result = comparison_case(comparison, i);
+        if (result->stray && (!worst || stray_ratio(result) > stray_ratio(worst)))
+            worst = result;
+    }
+    return worst;
+}
+
+static void append_stray(GString *text, const CaseResult *result)
+{
+    const Launch *stray = result->stray;
+    g_autofree char *hosts = stray->hosts ? text_clip(stray->hosts, MAX_NAME_LENGTH) : NULL;
+    g_string_append_printf(
+        text,
+        "one of the candidate's %zu launches (%s%s%s) took up to %.1f times as long as the fastest",
+        result->candidate.count, run_title(stray->run), hosts ? ", on " : "", hosts ? hosts : "",
+        stray_ratio(result));
+}
+
 static void append_faults(GString *text, const Comparison *comparison)
 {
     const size_t *counts = comparison->counts;
-    Verdict worst = comparison_verdict(comparison);
+    Verdict worst = VERDICT_FAILED;
+    while (counts[worst] == 0)
+        worst++;
     for (Verdict verdict = worst; verdict <= VERDICT_MISSING; verdict++) {
         if (counts[verdict] == 0)
             continue;
@@ -54,14 +107,6 @@ static void append_faults(GString *text, const Comparison *comparison)
     }
 }
 
-static size_t count_tested(const Comparison *comparison)
-{
-    size_t tested = 0;
-    for (guint i = 0; i < comparison->cases->len; i++)
-        tested += case_was_tested(comparison_case(comparison, i));
-    return tested;
-}
-
 static void append_untested(GString *text, const Comparison *comparison)
 {
     const CaseResult *first = comparison_case(comparison, 0);
@@ -72,38 +117,54 @@ static void append_untested(GString *text, const Comparison *comparison)
                                                                   : "no case ran on both sides");
 }
 
-static void append_no_fault(GString *text, const Comparison *comparison)
+static void append_pass(GString *text, const Comparison *comparison)
+{
+    const size_t *counts = comparison->counts;
+    double percent = 100 * comparison->threshold;
+    size_t total = comparison->cases->len;
+    g_string_append(text, "no regression: ");
+    if (counts[VERDICT_INCONCLUSIVE]) {
+        g_string_append_printf(
+            text,
+            "the sweep and each broad part of it are at most %g%% slower, and no "
+            "case could hide a slowdown of %g%%",
+            percent, fmax(percent, 100 * MOST_HIDDEN));
+    } else {
+        size_t count = counts[VERDICT_NOT_SLOWER] + counts[VERDICT_IMPROVED];
+        append_share(text, count, total);
+        g_string_append_printf(text, " %s at most %g%% slower", verb_be(count), percent);
+    }
+    if (counts[VERDICT_IMPROVED]) {
+        g_string_append(text, "; ");
+        append_share(text, counts[VERDICT_IMPROVED], total);
+        g_string_append(text, " improved");
+        append_range(text, comparison, VERDICT_IMPROVED);
+    }
+}
+
+static void append_doubt(GString *text, const Comparison *comparison)
 {
     Verdict verdict = comparison_verdict(comparison);
     size_t count = comparison->counts[verdict];
     size_t total = comparison->cases->len;
-    bool is_bounded = verdict <= VERDICT_INCONCLUSIVE && !isnan(comparison->proven);
-    if (is_bounded)
+    if (!isnan(comparison->proven))
         g_string_append_printf(text, "no case is more than %.1f%% slower; ",
-                               ceil(1000 * (comparison->proven - 1)) / 10);
-    if (verdict == VERDICT_INCONCLUSIVE && is_bounded) {
-        append_share(text, count, total);
-        g_string_append_printf(text, " %s too noisy to hold to %g%%", verb_be(count),
-                               100 * comparison->threshold);
-    } else if (verdict == VERDICT_SUSPECT) {
+                               fmax(ceil(1000 * (comparison->proven - 1)) / 10, 0));
+    if (verdict == VERDICT_SUSPECT) {
         g_string_append(text, "no regression is proven, but ");
         append_share(text, count, total);
         g_string_append(text, count == 1 ? " looks slower" : " look slower");
         append_range(text, comparison, verdict);
-    } else if (verdict == VERDICT_INCONCLUSIVE) {
+    } else if (verdict != VERDICT_INCONCLUSIVE) {
+        append_part(text, comparison->worst_part.name, comparison->worst_part.change);
+    } else if (!isnan(comparison->proven)) {
+        append_share(text, count, total);
+        g_string_append_printf(text, " %s too noisy to hold to %g%%", verb_be(count),
+                               100 * comparison->threshold);
+    } else {
         g_string_append(text, "no regression was found, but ");
         append_share(text, count, total);
         g_string_append(text, " could hide one");
-    } else if (verdict == VERDICT_IMPROVED) {
-        g_string_append(text, "no regression, and ");
-        append_share(text, count, total);
-        g_string_append(text, " improved");
-        append_range(text, comparison, verdict);
-    } else {
-        g_string_append(text, "no regression: ");
-        append_share(text, count, total);
-        g_string_append_printf(text, " %s at most %g%% slower", verb_be(count),
-                               100 * comparison->threshold);
     }
 }
 
@@ -121,6 +182,16 @@ static void append_rerun(GString *text, const Comparison *comparison)
         g_string_append_printf(text, " look%s seriously slower",
                                reruns[RERUN_SLOWER] == 1 ? "s" : "");
         append_range(text, comparison, VERDICT_SUSPECT);
+    } else if (comparison->slow_hosts->len) {
+        append_slow_hosts(text, comparison);
+    } else if (comparison->together == VERDICT_SUSPECT &&
+               comparison->worst_part.verdict == VERDICT_SUSPECT) {
+        g_string_append(text, "no regression is proven, but ");
+        append_part(text, comparison->worst_part.name, comparison->worst_part.change);
+    } else if (comparison->together == VERDICT_SUSPECT) {
+        append_doubt(text, comparison);
+    } else if (reruns[RERUN_STRAY]) {
+        append_stray(text, find_stray(comparison));
     } else if (reruns[RERUN_SPLIT]) {
         g_string_append(text, "the launches of a side disagree, and by some of them ");
         append_share(text, reruns[RERUN_SPLIT], total);
@@ -134,19 +205,34 @@ static void append_rerun(GString *text, const Comparison *comparison)
     }
 }
 
+static void append_verdict(GString *text, const Comparison *comparison)
+{
+    const size_t *counts = comparison->counts;
+    if (comparison->cases->len == 0)
+        g_string_append(text, "there is no case");
+    else if (counts[VERDICT_FAILED] || counts[VERDICT_REGRESSED] || counts[VERDICT_MISSING])
+        append_faults(text, comparison);
+    else if (comparison->together == VERDICT_REGRESSED)
+        append_part(g_string_append(text, "many cases regressed a little: "),
+                    comparison->worst_part.name, comparison->worst_part.change);
+    else if (comparison_verdict(comparison) == VERDICT_REGRESSED)
+        append_slow_hosts(text, comparison);
+    else if (comparison_needs_rerun(comparison))
+        append_rerun(text, comparison);
+    else if (isnan(comparison->overall.ratio))
+        append_untested(text, comparison);
+    else
+        (comparison->is_cleared ? append_pass : append_doubt)(text, comparison);
+}
+
 static char *headline_of(const Comparison *comparison)
 {
     GString *text = g_string_new(NULL);
-    if (comparison->cases->len == 0)
-        g_string_append(text, "there is no case");
-    else if (comparison_verdict(comparison) <= VERDICT_MISSING)
-        append_faults(text, comparison);
-    else if (comparison_needs_rerun(comparison))
-        append_rerun(text, comparison);
-    else if (count_tested(comparison) == 0)
-        append_untested(text, comparison);
-    else
-        append_no_fault(text, comparison);
+    append_verdict(text, comparison);
+    const CaseResult *stray = find_stray(comparison);
+    if (stray && !comparison_needs_rerun(comparison) &&
+        comparison_verdict(comparison) > VERDICT_MISSING)
+        append_stray(g_string_append(text, "; but "), stray);
     if (comparison->unstable_count)
         g_string_append_printf(text, "; %zu became unstable", comparison->unstable_count);
     text->str[0] = g_ascii_toupper(text->str[0]);

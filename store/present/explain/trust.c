@@ -217,5 +217,13 @@ void explain_trust(Comparison *comparison)
         return;
     describe_launches(comparison, &census);
     describe_sensitivity(comparison, &census);
-    advise(comparison, &census);
+    if (comparison->reruns[RERUN_STRAY] && !comparison->slow_hosts->len)
+        findings_add(
+            comparison->findings, FINDING_NEXT_STEP,
+            "Launch the candidate again until at most one launch in %d is that slow, or find "
+            "out what slowed it. %s",
+            LAUNCHES_FOR_A_RARE_STRAY, how_to_add_launches(comparison));
+    else if (!comparison->is_cleared &&
+             (!comparison->slow_hosts->len || comparison->counts[VERDICT_REGRESSED]))
+        advise(comparison, &census);
 }

@@ -1,7 +1,7 @@
 """docs/decision-rule.md in h5py, NumPy and SciPy, from the raw times of two stores.
 
 It checks ddlb-compare, and is the baseline of its benchmark. It takes stores whose measurements
-are all ok, with the same cases and rounds in every launch.
+are all ok, with the same cases, rounds and hosts in every launch, and which are no suite.
 
     python3 scipy_rule.py a.h5 b.h5
 """
@@ -33,7 +33,7 @@ def read(path):
 
 
 class Side:
-    """One side's launches, without one that is slow as a whole."""
+    """One side's launches, without those that are slow as a whole."""
 
     def __init__(self, times):
         """`times` is by [case, launch, round, statistic]."""
@@ -42,10 +42,9 @@ class Side:
         ordered, count = np.sort(scores), len(scores)
         judged = count > 2 or len(times) >= 3
         self.split = judged and ordered[count // 2] - ordered[0] > SLOW
-        self.lost_one = judged and ordered[-1] - ordered[(count - 1) // 2] > SLOW
-        self.slowest = launches.max(1)
-        if self.lost_one:
-            times, launches = (np.delete(each, scores.argmax(), 1) for each in (times, launches))
+        slow = judged & (scores - ordered[0 if count == 2 else count // 2] > SLOW)
+        self.left_out, self.launches = launches[:, slow], launches[:, ~slow]
+        times, launches = times[:, ~slow], self.launches
         self.count, self.mean = launches.shape[1], launches.mean(1)
         self.least, self.most = launches.min(1), launches.max(1)
         self.squares = launches.var(1) * self.count
@@ -117,9 +116,31 @@ def serious(old, new, error, margin, families):
 
 
 def slower_at_worst(old, new, margin):
-    worst = (new.slowest if new.split else new.mean) - (old.least if old.split else old.mean)
+    worst = (new.most if new.split else new.mean) - (old.least if old.split else old.mean)
     slower = (worst - margin > 0.1) & (old.split or new.split)
     return slower & (slower.mean() > 0.5)
+
+
+def strays_often(old, new, margin, families):
+    bar = np.log(2) + np.maximum(old.most, new.least)
+    partial = in_stretch(new.most > bar, families) & [
+        len(each) > 2 for each in families for _ in each
+    ]
+    strays = (new.left_out - old.mean[:, None] > margin + 0.1).sum(1)
+    strays += partial * (new.launches > bar[:, None]).sum(1)
+    return 8 * strays > new.count + new.left_out.shape[1]
+
+
+def overall(baseline_path, candidate_path):
+    """The sweep's ratio and bounds, from each launch's mean over the cases."""
+    stores = read(baseline_path), read(candidate_path)
+    old, new = (
+        Side(np.array([each[key] for key in stores[0]])).launches.mean(0) for each in stores
+    )
+    freedom, estimate = len(old) + len(new) - 2, new.mean() - old.mean()
+    variance = max((old.var() * len(old) + new.var() * len(new)) / freedom, 0.005**2)
+    reach = stats.t.isf(0.05, freedom) * np.sqrt(variance * (1 / len(old) + 1 / len(new)))
+    return np.exp([estimate, estimate - reach, estimate + reach])
 
 
 def family_of(key):
@@ -144,8 +165,9 @@ def compare(baseline_path, candidate_path, threshold=0.03):
     p_slower = stats.t.sf((estimate - margin) / error, freedom)
     regressed = proven(old, new, error, freedom, margin, families)
     is_serious = serious(old, new, error, margin, families)
-    rerun = ~regressed & (is_serious | slower_at_worst(old, new, margin))
-    can_clear = not (old.split or new.split or new.lost_one)
+    strays = strays_often(old, new, margin, families)
+    rerun = ~regressed & (is_serious | slower_at_worst(old, new, margin) | strays)
+    can_clear = ~strays & (not old.split) & (not new.split)
     tests = {
         "regressed": regressed,
         "improved": ~rerun & proven(new, old, error, freedom, margin, families),

@@ -120,7 +120,7 @@ def test_the_launch_that_leaves_a_verdict_open_is_named():
 
 
 def test_an_open_verdict_says_what_is_proven():
-    machine = Machine(noise=0.02)
+    machine = Machine(noise=0.04)
     comparison = compare(machine.launches(3, KEYS), machine.launches(3, KEYS), status=0)
     said = float(re.match(r"No case is more than ([\d.]+)% slower", comparison["headline"])[1])
     assert 0 <= said - 100 * (max(case["ratio_high"] for case in comparison["cases"]) - 1) < 0.1
