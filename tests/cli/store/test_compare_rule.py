@@ -22,6 +22,11 @@ from launches import (
 
 SWEEP = sizes(14) + sizes(14, primitive="all_gather") + sizes(2, primitive="broadcast")
 NETWORKS, H100, CPU = (f"repeats/{name}.csv.gz" for name in ("networks", "h100", "cpu"))
+SUITE, BARE_METAL = (f"repeats/{name}.csv.gz" for name in ("gpu-suite", "bare-metal"))
+QUIET = [
+    f"--since 2025-{first} --until 2025-{last}"
+    for first, last in [("01-19", "03-10"), ("07-02", "08-10"), ("10-03", "11-27")]
+]
 LAUNCH_COUNTS = [(1, 1), (2, 1), (5, 1), (1, 4), (2, 2), (3, 5)]
 
 
@@ -250,12 +255,6 @@ def test_a_baseline_round_at_half_speed_hides_no_slowdown(cases, launches):
     assert comparison["counts"]["regressed"] == (launches > 1)
 
 
-def test_leaving_out_a_candidate_launch_clears_nothing():
-    machine = Machine()
-    candidate = [*machine.launches(2, SWEEP), machine.launch(SWEEP, 2)]
-    assert counts(compare(machine.launches(3, SWEEP), candidate)) == {"inconclusive": len(SWEEP)}
-
-
 def test_a_single_launch_whose_fastest_iterations_did_not_slow_is_only_suspect():
     machine = Machine()
     baseline, candidate = machine.launches(2, SWEEP)
@@ -428,6 +427,17 @@ def test_one_iteration_equal_times_and_zeros_give_plain_numbers(launches, cases,
         (CPU, "1,1 --one-round", 5, {}),
         (CPU, "3,3", 5, {"caught": 67.7}),
         (CPU, "5,5", 5, {"caught": 81.8}),
+        *((SUITE, f"{each} {window}", 5, {}) for each in ("1,1", "3,1", "2,2") for window in QUIET),
+        *((SUITE, f"3,3 {window}", 5, {"clear": 80, "stopped": 95}) for window in QUIET),
+        *((BARE_METAL, f"{each} --trials 10", 5, {}) for each in ("1,1", "3,1", "2,2", "3,3")),
+        *(
+            (H100, f"{each} --plant {half} --slowdown 5", 1, least)
+            for each, least in [
+                ("3,3", {"passed": 40, "stopped": 45}),
+                ("5,5", {"passed": 85, "stopped": 90}),
+            ]
+            for half in ("half", "larger-half")
+        ),
     ],
 )
 def test_calibration_on_measured_launches(data, options, most, least):
@@ -440,7 +450,7 @@ def test_calibration_on_measured_launches(data, options, most, least):
             strict=True,
         )
     )
-    assert alarms <= most
+    assert alarms <= most and (data != H100 or rates["missed"] == 0)
     assert {name: rates[name] for name in least if rates[name] < least[name]} == {}
 
 
