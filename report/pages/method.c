@@ -32,8 +32,8 @@ static const struct {
      "it lags the good teams of like hardware by more than the threshold and their own spread "
      "allow. "
      "The suspects are the fewest parts that explain the slow and failed teams. One that too few "
-     "launches accuse is provisional. A rule is judged on each team's median launch, with no "
-     "tolerance."},
+     "launches accuse is provisional. A rule is judged on the median launch of each team's newest "
+     "night, with no tolerance."},
     {QUESTION_RANKING,
      "A value is ruled out in a case when another beats it in a one-sided t-test on the launches, "
      "at 1.5% shared among its rivals. All others are the fastest, or tied for it. The order over "

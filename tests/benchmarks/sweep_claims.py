@@ -9,7 +9,7 @@ CASES = 24
 
 
 def compare(logs, by_host=False):
-    """For the log times of each side, by [launch, case]. Launch i is on host i of the baseline's."""
+    """For each side's log times, by [launch, case]. Launch i is on the baseline's host i."""
     with open("sides.csv", "w") as file:
         file.write("run,label.side,label.host,primitive,bytes,time_us\n")
         for side, launches in enumerate(logs):
