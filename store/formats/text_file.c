@@ -1,23 +1,28 @@
 #include "store/formats/text_file.h"
 
-#include "store/base/error.h"
-#include "store/formats/import/stream.h"
-
 #include <fcntl.h>
 
 #define MAX_BYTES ((size_t)16 << 20)
 
-GStrv text_file_lines(const char *path, gboolean keeps_comments, GError **error)
+Stream *text_file_open(const char *path, GError **error)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) {
+    if (descriptor < 0)
         error_set_errno(error, "read", path);
-        return NULL;
-    }
-    g_autoptr(Stream) stream = stream_open(descriptor, path, error);
+    return descriptor < 0 ? NULL : stream_open(descriptor, path, error);
+}
+
+GStrv text_file_lines(const char *path, gboolean keeps_comments, GError **error)
+{
+    g_autoptr(Stream) stream = text_file_open(path, error);
+    return stream ? text_stream_lines(stream, path, keeps_comments, error) : NULL;
+}
+
+GStrv text_stream_lines(Stream *stream, const char *path, gboolean keeps_comments, GError **error)
+{
     g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
     char *line = NULL;
-    for (size_t bytes = 0; stream && stream_read_line(stream, &line, error);) {
+    for (size_t bytes = 0; stream_read_line(stream, &line, error);) {
         if (!line)
             return g_strv_builder_end(lines);
         bytes += strlen(line) + 1;

@@ -1,11 +1,12 @@
 #include "store/formats/topology.h"
 
+#include "store/base/host_list.h"
 #include "store/base/text.h"
+#include "store/formats/import/csv_reader.h"
 #include "store/formats/text_file.h"
 
 #define MAX_MEMBERSHIPS 2000000
 #define MAX_DEPTH 16
-#define CSV_SEPARATORS ",;\t|"
 
 typedef struct {
     GPtrArray *switches;
@@ -45,52 +46,13 @@ static Switch *switch_named(Reading *reading, const char *name)
     return one;
 }
 
-/* "r[1-2]n[01,03-04]" gives six names. */
-static bool expand_name(Reading *reading, const char *name, GPtrArray *names, GError **error)
-{
-    const char *open = strchr(name, '[');
-    const char *close = open ? strchr(open, ']') : NULL;
-    if (++reading->names > MAX_MEMBERSHIPS || strlen(name) > MAX_LISTED_LENGTH)
-        return error_false(error, ERROR_INPUT, "it lists over %d names, or one that is too long",
-                           MAX_MEMBERSHIPS);
-    if (!close) {
-        g_ptr_array_add(names, (gpointer)intern(name));
-        return !strpbrk(name, "[]") ||
-               error_false(error, ERROR_INPUT, "'%s' has an unpaired bracket", name);
-    }
-    g_autofree char *inside = g_strndup(open + 1, (size_t)(close - open - 1));
-    g_auto(GStrv) ranges = g_strsplit(*inside ? inside : "-", ",", -1);
-    for (char **range = ranges; *range; range++) {
-        g_auto(GStrv) ends = g_strsplit(**range ? *range : "-", "-", 2);
-        guint64 first = 0;
-        guint64 last = 0;
-        if (!g_ascii_string_to_unsigned(ends[0], 10, 0, G_MAXINT, &first, NULL) ||
-            !g_ascii_string_to_unsigned(ends[ends[1] != NULL], 10, first, G_MAXINT, &last, NULL))
-            return error_false(error, ERROR_INPUT, "'%s' in '%s' is not a range", *range, name);
-        for (guint64 number = first; number <= last; number++) {
-            g_autofree char *one =
-                g_strdup_printf("%.*s%0*" G_GUINT64_FORMAT "%s", (int)(open - name), name,
-                                (int)strlen(ends[0]), number, close + 1);
-            if (!expand_name(reading, one, names, error))
-                return false;
-        }
-    }
-    return true;
-}
-
 static bool add_members(Reading *reading, Switch *parent, const char *list, bool are_hosts,
                         GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (const char *start = list, *at = list; *start; at++) {
-        at = *at == '[' && strchr(at, ']') ? strchr(at, ']') : at;
-        if (*at && *at != ',')
-            continue;
-        g_autofree char *name = g_strndup(start, (size_t)(at - start));
-        if (*name && !expand_name(reading, name, names, error))
-            return false;
-        start = *at ? at + 1 : at;
-    }
+    if (!host_list_expand(list, MAX_MEMBERSHIPS - reading->names, names, error))
+        return false;
+    reading->names += names->len;
     for (guint i = 0; i < names->len; i++) {
         if (are_hosts) {
             g_hash_table_add(parent->hosts, names->pdata[i]);
@@ -129,40 +91,43 @@ static bool read_slurm_line(Reading *reading, const char *line, GError **error)
     return true;
 }
 
-typedef struct {
-    int host, name;
-} CsvColumns;
+static const char *const csv_columns[] = {"host", "switch", NULL};
 
-static GStrv split_cells(const char *line)
+static bool read_csv(Reading *reading, Stream *stream, const char *path, GError **error)
 {
-    GStrv cells = g_strsplit_set(line, CSV_SEPARATORS, -1);
-    for (char **cell = cells; *cell; cell++)
-        g_strstrip(g_strdelimit(*cell, "\"", ' '));
-    return cells;
-}
-
-static bool is_header(const char *line, CsvColumns *columns)
-{
-    g_auto(GStrv) cells = split_cells(line);
-    CsvColumns found = {-1, -1};
-    for (int i = 0; cells[i]; i++) {
-        found.host = g_ascii_strcasecmp(cells[i], "host") == 0 ? i : found.host;
-        found.name = g_ascii_strcasecmp(cells[i], "switch") == 0 ? i : found.name;
+    Import import = {.name = intern(path), .stream = stream};
+    g_autoptr(CsvReader) reader = csv_reader_new(&import, csv_columns, error);
+    if (!reader && error && error_is(*error, ERROR_UNSUPPORTED)) {
+        g_clear_error(error);
+        return error_false(
+            error, ERROR_INPUT,
+            "'%s' names no switch; write SwitchName=NAME Nodes=LIST, or CSV with the "
+            "columns host and switch",
+            path);
     }
-    *columns = found.host >= 0 && found.name >= 0 ? found : *columns;
-    return found.host >= 0 && found.name >= 0;
+    CsvEvent event = CSV_FAILED;
+    while (reader && (event = csv_next(reader, error)) != CSV_FAILED && event != CSV_END) {
+        if (event != CSV_ROW)
+            continue;
+        const char *hosts = csv_intern(csv_cell(reader, 0));
+        const char *name = csv_intern(csv_cell(reader, 1));
+        if (!hosts || !name)
+            return import_error(&import, csv_line(reader), error, "it lacks a host or a switch");
+        if (!add_members(reading, switch_named(reading, name), hosts, true, error))
+            return import_locate(&import, csv_line(reader), error);
+    }
+    return event == CSV_END;
 }
 
-static bool read_csv_line(Reading *reading, const char *line, CsvColumns *columns, GError **error)
+static bool read_slurm(Reading *reading, Stream *stream, const char *path, GError **error)
 {
-    if (strspn(line, CSV_SEPARATORS "\" ") == strlen(line) || is_header(line, columns))
-        return true;
-    g_auto(GStrv) cells = split_cells(line);
-    if ((int)g_strv_length(cells) <= MAX(columns->host, columns->name) || !*cells[columns->host] ||
-        !*cells[columns->name])
-        return error_false(error, ERROR_INPUT, "it lacks a host or a switch");
-    return add_members(reading, switch_named(reading, cells[columns->name]), cells[columns->host],
-                       true, error);
+    g_auto(GStrv) lines = text_stream_lines(stream, path, FALSE, error);
+    for (size_t i = 0; lines && lines[i]; i++)
+        if (!read_slurm_line(reading, lines[i], error)) {
+            g_prefix_error(error, "'%s', line %zu: ", path, i + 1);
+            return false;
+        }
+    return lines != NULL;
 }
 
 /* Hosts rise one level in each pass. */
@@ -195,22 +160,15 @@ static bool join_levels(Reading *reading, const char *path, GError **error)
 
 GPtrArray *topology_read(const char *path, GError **error)
 {
-    g_auto(GStrv) lines = text_file_lines(path, FALSE, error);
-    if (!lines)
+    g_autoptr(Stream) stream = text_file_open(path, error);
+    if (!stream)
         return NULL;
     g_auto(Reading) reading = reading_new();
-    CsvColumns columns = {-1, -1};
-    size_t first = 0;
-    while (lines[first] && !is_header(lines[first], &columns))
-        first++;
-    bool is_csv = lines[first] != NULL;
-    for (size_t i = is_csv ? first : 0; lines[i]; i++)
-        if (!(is_csv ? read_csv_line(&reading, lines[i], &columns, error)
-                     : read_slurm_line(&reading, lines[i], error))) {
-            g_prefix_error(error, "'%s', line %zu: ", path, i + 1);
-            return NULL;
-        }
-    return join_levels(&reading, path, error) ? g_ptr_array_ref(reading.switches) : NULL;
+    size_t size = 0;
+    bool is_slurms = g_regex_match_simple("^[ \t]*(Switch|Block)\\w+=", stream_head(stream, &size),
+                                          G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_CASELESS, 0);
+    bool ok = (is_slurms ? read_slurm : read_csv)(&reading, stream, path, error);
+    return ok && join_levels(&reading, path, error) ? g_ptr_array_ref(reading.switches) : NULL;
 }
 
 GPtrArray *topology_of_runs(const GPtrArray *runs)
