@@ -68,7 +68,7 @@ static bool add_label(Relabelling *relabelling, const char *assignment, GError *
 Relabelling *relabelling_parse(const Options *options, GError **error)
 {
     g_autoptr(Relabelling) relabelling = g_new(Relabelling, 1);
-    *relabelling = (Relabelling){NULL, NO_VALUE, g_array_new(FALSE, FALSE, sizeof(Label))};
+    *relabelling = (Relabelling){NULL, NO_VALUE, g_array_new(FALSE, FALSE, sizeof(Label)), NULL};
     const char *cluster = options_value(options, "cluster");
     relabelling->cluster = cluster ? name_parse("--cluster", cluster, error) : NULL;
     if (cluster && !relabelling->cluster)

@@ -124,15 +124,17 @@ static bool holds_all_of(const Run *whole, const Run *part, Agreement *agreement
     return true;
 }
 
-/* Whether both runs have the fact, and no value of it in common. */
+/* Whether both runs have the fact, and no value of it in common. Of hosts, it is enough that each
+ * has one that the other lacks. */
 static bool facts_conflict(const Run *a, const Run *b, const char *name)
 {
     g_autoptr(GPtrArray) own = run_fact_texts(a, NULL, name);
     g_autoptr(GPtrArray) others = run_fact_texts(b, NULL, name);
     guint both = own->len && others->len ? own->len + others->len : 0;
+    guint more = MAX(own->len, others->len);
     g_ptr_array_extend(own, others, NULL, NULL);
     texts_sort_unique(own);
-    return both && own->len == both;
+    return both && (own->len == both || (g_str_equal(name, "host") && own->len > more));
 }
 
 static bool has_cluster(const Run *run)

@@ -1,5 +1,7 @@
 #include "store/formats/import/input.h"
 
+#include "store/model/readings.h"
+
 #include "store/base/file_io.h"
 #include "store/base/output_file.h"
 #include "store/file/store_file.h"
@@ -105,12 +107,22 @@ static Dataset *read_file(const char *path, const InputPlan *plan, GError **erro
     return dataset;
 }
 
+/* The logs of two pairs may be the same to the byte, as those of a crash are. */
+static void identify_by_hosts(Run *run, const GPtrArray *hosts)
+{
+    g_autofree char *names = texts_join(hosts, "/");
+    g_autofree char *both = g_strconcat(run->id, "/", names, NULL);
+    run->id = reading_id(both, 0);
+}
+
 static void relabel_by_path(Dataset *dataset, const Relabelling *found, const InputPlan *plan,
                             bool is_store)
 {
     for (guint i = 0; i < dataset->runs->len; i++) {
         Run *run = dataset->runs->pdata[i];
         run->revision += relabelling_apply(found, run) && is_store;
+        if (!is_store && found->hosts)
+            identify_by_hosts(run, found->hosts);
         if (!is_store && plan->relabelling)
             relabelling_apply(plan->relabelling, run);
     }

@@ -1,5 +1,6 @@
 #include "store/formats/import/launch_line.h"
 
+#include "store/base/host_list.h"
 #include "store/base/text.h"
 #include "store/formats/import/importer.h"
 #include "store/workload/known_facts.h"
@@ -13,12 +14,16 @@ typedef enum { TOTAL, NODES, PER_NODE, SETS, PER_SET, COUNT_KINDS } CountKind;
 /* Each list is between spaces. */
 static const struct {
     const char *names;
+    const char *hosts;
     const char *options[COUNT_KINDS];
 } launchers[] = {
-    {" srun ", {" -n --ntasks ", " -N --nodes ", " --ntasks-per-node --tasks-per-node ", "", ""}},
-    {" flux ", {" -n --ntasks ", " -N --nodes ", " --tasks-per-node ", "", ""}},
-    {" jsrun ", {" -p --np ", "", "", " -n --nrs ", " -a --tasks_per_rs "}},
+    {" srun ",
+     " -w --nodelist ",
+     {" -n --ntasks ", " -N --nodes ", " --ntasks-per-node --tasks-per-node ", "", ""}},
+    {" flux ", "", {" -n --ntasks ", " -N --nodes ", " --tasks-per-node ", "", ""}},
+    {" jsrun ", "", {" -p --np ", "", "", " -n --nrs ", " -a --tasks_per_rs "}},
     {" mpirun mpiexec orterun prterun aprun ibrun mpirun_rsh ",
+     " -H -host --host -hosts --hosts ",
      {" -n -np --np --n -c ", "", " -N -npernode --npernode -ppn --ppn -perhost ", "", ""}},
 };
 
@@ -92,6 +97,30 @@ static void read_count(char **word, const char *const *options, int64_t counts[C
         counts[PER_NODE] = job_count(each);
 }
 
+/* "a,b", "a:8,b:8" or "n[1-2]". A file's name or a variable names none. */
+static void read_hosts(char **word, const char *options, GPtrArray *hosts)
+{
+    static GRegex *slots;
+    size_t length = g_str_has_prefix(word[0], "-w") ? 2 : strcspn(word[0], "=");
+    const char *list = word[0][length] ? word[0] + length + (word[0][length] == '=') : word[1];
+    if (!list || !lists(options, word[0], length) || strpbrk(list, "$/`({<"))
+        return;
+    g_autofree char *names =
+        g_regex_replace(regex_once(&slots, ":[\\d*]+"), list, -1, 0, "", 0, NULL);
+    if (!names || !host_list_expand(names, MAX_LOGGED_HOSTS, hosts, NULL))
+        g_ptr_array_set_size(hosts, 0);
+    texts_sort_unique(hosts);
+}
+
+/* A launcher may use only some of the hosts that it is offered, or more than it must have. */
+static void settle_hosts(LoggedCommand *command)
+{
+    int64_t count = command->hosts->len;
+    if ((command->nodes != NO_VALUE && command->nodes != count) ||
+        (command->processes != NO_VALUE && command->processes < count))
+        g_ptr_array_set_size(command->hosts, 0);
+}
+
 static void settle_size(const int64_t counts[COUNT_KINDS], bool is_flux, LoggedCommand *command)
 {
     int64_t total = counts[TOTAL];
@@ -119,6 +148,7 @@ void launch_line_read(char **words, LoggedCommand *command)
     guint count = MIN(g_strv_length(words), MAX_WORDS);
     int64_t counts[COUNT_KINDS] = {NO_VALUE, NO_VALUE, NO_VALUE, NO_VALUE, NO_VALUE};
     const char *const *options = NULL;
+    const char *host_options = NULL;
     bool is_flux = false;
     bool is_launched = false;
     guint at = 0;
@@ -129,12 +159,15 @@ void launch_line_read(char **words, LoggedCommand *command)
             break;
         read_variables(words + at, command->variables);
         options = ends_options(words + at) ? NULL : options;
-        if (options)
+        if (options) {
             read_count(words + at, options, counts);
+            read_hosts(words + at, host_options, command->hosts);
+        }
         const char *name = base_name(words[at]);
         for (size_t i = 0; !is_launched && i < G_N_ELEMENTS(launchers); i++)
             if (lists(launchers[i].names, name, strcspn(name, "."))) {
                 options = launchers[i].options;
+                host_options = launchers[i].hosts;
                 is_launched = true;
                 is_flux = g_str_equal(name, "flux");
             }
@@ -144,6 +177,7 @@ void launch_line_read(char **words, LoggedCommand *command)
         return;
     command->program = text_intern(base_name(words[at]));
     settle_size(counts, is_flux, command);
+    settle_hosts(command);
     for (at++; at < count && *words[at] && !strchr("|>&;", *words[at]) &&
                !g_str_has_prefix(words[at], "2>");
          at++)

@@ -1,5 +1,7 @@
 #include "store/formats/import/log.h"
 
+#include "store/base/host_list.h"
+#include "store/base/text.h"
 #include "store/formats/import/log_date.h"
 #include "store/formats/import/nccl_table.h"
 
@@ -75,9 +77,7 @@ void log_test_note(LogTest *test, const char *name, const char *text)
 
 void log_test_note_host(LogTest *test, const char *host)
 {
-    Fact fact = fact_new(FACT_OBSERVED, "host", host);
-    fact.host = fact.text;
-    add_fact(test, fact);
+    add_fact(test, fact_of_host(host));
 }
 
 /* "NCCL INFO NCCL_ALGO set by environment to Ring." */
@@ -122,28 +122,33 @@ static void read_surroundings(Log *log, const LogLine *line, bool taken)
     }
 }
 
-/* "srun: error: HOST: task 0: ..." or "... on node HOST exited on signal 11". */
-static char *crashed_host(const LogLine *line)
+/* In what launchers and libraries say of a job's processes. */
+static void read_early_hosts(const LogLine *line, GPtrArray *hosts)
 {
-    guint srun = log_find_word(line, "task");
-    if (log_after(line, "srun: error: ") && srun < line->words->len)
-        return word_as_host(log_word(line, srun - 1));
-    guint mpirun = log_find_word(line, "exited");
-    return g_str_equal(log_word(line, mpirun - 2), "node")
-               ? word_as_host(log_word(line, mpirun - 1))
-               : NULL;
+    static GRegex *names;
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex_once(&names,
+                                  "(?|srun: error: (\\S+): tasks? |on node (\\S+) exited|"
+                                  "(?:STEP|JOB) [\\d.]+ ON (\\S+) CANCELLED|"
+                                  "^([\\w.-]+):\\d+:\\d+ \\[\\d+\\] .*NCCL |"
+                                  "^\\[([A-Za-z][\\w.-]*):\\d+\\] |^ *(\\S+): Test \\w+ failure)"),
+                       line->text->str, 0, &match))
+        return;
+    g_autofree char *list = g_match_info_fetch(match, 1);
+    g_autofree char *host = strchr(list, '[') ? g_strdup(list) : word_as_host(list);
+    guint before = hosts->len;
+    if (host && !host_list_expand(host, MAX_LOGGED_HOSTS, hosts, NULL))
+        g_ptr_array_set_size(hosts, (gint)before);
 }
 
 static void watch_for_crash(Log *log, const LogLine *line)
 {
     log->is_script |= line->number == 1 && g_str_has_prefix(line->text->str, "#!");
-    if (log->is_script || *line->text->str == '#' || !log_is_crash(line))
+    if (log->is_script || *line->text->str == '#')
         return;
-    if (!log->early_crash)
+    if (!log->early_crash && log_is_crash(line))
         log->early_crash = text_intern(line->text->str);
-    g_autofree char *host = log->crashed_host ? NULL : crashed_host(line);
-    if (host)
-        log->crashed_host = text_intern(host);
+    read_early_hosts(line, log->early_hosts);
 }
 
 static bool read_line(Log *log, const LogLine *line, GError **error)
@@ -176,6 +181,7 @@ static Log *add_log(Logs *logs, Import *import, LogContext *context)
     Log *log = g_new(Log, 1);
     *log =
         (Log){import, context, .tests = g_ptr_array_new_with_free_func(log_test_free),
+              .early_hosts = g_ptr_array_new(),
               .upcoming = log_test_new(
                   logs->logs->len ? ((Log *)logs->logs->pdata[0])->upcoming->started : NO_VALUE)};
     g_ptr_array_add(logs->logs, log);
@@ -187,6 +193,7 @@ static void log_free(gpointer data)
     Log *log = data;
     g_ptr_array_unref(log->tests);
     log_test_free(log->upcoming);
+    g_ptr_array_unref(log->early_hosts);
     g_free(log);
 }
 
@@ -290,6 +297,10 @@ static char *describe_setting(const LogTest *test)
             g_str_equal(fact->name, FACT_BENCHMARK_VERSION))
             g_ptr_array_add(parts, (gpointer)intern(part));
     }
+    for (guint i = 0; i < test->ranks->len; i++)
+        g_ptr_array_add(parts, (gpointer)g_array_index(test->ranks, LoggedRank, i).host);
+    if (test->started_by && test->ranks->len == 0)
+        g_ptr_array_extend(parts, test->started_by->hosts, NULL, NULL);
     texts_sort_unique(parts);
     g_ptr_array_add(parts, (gpointer)test->format->origin);
     g_ptr_array_add(parts, NULL);
@@ -307,7 +318,6 @@ static bool record_tests(const Log *log, bool is_one_of_many, GError **error)
         g_autofree char *host = is_one_of_many && log->label ? word_as_host(log->label) : NULL;
         if (host && test->ranks->len == 0)
             log_test_note_host(test, host);
-        rank_list_describe(test->ranks, test->facts);
         nccl_log_describe(test->nccl, test->facts);
         nccl_log_take_choices(test->nccl, test->facts);
         g_autofree char *setting = describe_setting(test);
@@ -327,6 +337,10 @@ static bool record_tests(const Log *log, bool is_one_of_many, GError **error)
             run_add_fact(run, &g_array_index(test->facts, Fact, j));
         if (!test->format->record(log->import, test, run, error))
             return false;
+        rank_list_describe(test->ranks, run);
+        g_autoptr(GPtrArray) known = run_fact_texts(run, NULL, "host");
+        if (test->started_by && known->len == 0)
+            run_add_hosts(run, test->started_by->hosts);
     }
     return true;
 }
@@ -338,10 +352,14 @@ static bool record_crash(const Log *log, GError **error)
     if (!run)
         return false;
     run->started = log->upcoming->started;
-    Fact host = fact_new(FACT_OBSERVED, "host", log->crashed_host);
-    host.host = log->crashed_host;
-    if (host.host)
-        run_add_fact(run, &host);
+    const LoggedCommand *command = log_context_only_command(log->context);
+    run_add_hosts(run, command && command->hosts->len ? command->hosts : log->early_hosts);
+    g_autoptr(GPtrArray) exported = log_context_variables(log->context);
+    if (command)
+        add_variables(log->upcoming, command->variables);
+    add_variables(log->upcoming, exported);
+    for (guint i = 0; i < log->upcoming->facts->len; i++)
+        run_add_fact(run, &g_array_index(log->upcoming->facts, Fact, i));
     CaseKey key = case_key_blank();
     key.primitive = log->upcoming->command && !log->upcoming->commands_differ
                         ? log->upcoming->command

@@ -46,7 +46,7 @@ typedef struct {
     LogTest *upcoming; /* gathers what comes before the next test */
     int64_t row_count;
     const char *early_crash; /* the first line that tells of one before any test */
-    const char *crashed_host;
+    GPtrArray *early_hosts;  /* that lines before any test name */
     const char *job_failure; /* told before any test, since stderr came first */
     bool is_script;
 } Log;

@@ -26,6 +26,7 @@ static void command_free(gpointer data)
     LoggedCommand *command = data;
     g_ptr_array_unref(command->arguments);
     g_ptr_array_unref(command->variables);
+    g_ptr_array_unref(command->hosts);
     g_free(command);
 }
 
@@ -85,8 +86,13 @@ static void read_assignments(LogContext *context, char **words, bool was_traced)
 static LoggedCommand *command_new(int64_t line)
 {
     LoggedCommand *command = g_new(LoggedCommand, 1);
-    *command = (LoggedCommand){
-        line, NULL, NO_VALUE, NO_VALUE, g_ptr_array_new(), .variables = g_ptr_array_new()};
+    *command = (LoggedCommand){line,
+                               NULL,
+                               NO_VALUE,
+                               NO_VALUE,
+                               g_ptr_array_new(),
+                               .variables = g_ptr_array_new(),
+                               .hosts = g_ptr_array_new()};
     return command;
 }
 
@@ -193,8 +199,8 @@ static bool could_start(const LoggedCommand *command, const TestPlace *place)
 
 static bool commands_agree(const LoggedCommand *a, const LoggedCommand *b)
 {
-    const GPtrArray *const lists[][2] = {{a->arguments, b->arguments},
-                                         {a->variables, b->variables}};
+    const GPtrArray *const lists[][2] = {
+        {a->arguments, b->arguments}, {a->variables, b->variables}, {a->hosts, b->hosts}};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         if (lists[i][0]->len != lists[i][1]->len ||
             (lists[i][0]->len && memcmp(lists[i][0]->pdata, lists[i][1]->pdata,
@@ -240,6 +246,11 @@ const LoggedCommand *log_context_command(const LogContext *context, TestPlace pl
             break;
     }
     return found;
+}
+
+const LoggedCommand *log_context_only_command(const LogContext *context)
+{
+    return context->commands->len == 1 ? context->commands->pdata[0] : NULL;
 }
 
 const char *command_option(const GPtrArray *arguments, char letter, const char *name)

@@ -5,6 +5,8 @@
 
 #include "store/formats/import/log_line.h"
 
+#define MAX_LOGGED_HOSTS 65536
+
 /* One start of a benchmark program. */
 typedef struct {
     int64_t line;
@@ -13,6 +15,7 @@ typedef struct {
     int64_t nodes;
     GPtrArray *arguments; /* after the program */
     GPtrArray *variables; /* "NAME=VALUE", for this command alone */
+    GPtrArray *hosts;     /* that it names, in order */
     bool was_traced;      /* a shell printed it as it ran, so it is no mere listing */
     bool follows_output;  /* as a jobspec that was appended does */
 } LoggedCommand;
@@ -40,6 +43,9 @@ typedef struct {
 
 /* The command that started the test; NULL if none did, or it could be any of several. */
 const LoggedCommand *log_context_command(const LogContext *context, TestPlace place);
+
+/* The log's only command; NULL if it has none, or several. */
+const LoggedCommand *log_context_only_command(const LogContext *context);
 
 /* "NAME=VALUE" for each setting that is exported by now. The array is shared, and never changes. */
 GPtrArray *log_context_variables(LogContext *context);

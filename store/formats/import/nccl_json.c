@@ -239,14 +239,12 @@ static void read_outcome(NcclTable *table, const json_t *document)
         table->failure = message ? message : REASON_CUT_SHORT "the test's end";
 }
 
-static void describe_run(Import *import, Run *run, const json_t *document, const GArray *ranks,
-                         GArray *facts)
+static void describe_run(Import *import, Run *run, const json_t *document, GArray *facts)
 {
     const char *started = text_at(document, "start_time");
     if (started && !instant_parse(started, &run->started, NULL))
         import_warn(import, NO_VALUE, "start_time '%s' is no ISO 8601 date; give it with --started",
                     started);
-    rank_list_describe(ranks, facts);
     if (count_at(document, "nccl_version") > 0) {
         g_autofree char *version = nccl_version_text(count_at(document, "nccl_version"));
         Fact fact = fact_new(FACT_OBSERVED, "nccl_version", version);
@@ -286,9 +284,13 @@ static bool read_nccl_json(Import *import, GError **error)
             return false;
 
     Run *run = import_add_run(import, nccl_log_format.origin, NULL, error);
-    if (run)
-        describe_run(import, run, document, ranks, facts);
-    return run && nccl_table_record(import, &json.table, run, error);
+    if (!run)
+        return false;
+    describe_run(import, run, document, facts);
+    if (!nccl_table_record(import, &json.table, run, error))
+        return false;
+    rank_list_describe(ranks, run);
+    return true;
 }
 
 /* The environment comes early, and can push every telling key out of the head. */

@@ -48,6 +48,12 @@ bool path_pattern_check(const char *pattern, GError **error)
     g_autoptr(GRegex) regex = compile(pattern, names, error);
     for (guint i = 0; regex && i < names->len; i++) {
         g_autofree char *assignment = g_strconcat(names->pdata[i], "=x", NULL);
+        for (guint before = 0; before < i; before++)
+            if (g_str_equal(names->pdata[before], names->pdata[i]) &&
+                !g_str_equal(names->pdata[i], "host"))
+                return error_false(error, ERROR_INPUT,
+                                   "--from-path: '%s' has {%s} twice; only {host} may repeat",
+                                   pattern, (const char *)names->pdata[i]);
         Label label;
         if (!is_special(names->pdata[i]) && !label_parse(assignment, &label, error))
             return false;
@@ -101,10 +107,16 @@ Relabelling *path_pattern_read(const char *path, InputHints *hints, const char *
         return NULL;
     }
     g_autoptr(Relabelling) found = g_new(Relabelling, 1);
-    *found = (Relabelling){NULL, NO_VALUE, g_array_new(FALSE, FALSE, sizeof(Label))};
+    *found = (Relabelling){NULL, NO_VALUE, g_array_new(FALSE, FALSE, sizeof(Label)), NULL};
+    guint hosts = 0;
+    for (guint i = 0; i < names->len; i++)
+        hosts += g_str_equal(names->pdata[i], "host");
+    found->hosts = hosts > 1 ? g_ptr_array_new() : NULL;
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *value = g_match_info_fetch(match, (int)i + 1);
-        if (!take_value(names->pdata[i], value, hints, found, conflict, error)) {
+        if (found->hosts && g_str_equal(names->pdata[i], "host")) {
+            g_ptr_array_add(found->hosts, (gpointer)text_intern(value));
+        } else if (!take_value(names->pdata[i], value, hints, found, conflict, error)) {
             g_prefix_error(error, "--from-path, in '%s': ", path);
             return NULL;
         }

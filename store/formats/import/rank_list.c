@@ -1,7 +1,5 @@
 #include "store/formats/import/rank_list.h"
 
-#include "store/model/run.h"
-
 JobSize rank_list_size(const GArray *ranks)
 {
     if (ranks->len == 0)
@@ -32,18 +30,35 @@ JobSize rank_list_size(const GArray *ranks)
     return size;
 }
 
-void rank_list_describe(const GArray *ranks, GArray *facts)
+Fact fact_of_host(const char *host)
 {
+    Fact fact = fact_new(FACT_OBSERVED, "host", host);
+    fact.host = fact.text;
+    return fact;
+}
+
+void run_add_hosts(Run *run, const GPtrArray *hosts)
+{
+    for (guint i = 0; i < hosts->len; i++) {
+        Fact fact = fact_of_host(hosts->pdata[i]);
+        run_add_fact(run, &fact);
+    }
+}
+
+void rank_list_describe(const GArray *ranks, Run *run)
+{
+    bool is_whole = rank_list_size(ranks).nodes != NO_VALUE;
+    for (guint i = 0; i < run->cases->len; i++)
+        is_whole &= ((const RunCase *)run->cases->pdata[i])->key.ranks <= (int64_t)ranks->len;
     for (guint i = 0; i < ranks->len; i++) {
         const LoggedRank *logged = &g_array_index(ranks, LoggedRank, i);
-        Fact host = fact_new(FACT_OBSERVED, "host", logged->host);
-        host.host = logged->host;
+        Fact host = fact_of_host(logged->host);
         host.rank = logged->rank;
-        g_array_append_val(facts, host);
-        if (!logged->gpu)
-            continue;
+        if (is_whole)
+            run_add_fact(run, &host);
         Fact gpu = fact_new(FACT_OBSERVED, "gpu", logged->gpu);
-        gpu.host = logged->host;
-        g_array_append_val(facts, gpu);
+        gpu.host = is_whole ? logged->host : NULL;
+        if (logged->gpu)
+            run_add_fact(run, &gpu);
     }
 }

@@ -2,6 +2,8 @@
  * left out, and repeats where several jobs wrote to one log. */
 #pragma once
 
+#include "store/model/run.h"
+
 #include "store/base/units.h"
 
 typedef struct {
@@ -21,5 +23,9 @@ typedef struct {
 
 JobSize rank_list_size(const GArray *ranks);
 
-/* Appends the Facts `host` and `gpu`. */
-void rank_list_describe(const GArray *ranks, GArray *facts);
+/* Gives the run, whose cases are recorded, the Facts `host` and `gpu`. A list that was cut short
+ * names no host, since it would make those few answer for the whole job. */
+void rank_list_describe(const GArray *ranks, Run *run);
+
+Fact fact_of_host(const char *host);
+void run_add_hosts(Run *run, const GPtrArray *hosts);

@@ -1,10 +1,13 @@
 #include "store/formats/import/relabelling.h"
 
+#include "store/formats/import/rank_list.h"
+
 void relabelling_free(Relabelling *relabelling)
 {
     if (!relabelling)
         return;
     g_array_unref(relabelling->labels);
+    g_clear_pointer(&relabelling->hosts, g_ptr_array_unref);
     g_free(relabelling);
 }
 
@@ -30,5 +33,8 @@ bool relabelling_apply(const Relabelling *relabelling, Run *run)
         changed = changed || run_label(run, label->key) != label->value;
         run_set_label(run, label->key, label->value);
     }
-    return changed;
+    g_autoptr(GPtrArray) known = relabelling->hosts ? run_fact_texts(run, NULL, "host") : NULL;
+    if (known && known->len == 0)
+        run_add_hosts(run, relabelling->hosts);
+    return changed || (known && known->len == 0);
 }

@@ -7,6 +7,7 @@ typedef struct {
     const char *cluster; /* or NULL */
     int64_t started;     /* or NO_VALUE */
     GArray *labels;      /* Label; one with a NULL value is removed */
+    GPtrArray *hosts;    /* for a run that names none; or NULL */
 } Relabelling;
 
 void relabelling_free(Relabelling *relabelling);
