@@ -222,6 +222,31 @@ static void number_hosts(const GPtrArray *hosts, int *nodes)
     }
 }
 
+static const char *const name_variables[] = {"DDLB_NODE_NAME", "SLURMD_NODENAME"};
+static size_t first_name_variable;
+
+const char *world_node_name(void)
+{
+    for (size_t i = first_name_variable; i < G_N_ELEMENTS(name_variables); i++)
+        if (g_getenv(name_variables[i]) && *g_getenv(name_variables[i]))
+            return g_getenv(name_variables[i]);
+    return g_get_host_name();
+}
+
+static bool is_name_on_two_hosts(void)
+{
+    g_autoptr(GBytes) own = g_bytes_new(world_node_name(), strlen(world_node_name()));
+    g_autoptr(GPtrArray) names = world_gather(own);
+    g_autoptr(GHashTable) nodes = g_hash_table_new(g_bytes_hash, g_bytes_equal);
+    bool is_shared = false;
+    for (guint rank = 0; names && rank < names->len; rank++) {
+        const int *node = g_hash_table_lookup(nodes, names->pdata[rank]);
+        is_shared |= node && *node != nodes_by_rank[rank];
+        g_hash_table_insert(nodes, names->pdata[rank], &nodes_by_rank[rank]);
+    }
+    return world_any(is_shared);
+}
+
 const int *world_nodes(void)
 {
     if (nodes_by_rank)
@@ -241,6 +266,9 @@ const int *world_nodes(void)
         own_placement.local_size += nodes_by_rank[rank] == own_placement.node;
         own_placement.local_rank += nodes_by_rank[rank] == own_placement.node && rank < own;
     }
+    while (own_placement.nodes > 1 && first_name_variable < G_N_ELEMENTS(name_variables) &&
+           is_name_on_two_hosts())
+        first_name_variable++;
     return nodes_by_rank;
 }
 

@@ -50,6 +50,11 @@ Placement world_placement(void);
 /* Each rank's Placement.node. It lasts. Only the first call of this or that is collective. */
 const int *world_nodes(void);
 
+/* What this host is recorded as: DDLB_NODE_NAME, else Slurm's name for it, else its host name. It
+ * is final once world_nodes has run, which drops a variable that a launcher copied to other hosts.
+ */
+const char *world_node_name(void);
+
 /* As world_gather, but a rank that has not answered in time has NULL. No exchange may follow that.
  */
 GPtrArray *world_gather_within(GBytes *bytes, double seconds);

@@ -8,12 +8,14 @@
 #include "runner/watchdog/signals.h"
 #include "store/base/intern.h"
 #include "store/base/program.h"
+#include "store/base/statistics.h"
 #include "store/base/text.h"
 #include "store/formats/topology.h"
 
 #include <string.h>
 
 #define MAX_NAMED 8
+#define STEADY_SPREAD 0.03
 
 /* Events, with the place of a pair of hosts, around their first message in a round. */
 #define FACT_CALLING "calling"
@@ -51,7 +53,7 @@ static bool add_switches(Run *run, const char *path, GPtrArray *hosts, GError **
 
 bool scan_begin(const ScanChoices *choices, Run *run, GError **error)
 {
-    g_auto(GStrv) names = share_all_texts(g_get_host_name());
+    g_auto(GStrv) names = share_all_texts(world_node_name());
     if (!run)
         return true;
     g_autoptr(GPtrArray) hosts = g_ptr_array_new();
@@ -75,7 +77,7 @@ static GArray *gather_seats(const Session *session)
         char host[256];
         int device;
     } own = {.device = machine_gpu_index(session->machine)};
-    g_strlcpy(own.host, g_get_host_name(), sizeof own.host);
+    g_strlcpy(own.host, world_node_name(), sizeof own.host);
     g_autoptr(GArray) neighbours = world_gather_on_host(&own.device, sizeof own.device);
     int equals = 0;
     for (guint i = 0; i < neighbours->len; i++)
@@ -118,6 +120,24 @@ static bool record_silence(const Scanning *scanning, int rank, GError **error)
            recorder_add_fact(scanning->book->recorder, &fact, error);
 }
 
+static bool lacked_a_core(const GPtrArray *reports, int rank)
+{
+    const ProbeResult *first =
+        reports->pdata[rank] ? g_bytes_get_data(reports->pdata[rank], NULL) : NULL;
+    return first && first->lacked_a_core;
+}
+
+/* Between hosts the link sets an even pace, and a wait for a core matters only if it broke that. */
+static bool is_steady(const ProbeResult *result)
+{
+    g_autoptr(GArray) times = values_new();
+    for (int64_t i = 0; i < result->count; i++)
+        values_add(times, (double)result->samples[i]);
+    double median = values_median(times);
+    return times->len > 2 &&
+           robust_deviation(values_data(times), times->len) < STEADY_SPREAD * median;
+}
+
 static LoopEnd record_round(const Scanning *scanning, const GPtrArray *reports, GError **error)
 {
     LoopEnd end = LOOP_FINISHED;
@@ -132,10 +152,10 @@ static LoopEnd record_round(const Scanning *scanning, const GPtrArray *reports, 
             const ProbeResult *result = (const void *)(data + at);
             CaseKey key = scan_plan_key(scanning->plan, rank,
                                         g_array_index(scanning->peers, int, rank), (guint)index);
-            /* Between hosts the link sets the pace, and a rank that waits for it yields its core.
-             */
             bool is_disturbed =
-                key.nodes == 1 && ((const ProbeResult *)(const void *)data)->lacked_a_core;
+                (lacked_a_core(reports, rank) ||
+                 lacked_a_core(reports, g_array_index(scanning->peers, int, rank))) &&
+                (key.nodes == 1 || !is_steady(result));
             if (!record(scanning, &key, result, is_disturbed, error))
                 return LOOP_UNRECORDED;
             at += probe_result_size(result->count);

@@ -100,7 +100,7 @@ static void describe_nccl(Machine *machine, const Placement *placement, GArray *
 static GArray *describe_rank(Machine *machine, const Engine *engine, const Placement *placement)
 {
     GArray *facts = g_array_copy(machine->settings);
-    facts_observe(facts, "host", g_get_host_name());
+    facts_observe(facts, "host", world_node_name());
     facts_observe(facts, "ddlb_version", program_version());
     engine_describe(engine, facts);
     affinity_describe(ROOT, facts);
@@ -132,7 +132,7 @@ static GArray *describe_host(const Machine *machine, const Engine *engine)
 /* Collective. The Hosts on rank 0, and none on the others. */
 static GPtrArray *gather(const GArray *host_facts, const GArray *rank_facts)
 {
-    g_autoptr(GBytes) packet = host_facts_pack(g_get_host_name(), host_facts, rank_facts);
+    g_autoptr(GBytes) packet = host_facts_pack(world_node_name(), host_facts, rank_facts);
     g_autoptr(GPtrArray) packets = world_gather(packet);
     return packets ? host_facts_unpack(packets) : g_ptr_array_new();
 }
@@ -151,7 +151,7 @@ GArray *machine_count_errors(const Machine *machine)
 {
     g_autoptr(GHashTable) now = read_counters(machine);
     g_autofree char *rise = counters_describe_rise(machine->counters, now);
-    g_autofree char *text = g_strjoin("\n", g_get_host_name(), rise, NULL);
+    g_autofree char *text = g_strjoin("\n", world_node_name(), rise, NULL);
     g_autoptr(GBytes) own = g_bytes_new(text, strlen(text) + 1);
     g_autoptr(GPtrArray) all = world_gather(own);
     GArray *facts = facts_new();

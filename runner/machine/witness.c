@@ -82,7 +82,7 @@ Witness *witness_new(const char *root, const Nvml *nvml, const char *gpu_uuid)
     witness->nvml = nvml;
     witness->hosts = g_ptr_array_new_with_free_func(host_free);
     Seat own = {.cpus = affinity_read(root)};
-    g_strlcpy(own.host, g_get_host_name(), sizeof own.host);
+    g_strlcpy(own.host, world_node_name(), sizeof own.host);
     g_strlcpy(own.gpu, gpu_uuid ? gpu_uuid : "", sizeof own.gpu);
 
     g_autoptr(GArray) neighbours = world_gather_on_host(&own, sizeof own);

@@ -99,7 +99,7 @@ static StallReport make_report(const Watchdog *watchdog, const Position *positio
     g_autofree char *network = machine_network_state(watchdog->machine);
     return (StallReport){
         .rank = position->rank,
-        .host = intern(g_get_host_name()),
+        .host = intern(world_node_name()),
         .step = position->step,
         .stage_number = position->stage_number - (position->chore == CHORE_SAVING),
         .place = describe_place(position),
@@ -373,7 +373,8 @@ void watchdog_meet(Watchdog *watchdog)
     g_autofree char *proposal = g_uuid_string_random();
     const char *identity = share_text(proposal);
     const char *prefix = share_text(watchdog->prefix);
-    GStrv hosts = share_all_texts(g_get_host_name());
+    world_nodes(); /* which settles the name */
+    GStrv hosts = share_all_texts(world_node_name());
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watchdog->mutex);
     watchdog->hosts = hosts;

@@ -121,6 +121,6 @@ bool gpu_choose(const Placement *placement, bool share_gpu, GpuChoice *choice, G
         return error_false(error, ERROR_INPUT,
                            "%d ranks on '%s' have %d GPU%s between them; start one rank for each "
                            "GPU, or pass --share-gpu to test without timing",
-                           ranks, g_get_host_name(), gpus, text_plural(gpus));
+                           ranks, world_node_name(), gpus, text_plural(gpus));
     return true;
 }

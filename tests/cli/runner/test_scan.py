@@ -1,6 +1,7 @@
 """--scan, on one host and on six with real, rate-limited links."""
 
-import re
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,11 +11,10 @@ from launches import answer
 from namespaces import private_cluster
 
 QUICK = ["--scan", "--device", "cpu", "--bytes", "256K", "-m", "8", "-n", "8", "-k", "8"]
-LIMIT = "root tbf rate 25mbit burst 64kb latency 400ms"
-# The six hosts share this one's cores, which can slow a link threefold. LIMIT slows it eightfold.
-# So the tests judge at this threshold, and not by what the scan prints at its own.
-LINKS = ["--outliers", "host", "s.h5", "--where", "nodes=2", "--threshold", "250"]
-DEAD_LINK = r"h[35]:0>h[35]:0 +failed"
+LIMIT = "root tbf rate 100mbit burst 64kb latency 200ms"  # half of the others' rate
+# The six hosts share this one's cores, so their GEMMs differ by chance.
+LINKS = ["--outliers", "host", "s.h5", "--where", "nodes=2"]
+DEAD_LINK = "link between h3 and h5"
 
 
 @pytest.fixture
@@ -38,7 +38,7 @@ def suspects():
 def test_a_healthy_set_passes(hosts):
     status = scan(hosts, status=None).returncode
     assert (status == 1) == (answer(*LINKS[:3])["outcome"] in ("FAIL", "RERUN"))
-    assert suspects() == []
+    assert "PASS: No outlier among 6 hosts" in run("ddlb-compare", *LINKS).stdout
     places = {row["place"] for row in exported("s.h5")}
     assert len(places) == 6 + 30 and {"h2:0", "h2:0>h5:0", "h5:0>h2:0"} < places
     assert "already finished" in scan(hosts, "--resume", status=status).stderr
@@ -47,9 +47,22 @@ def test_a_healthy_set_passes(hosts):
 
 @pytest.mark.alone
 @pytest.mark.exhaustive
+def test_a_healthy_set_beside_busy_loops_accuses_nothing(hosts):
+    loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in os.sched_getaffinity(0)]
+    try:
+        scan(hosts, status=None)
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+    assert answer(*LINKS[:3], status=0)["fleets"][0]["suspects"] == []
+
+
+@pytest.mark.alone
+@pytest.mark.exhaustive
 def test_a_host_that_sends_slowly_is_named_with_the_direction(hosts):
     hosts.run(*f"tc -netns h4 qdisc change dev data {LIMIT}".split())
-    assert "h4:0>" in scan(hosts, status=1).stdout
+    assert "when it sends" in scan(hosts, status=1).stdout
     assert suspects() == [("host", ["h4"], "sending", False)]
     drained = run("ddlb-compare", *LINKS, "--format", "hosts", status=1)
     assert [line.split("\t")[0] for line in drained.stdout.splitlines()] == ["h4"]
@@ -71,7 +84,7 @@ def test_a_slow_link_between_bridges_is_named_as_its_switch(hosts):
 @pytest.mark.exhaustive
 def test_a_link_that_drops_everything_is_named_and_the_scan_goes_on(hosts):
     hosts.run("sh", "-c", "ip -n h3 neighbour replace 192.0.2.5 dev data lladdr 2:0:0:0:0:99")
-    assert re.search(DEAD_LINK, scan(hosts, "--timeout", "6", status=1).stdout)
+    assert DEAD_LINK in scan(hosts, "--timeout", "6", status=1).stdout
     assert suspects() == [("link", ["h3", "h5"], None, False)]
     assert len({row["place"] for row in exported("s.h5")}) == 36
 
@@ -82,7 +95,7 @@ def test_a_link_for_which_mpi_ends_the_job_is_named_on_resuming(hosts):
     for host, other in [(3, 5), (5, 3)]:
         hosts.run(*f"ip -netns h{host} route add blackhole 192.0.2.{other}".split())
     if "Scan Results" not in scan(hosts, "--timeout", "6", status=None).stdout:
-        assert re.search(DEAD_LINK, scan(hosts, "--resume", status=1).stdout)
+        assert DEAD_LINK in scan(hosts, "--resume", status=1).stdout
     assert [suspect[:2] for suspect in suspects()] == [("link", ["h3", "h5"])]
 
 
