@@ -128,16 +128,30 @@ static bool summarise(Analysis *analysis, const Rules *rules, GError **error)
     return true;
 }
 
+const GPtrArray *analysis_host_fleets(const Analysis *analysis)
+{
+    return analysis->contracted->len ? analysis->contracted : analysis->fleets;
+}
+
 static bool analyse(Analysis *analysis, const Inquiry *inquiry, GError **error)
 {
     const Selection *first = analysis->selections->pdata[0];
     const Rules *rules = &inquiry->rules;
-    if (inquiry->outliers)
-        fleets_find(first->runs, inquiry->outliers, rules, inquiry->switches, analysis->fleets);
     bool by_host = g_strcmp0(inquiry->outliers, "host") == 0;
+    if (inquiry->over_time && !selected_runs_check_dated(first->runs, "--history", error))
+        return false;
+    if (inquiry->outliers)
+        fleets_find(first->runs,
+                    &(FleetQuestion){inquiry->outliers, rules, inquiry->switches,
+                                     by_host ? analysis->requirements : NULL,
+                                     .over_time = inquiry->over_time},
+                    analysis->fleets);
     if (analysis->requirements->len && !by_host)
-        fleets_find(first->runs, intern("host"), rules, inquiry->switches, analysis->contracted);
-    expectations_find(analysis->requirements, by_host ? analysis->fleets : analysis->contracted,
+        fleets_find(first->runs,
+                    &(FleetQuestion){intern("host"), rules, inquiry->switches,
+                                     analysis->requirements, .only_misses = true},
+                    analysis->contracted);
+    expectations_find(analysis->requirements, analysis_host_fleets(analysis),
                       analysis->expectations);
     if (inquiry->question == QUESTION_FLEET)
         return true;
@@ -186,7 +200,7 @@ Analysis *analysis_of_scan(const Run *run)
     Analysis *analysis = analysis_empty(&inquiry);
     g_autoptr(GPtrArray) runs = selected_runs_new();
     selected_runs_add(runs, run, run->cases);
-    fleets_find(runs, intern("host"), &inquiry.rules, NULL, analysis->fleets);
+    fleets_find(runs, &(FleetQuestion){intern("host"), .rules = &inquiry.rules}, analysis->fleets);
     return analysis;
 }
 
@@ -279,7 +293,7 @@ Outcome fleet_outcome(const Fleet *fleet, const Analysis *analysis)
     const GPtrArray *bad = fleet->bad_teams;
     Gate gate = analysis->gate;
     bool is_judged = fleet->judgement.detectable / (1 + analysis->threshold) < MOST_DETECTABLE &&
-                     fleet->unjudged->len == 0;
+                     fleet->unjudged->len == 0 && fleet->small_lags->len == 0;
     return WORST(outcome_if(suspects->len && !((const Suspect *)suspects->pdata[0])->provisional,
                             GATE_SLOWER, gate),
                  outcome_if(bad->len && ((const Team *)bad->pdata[0])->failure, GATE_FAILED, gate),

@@ -46,6 +46,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Analysis, analysis_free)
 /* View: at least one. They are made when first asked for. */
 const GPtrArray *analysis_views(Analysis *analysis);
 
+/* Fleet: the diagnoses that say which hosts to drain. */
+const GPtrArray *analysis_host_fleets(const Analysis *analysis);
+
 /* A file of its first input that should have been a launch; or NULL. */
 const SkippedInput *analysis_lost(const Analysis *analysis);
 

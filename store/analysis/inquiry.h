@@ -46,6 +46,7 @@ typedef struct {
     GPtrArray *switches;     /* Switch, of --topology; or NULL */
     GPtrArray *requirements; /* Requirement */
     Gate gate;
+    bool over_time; /* --history with --outliers */
 } Inquiry;
 
 static inline bool rules_ignore(const Rules *rules, const char *key)

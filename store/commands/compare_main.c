@@ -70,7 +70,7 @@ int main(int argc, char **argv)
     }
     g_autoptr(Analysis) analysis =
         format ? inquiry_answer(options, QUESTION_COMPARISON, &error) : NULL;
-    if (!analysis)
+    if (!analysis || (format->check && !format->check(analysis, &error)))
         return program_refuse(error);
     format->write(analysis, stdout);
     return program_finish(outcome_exit_status(analysis_outcome(analysis)));

@@ -14,7 +14,9 @@ const OptionSpec inquiry_options[] = {
      "Refuse unless each side has one value of KEY, and they differ; may repeat"},
     OPTION_GROUP("Ask another question"),
     {"best", 0, "KEY", "Rank the values of KEY, such as cluster, impl or a setting"},
-    {"history", 0, NULL, "Follow each case from night to night, and find steps and drift"},
+    {"history", 0, NULL,
+     "Follow each case from night to night, and find steps and drift; with --outliers, follow each "
+     "faulty part"},
     {"outliers", 0, "KEY", "Find the faulty parts among the values of KEY, such as host"},
     {"topology", 0, "FILE",
      "With --outliers or --expect: Slurm's topology.conf, or CSV of host and switch"},
@@ -86,7 +88,7 @@ static const struct {
     {"by", QUESTION_COMPARISON},
     {"baseline", QUESTION_COMPARISON},
     {"changed", QUESTION_COMPARISON},
-    {"history", QUESTION_HISTORY},
+    {"history", QUESTION_HISTORY | QUESTION_FLEET},
     {"outliers", QUESTION_FLEET},
     {"expect", QUESTION_FLEET},
     {"expect-from", QUESTION_FLEET},
@@ -124,10 +126,12 @@ static bool choose_question(const Options *options, Inquiry *inquiry, GError **e
     const char *const *paths = inquiry->paths;
     const char *asked =
         first_given(options, NAMES("best", "history", "outliers", "expect", "expect-from"));
+    inquiry->over_time = options_given(options, "history") && inquiry->outliers;
     if (asked)
-        inquiry->question = inquiry->best                       ? QUESTION_RANKING
-                            : options_given(options, "history") ? QUESTION_HISTORY
-                                                                : QUESTION_FLEET;
+        inquiry->question = inquiry->best ? QUESTION_RANKING
+                            : options_given(options, "history") && !inquiry->over_time
+                                ? QUESTION_HISTORY
+                                : QUESTION_FLEET;
     else if (first_given(options, NAMES("by", "baseline", "changed")) || (paths[0] && paths[1]))
         inquiry->question = QUESTION_COMPARISON;
     if (!check_bearings(options, inquiry, asked, error))

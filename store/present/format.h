@@ -8,6 +8,8 @@
 typedef struct {
     const char *name;
     void (*write)(const Analysis *analysis, FILE *stream);
+    /* Fails if what it would write is unsafe to act on. May be NULL. */
+    bool (*check)(const Analysis *analysis, GError **error);
 } Format;
 
 extern const Format table_format;

@@ -2,6 +2,7 @@
  * team that it leaves. */
 #include "store/analysis/fleet/suspects.h"
 
+#include "store/analysis/launches/stacks.h"
 #include "store/base/statistics.h"
 #include "store/base/text.h"
 
@@ -37,14 +38,6 @@ static int toggle(Choice *choice, const Suspect *part, bool takes)
     return takes ? cost : -cost;
 }
 
-static Suspect *copy_of(const Suspect *part)
-{
-    Suspect *copy = g_memdup2(part, sizeof *part);
-    copy->hosts = g_ptr_array_ref(part->hosts);
-    copy->bad = g_ptr_array_copy(part->bad, NULL, NULL);
-    return copy;
-}
-
 /* In Gray's order, one part changes at each step. */
 static void choose_exactly(Choice *choice, const GPtrArray *parts, GPtrArray *chosen)
 {
@@ -66,9 +59,9 @@ static void choose_exactly(Choice *choice, const GPtrArray *parts, GPtrArray *ch
         const Suspect *part = parts->pdata[i];
         if (in_all >> i & 1) {
             toggle(choice, part, true);
-            g_ptr_array_add(chosen, copy_of(part));
+            g_ptr_array_add(chosen, suspect_copy(part));
         } else if (in_any >> i & 1) {
-            g_ptr_array_add(choice->blame->rivals, copy_of(part));
+            g_ptr_array_add(choice->blame->rivals, suspect_copy(part));
             for (guint t = 0; t < part->bad->len; t++)
                 choice->is_unsure[((const Team *)part->bad->pdata[t])->index] = true;
         }
@@ -152,7 +145,7 @@ static bool take_greatest(Choice *choice, const GPtrArray *parts, GPtrArray *cho
             int cost = toggle(choice, part, true);
             best = MIN(best, cost);
             if (pass == 1 && cost < 0 && 10 * cost <= 9 * best)
-                g_ptr_array_add(chosen, copy_of(part));
+                g_ptr_array_add(chosen, suspect_copy(part));
             else
                 toggle(choice, part, false);
         }
@@ -182,9 +175,9 @@ static void choose(Choice *choice, const GPtrArray *parts, GPtrArray *chosen)
 static void add_suspect(GPtrArray *suspects, GHashTable *index, Suspect *suspect)
 {
     const GPtrArray *hosts = suspect->hosts;
-    char *key = g_strdup_printf("%d %d %d %d %u %p %p", suspect->kind, suspect->device,
-                                suspect->other_device, suspect->way, hosts->len,
-                                hosts->len ? hosts->pdata[0] : NULL,
+    char *key = g_strdup_printf("%p %d %d %d %d %u %p %p", (const void *)suspect->stack,
+                                suspect->kind, suspect->device, suspect->other_device, suspect->way,
+                                hosts->len, hosts->len ? hosts->pdata[0] : NULL,
                                 hosts->len ? hosts->pdata[hosts->len - 1] : NULL);
     Suspect *known = g_hash_table_lookup(index, key);
     if (known && suspects_are_one(known, suspect)) {
@@ -207,10 +200,74 @@ static Suspect *part_left_by(const Team *team, bool is_unsure)
                                  : NULL;
 }
 
-static void blame_trial(Choice *choice, const GPtrArray *teams, const GPtrArray *switches,
+/* Takes out the teams of each stack that is bad nearly throughout, where another is mostly fine. */
+static void blame_settings(Choice *choice, GPtrArray *teams, GHashTable *index)
+{
+    g_autoptr(GHashTable) stacks = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(suspect_free);
+    for (guint i = 0; i < teams->len; i++) {
+        Team *team = teams->pdata[i];
+        Suspect *setting = g_hash_table_lookup(stacks, team->stack);
+        if (!setting) {
+            g_ptr_array_add(settings,
+                            setting = suspect_new(SUSPECT_SETTING, NULL, WHOLE_HOST, WAY_BOTH));
+            g_hash_table_insert(stacks, (gpointer)(setting->stack = team->stack), setting);
+        }
+        if (team_is_bad(team))
+            g_ptr_array_add(setting->bad, team);
+        setting->healthy += !team_is_bad(team);
+    }
+    bool has_good_one = false;
+    for (guint i = 0; i < settings->len; i++) {
+        const Suspect *setting = settings->pdata[i];
+        has_good_one |= setting->healthy > MAX(setting->bad->len / 2, 1);
+    }
+    for (guint i = 0; i < settings->len; i++) {
+        const Suspect *setting = settings->pdata[i];
+        if (has_good_one && setting->stack && !strstr(setting->stack, STACK_UNKNOWN) &&
+            setting->bad->len > 3 * setting->healthy)
+            add_suspect(choice->blame->suspects, index, suspect_copy(setting));
+        else
+            g_hash_table_remove(stacks, setting->stack);
+    }
+    guint kept = 0;
+    for (guint i = 0; i < teams->len; i++)
+        if (!g_hash_table_contains(stacks, ((const Team *)teams->pdata[i])->stack))
+            teams->pdata[kept++] = teams->pdata[i];
+    g_ptr_array_set_size(teams, (gint)kept);
+}
+
+/* Takes out the teams whose fault was mended. */
+static void forget_mended(GPtrArray *teams, const GPtrArray *parts)
+{
+    for (guint p = 0; p < parts->len; p++) {
+        const Suspect *part = parts->pdata[p];
+        for (guint i = 0; part->is_mended && i < part->bad->len; i++) {
+            Team *team = part->bad->pdata[i];
+            team->is_outdated = true;
+            team->is_slow = false;
+            team->failure = NULL;
+            team->ratio = NAN;
+        }
+    }
+    guint kept = 0;
+    for (guint i = 0; i < teams->len; i++)
+        if (!((const Team *)teams->pdata[i])->is_outdated)
+            teams->pdata[kept++] = teams->pdata[i];
+    g_ptr_array_set_size(teams, (gint)kept);
+}
+
+static void blame_trial(Choice *choice, GPtrArray *teams, const GPtrArray *switches,
                         GHashTable *index)
 {
     g_autoptr(GPtrArray) parts = suspects_propose(teams, switches);
+    guint count = teams->len;
+    forget_mended(teams, parts);
+    blame_settings(choice, teams, index);
+    if (teams->len < count) {
+        g_ptr_array_unref(parts);
+        parts = suspects_propose(teams, switches);
+    }
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     g_ptr_array_sort(parts, greatest_first);
     choose(choice, parts, chosen);
@@ -314,7 +371,7 @@ static void join_trials(Blame *blame)
     for (guint i = 0; i < all->len; i++) {
         sum_up(all->pdata[i]);
         if (!is_absorbed(all->pdata[i], kept, wide))
-            g_ptr_array_add(kept, copy_of(all->pdata[i]));
+            g_ptr_array_add(kept, suspect_copy(all->pdata[i]));
         wide = ((const Suspect *)all->pdata[i])->kind < SUSPECT_LINK ? kept->len : wide;
     }
     for (guint i = blame->unsure->len; i-- > 0;)

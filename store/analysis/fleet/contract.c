@@ -7,24 +7,28 @@
 /* One rule on one fleet. */
 typedef struct {
     const Requirement *rule;
-    GArray *results;
+    GArray *results;     /* NULL to mark the misses instead */
     GPtrArray *examples; /* a Sighting for each case that the rule covers */
     GHashTable *judged;  /* the hosts that have a result, and the Runs whose failure is one */
+    GArray *times;       /* room for one team's */
 } Reading;
 
 static void add_result(Reading *reading, RuleResult result)
 {
-    g_array_append_val(reading->results, result);
-    for (guint i = 0; i < result.team->hosts->len; i++)
+    if (reading->results)
+        g_array_append_val(reading->results, result);
+    else if (result.standing == RULE_MISSED && !result.team->missed)
+        ((Team *)result.team)->missed = reading->rule->text;
+    for (guint i = 0; reading->results && i < result.team->hosts->len; i++)
         g_hash_table_add(reading->judged, result.team->hosts->pdata[i]);
 }
 
-/* Of Sightings of one team and stack. No launch mends the failure of another. */
+/* Of the newest Sightings of one team. No launch mends the failure of another. */
 static void read_team(Reading *reading, const GPtrArray *own)
 {
     const Requirement *rule = reading->rule;
     const Sighting *first = own->pdata[0];
-    g_autoptr(GArray) times = values_new();
+    GArray *times = g_array_set_size(reading->times, 0);
     const Launch *fault = NULL;
     const Launch *unfit = NULL;
     for (guint i = 0; i < own->len; i++) {
@@ -43,12 +47,14 @@ static void read_team(Reading *reading, const GPtrArray *own)
     const Launch *cause = fault ? fault : is_met ? NULL : unfit;
     if (fault)
         g_hash_table_add(reading->judged, (gpointer)fault->run);
+    for (guint i = 0; !reading->results && times->len && !is_met && i < own->len; i++)
+        ((Sighting *)own->pdata[i])->misses_rule |= !isnan(value);
     if (cause || !isnan(value))
-        add_result(reading, (RuleResult){key, first->team, first->stack, value,
-                                         cause ? launch_reason(cause) : NULL,
-                                         is_met            ? RULE_MET
-                                         : fault || !cause ? RULE_MISSED
-                                                           : RULE_OPEN});
+        add_result(reading,
+                   (RuleResult){key, first->team, value, cause ? launch_reason(cause) : NULL,
+                                is_met            ? RULE_MET
+                                : fault || !cause ? RULE_MISSED
+                                                  : RULE_OPEN});
 }
 
 static void read_case(Reading *reading, const FleetCase *fleet_case)
@@ -65,12 +71,11 @@ static void read_case(Reading *reading, const FleetCase *fleet_case)
         Sighting *each = sighting_at(fleet_case, i);
         if (i == 0 || !asks_once || each->launch.run != each[-1].launch.run)
             holds = filter_holds(filter, each->launch.run, each->launch.run_case);
-        if (holds)
+        if (holds && each->is_newest && !each->team->is_outdated)
             g_ptr_array_add(own, each);
-        if (holds && reading->examples->len == examples)
+        if (own->len && reading->examples->len == examples)
             g_ptr_array_add(reading->examples, each);
-        if (own->len && (i + 1 == fleet_case->sightings->len || each[1].team != each->team ||
-                         each[1].stack != each->stack)) {
+        if (own->len && (i + 1 == fleet_case->sightings->len || each[1].team != each->team)) {
             read_team(reading, own);
             g_ptr_array_set_size(own, 0);
         }
@@ -83,7 +88,7 @@ static void read_crash(Reading *reading, const Sighting *crash)
 {
     const Launch *launch = &crash->launch;
     if (launch->state != LAUNCH_FAILED || !g_str_equal(launch->run->state, RUN_IMPORTED) ||
-        g_hash_table_contains(reading->judged, launch->run))
+        crash->team->is_outdated || g_hash_table_contains(reading->judged, launch->run))
         return;
     for (guint i = 0; i < reading->examples->len; i++) {
         const Launch *other = &((const Sighting *)reading->examples->pdata[i])->launch;
@@ -91,7 +96,7 @@ static void read_crash(Reading *reading, const Sighting *crash)
             !filter_holds(reading->rule->filter, launch->run, other->run_case) ||
             !cases_repeat_job(other->run->cases, &launch->run_case->key))
             continue;
-        add_result(reading, (RuleResult){&other->run_case->key, crash->team, crash->stack, NAN,
+        add_result(reading, (RuleResult){&other->run_case->key, crash->team, NAN,
                                          launch_reason(launch), RULE_MISSED});
         g_hash_table_add(reading->judged, (gpointer)launch->run);
         return;
@@ -105,22 +110,30 @@ static void read_absence(Reading *reading, const Team *team)
         if (!g_hash_table_contains(reading->judged, team->hosts->pdata[i]) &&
             filter_holds(filter, team->run,
                          ((const Sighting *)reading->examples->pdata[0])->launch.run_case))
-            add_result(reading, (RuleResult){NULL, team, NULL, NAN,
-                                             "it has no result under this rule", RULE_OPEN});
+            add_result(reading, (RuleResult){NULL, team, NAN, "it has no result under this rule",
+                                             RULE_OPEN});
 }
 
 static void read_fleet(const Requirement *rule, const Teams *all, GArray *results)
 {
     g_autoptr(GPtrArray) examples = g_ptr_array_new();
     g_autoptr(GHashTable) judged = g_hash_table_new(NULL, NULL);
-    Reading reading = {rule, results, examples, judged};
+    g_autoptr(GArray) times = values_new();
+    Reading reading = {rule, results, examples, judged, times};
     for (guint i = 0; i < all->cases->len; i++)
         read_case(&reading, all->cases->pdata[i]);
     for (guint i = 0; i < all->faults->len; i++)
         read_crash(&reading, all->faults->pdata[i]);
     for (guint i = 0;
-         examples->len && !filter_has_key(rule->filter, "place") && i < all->teams->len; i++)
+         results && examples->len && !filter_has_key(rule->filter, "place") && i < all->teams->len;
+         i++)
         read_absence(&reading, all->teams->pdata[i]);
+}
+
+void contract_mark_misses(const GPtrArray *requirements, const Teams *all)
+{
+    for (guint i = 0; i < requirements->len; i++)
+        read_fleet(requirements->pdata[i], all, NULL);
 }
 
 static int worst_first(gconstpointer first, gconstpointer second, gpointer requirement)
@@ -133,14 +146,33 @@ static int worst_first(gconstpointer first, gconstpointer second, gpointer requi
                                       : (values[0] > values[1]) - (values[0] < values[1]);
 }
 
-GArray *expectation_results(const Expectation *expectation)
+static GArray *unsorted_results(const Expectation *expectation)
 {
     GArray *results = g_array_new(FALSE, FALSE, sizeof(RuleResult));
     for (guint i = 0; i < expectation->fleets->len; i++)
         read_fleet(expectation->requirement, ((const Fleet *)expectation->fleets->pdata[i])->all,
                    results);
+    return results;
+}
+
+GArray *expectation_results(const Expectation *expectation)
+{
+    GArray *results = unsorted_results(expectation);
     g_array_sort_with_data(results, worst_first, (gpointer)expectation->requirement);
     return results;
+}
+
+static void keep_if_among_worst(Expectation *expectation, const RuleResult *result)
+{
+    GArray *worst = expectation->worst;
+    guint place = worst->len;
+    while (place > 0 && worst_first(result, rule_result_at(worst, place - 1),
+                                    (gpointer)expectation->requirement) < 0)
+        place--;
+    if (place < RULE_RESULTS_KEPT)
+        g_array_insert_vals(worst, place, result, 1);
+    if (worst->len > RULE_RESULTS_KEPT)
+        g_array_set_size(worst, RULE_RESULTS_KEPT);
 }
 
 static Expectation *expectation_new(const Requirement *requirement, const GPtrArray *fleets,
@@ -150,22 +182,22 @@ static Expectation *expectation_new(const Requirement *requirement, const GPtrAr
                        g_array_new(FALSE, FALSE, sizeof(RuleResult)), .hosts = g_ptr_array_new()};
     for (guint i = first; i < end; i++)
         g_ptr_array_add(own.fleets, fleets->pdata[i]);
-    g_autoptr(GArray) results = expectation_results(&own);
-    g_array_append_vals(own.worst, results->data, MIN(results->len, RULE_RESULTS_KEPT));
+    g_autoptr(GArray) results = unsorted_results(&own);
     for (guint i = 0; i < results->len; i++) {
         const RuleResult *result = rule_result_at(results, i);
+        keep_if_among_worst(&own, result);
         own.counts[result->standing]++;
         own.has_failure |= result->standing == RULE_MISSED && result->reason;
-        for (guint h = 0; result->standing == RULE_MISSED && h < result->team->hosts->len; h++)
+        bool accuses = result->standing == RULE_MISSED && team_is_bad(result->team);
+        for (guint h = 0; accuses && h < result->team->hosts->len; h++)
             for (guint f = first; f < end; f++) {
                 const FleetMember *member =
                     fleet_member(fleets->pdata[f], result->team->hosts->pdata[h]);
-                if (member && member->suspect && !member->suspect->provisional)
+                if (member && member->suspect && suspect_is_to_drain(member->suspect))
                     g_ptr_array_add(own.hosts, (gpointer)member->value);
             }
     }
     texts_sort_unique(own.hosts);
-    g_ptr_array_set_size(own.hosts, own.counts[RULE_MET] ? (gint)own.hosts->len : 0);
     return g_memdup2(&own, sizeof own);
 }
 
@@ -195,7 +227,9 @@ void expectations_find(const GPtrArray *requirements, const GPtrArray *fleets,
     const Sighting *failure = NULL;
     for (guint i = 0; i < fleets->len; i++) {
         const GPtrArray *faults = ((const Fleet *)fleets->pdata[i])->all->faults;
-        failure = faults->len ? faults->pdata[0] : failure;
+        for (guint f = faults->len; f-- > 0;)
+            failure = ((const Sighting *)faults->pdata[f])->team->is_outdated ? failure
+                                                                              : faults->pdata[f];
     }
     for (guint i = 0; i < expectations->len; i++)
         failure = ((const Expectation *)expectations->pdata[i])->has_failure ? NULL : failure;

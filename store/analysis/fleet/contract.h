@@ -7,11 +7,10 @@
 /* The worst first. */
 typedef enum { RULE_MISSED, RULE_OPEN, RULE_MET, RULE_STANDING_COUNT } RuleStanding;
 
-/* One case on one team and stack: the median over its launches. */
+/* One case on one team: the median over its newest launches. */
 typedef struct {
     const CaseKey *key; /* NULL for a host that has no result under the rule */
     const Team *team;
-    const char *stack;
     double value;       /* or NAN */
     const char *reason; /* why it failed, or is open; else NULL */
     RuleStanding standing;
@@ -32,6 +31,9 @@ typedef struct {
     const Sighting *other_failure; /* of a case that no rule covers; or NULL */
     GPtrArray *hosts;              /* those that the misses point to, in order */
 } Expectation;
+
+/* Sets `missed` in the Teams, and `misses_rule` in their Sightings, for the diagnosis. */
+void contract_mark_misses(const GPtrArray *requirements, const Teams *all);
 
 /* Appends one for each Requirement and --within value. The Fleets are by host. */
 void expectations_find(const GPtrArray *requirements, const GPtrArray *fleets,

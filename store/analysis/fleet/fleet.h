@@ -4,6 +4,7 @@
 
 #include "store/analysis/fleet/judge.h"
 #include "store/analysis/fleet/suspects.h"
+#include "store/analysis/launches/subsets.h"
 
 /* A fleet in which only a greater ratio would show is too noisy to pass. */
 #define MOST_DETECTABLE 1.3
@@ -25,18 +26,30 @@ typedef struct {
     GPtrArray *switches;
     Teams *all;
     Judgement judgement;
-    Blame blame;          /* its suspects have the firm ones first */
-    GPtrArray *bad_teams; /* Team: the worst first */
-    GPtrArray *members;   /* FleetMember, by value */
-    GPtrArray *unplaced;  /* values that a topology lacks */
-    GPtrArray *unjudged;  /* values with too few teams like theirs */
-    bool is_unfinished;   /* a scan was stopped */
+    Blame blame;           /* its suspects have the firm ones first */
+    GPtrArray *bad_teams;  /* Team: the worst first */
+    GPtrArray *members;    /* FleetMember, by value */
+    GPtrArray *unplaced;   /* values that a topology lacks */
+    GPtrArray *unjudged;   /* values with too few teams like theirs */
+    GPtrArray *small_lags; /* Teams that are slow in small messages only, where hops are unknown */
+    bool is_unfinished;    /* a scan was stopped */
+    bool has_lone_host;    /* whose pairs of devices no like host has */
+    struct Course *course; /* with --history; else NULL */
 } Fleet;
 
-/* Appends a Fleet for each --within value and cluster. `runs` is an array of SelectedRun. With no
- * `switches`, those that the runs recorded are used. */
-void fleets_find(GPtrArray *runs, const char *key, const Rules *rules, GPtrArray *switches,
-                 GPtrArray *fleets);
+typedef struct {
+    const char *key;
+    const Rules *rules;
+    GPtrArray *switches;           /* NULL for those that the runs recorded */
+    const GPtrArray *requirements; /* whose misses are bad results; or NULL */
+    bool only_misses;              /* a host that meets the rules is no suspect, however slow */
+    bool over_time;
+} FleetQuestion;
+
+Fleet *fleet_new(const Pairing *part, const FleetQuestion *question);
+
+/* Appends a Fleet for each --within value and cluster. `runs` is an array of SelectedRun. */
+void fleets_find(GPtrArray *runs, const FleetQuestion *question, GPtrArray *fleets);
 
 void fleet_free(Fleet *fleet);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Fleet, fleet_free)
@@ -47,5 +60,10 @@ FleetMember *fleet_member(const Fleet *fleet, const char *value);
 /* Whether draining its one host takes it out of use. */
 static inline bool suspect_is_of_one_host(const Suspect *suspect)
 {
-    return suspect->hosts->len == 1;
+    return suspect->hosts->len == 1 && suspect->kind != SUSPECT_GROUP;
+}
+
+static inline bool suspect_is_to_drain(const Suspect *suspect)
+{
+    return suspect_is_of_one_host(suspect) && !suspect->provisional;
 }

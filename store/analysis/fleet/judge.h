@@ -1,10 +1,7 @@
-/* Which teams are slow or have failed, as docs/decision-rule.md states it. */
+/* Which teams are slow or have failed, as docs/fleets.md states it. */
 #pragma once
 
-#include "store/analysis/fleet/teams.h"
-
-/* Fewer cannot outvote one. */
-#define LEAST_TEAMS 3
+#include "store/analysis/fleet/levels.h"
 
 /* For a whole fleet. */
 #define FLEET_FALSE_ALARMS 0.02
@@ -16,4 +13,11 @@ typedef struct {
     size_t impossible; /* cases that failed on every team, which count against none */
 } Judgement;
 
+/* The Teams are laid out, and their misses of rules are marked. */
 Judgement teams_judge(Teams *all, double threshold);
+
+/* Gives the number of impossible cases. */
+size_t teams_find_failures(Teams *all);
+
+/* Notes a launch in which the team was bad, as it still is. */
+void team_add_witness(Team *team, const Sighting *sighting);

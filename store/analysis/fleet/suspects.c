@@ -31,6 +31,14 @@ Suspect *suspect_new(SuspectKind kind, const GPtrArray *hosts, int device, Way w
     return suspect;
 }
 
+Suspect *suspect_copy(const Suspect *part)
+{
+    Suspect *copy = g_memdup2(part, sizeof *part);
+    copy->hosts = g_ptr_array_ref(part->hosts);
+    copy->bad = g_ptr_array_copy(part->bad, NULL, NULL);
+    return copy;
+}
+
 void suspect_free(gpointer data)
 {
     Suspect *suspect = data;
@@ -75,6 +83,8 @@ bool suspect_is_in(const Suspect *suspect, const Team *team)
 {
     const GPtrArray *hosts = suspect->hosts;
     switch (suspect->kind) {
+    case SUSPECT_SETTING:
+        return team->stack == suspect->stack;
     case SUSPECT_GROUP:
         return count_inside(hosts, team) % MAX(team->hosts->len, 1) != 0;
     case SUSPECT_RAIL:
@@ -92,7 +102,7 @@ bool suspect_is_in(const Suspect *suspect, const Team *team)
 bool suspects_are_one(const Suspect *a, const Suspect *b)
 {
     return a->kind == b->kind && a->device == b->device && a->other_device == b->other_device &&
-           a->way == b->way && a->hosts->len == b->hosts->len &&
+           a->way == b->way && a->stack == b->stack && a->hosts->len == b->hosts->len &&
            (a->hosts->len == 0 ||
             memcmp(a->hosts->pdata, b->hosts->pdata, a->hosts->len * sizeof(gpointer)) == 0);
 }
@@ -114,22 +124,59 @@ static double chance_of(const Search *search, const Suspect *suspect)
     return tail;
 }
 
-/* Takes over the suspect. `teams` holds all that it can be in. */
-static void consider(Search *search, Suspect *suspect, const GPtrArray *teams, guint least)
+/* Takes over the suspect, and gives it the bad teams that were last measured in one of `seen`. */
+static void consider_within(Search *search, Suspect *suspect, const GPtrArray *own, Campaigns seen,
+                            guint least)
 {
-    for (guint i = 0; i < teams->len; i++) {
-        if (!suspect_is_in(suspect, teams->pdata[i]))
-            continue;
-        if (team_is_bad(teams->pdata[i]))
-            g_ptr_array_add(suspect->bad, teams->pdata[i]);
-        else
-            suspect->healthy++;
+    Campaigns spell = 0;
+    Campaigns shared = seen; /* a team's earlier trouble may have been its partner's */
+    for (guint i = 0; i < own->len; i++) {
+        const Team *team = own->pdata[i];
+        if (team_is_bad(team) && newest_of(team->measured) & seen) {
+            g_ptr_array_add(suspect->bad, own->pdata[i]);
+            spell |= newest_of(team->measured);
+            shared &= team->accused;
+        }
     }
-    if (suspect->bad->len >= least + suspect->healthy &&
+    spell |= shared;
+    guint count = suspect->bad->len;
+    for (guint i = 0; i < own->len; i++) {
+        const Team *team = own->pdata[i];
+        suspect->healthy += !team_is_bad(team) && team->measured & ~team->troubled & spell;
+        count +=
+            suspect->is_mended && team->troubled & spell && !(newest_of(team->measured) & seen);
+    }
+    /* One team that was bad in many launches may have a bad link, which nothing has shown mended.
+     */
+    bool is_link = suspect->is_mended && count == 1 && suspect->bad->len &&
+                   ((const Team *)suspect->bad->pdata[0])->witnesses->len > 1;
+    if (suspect->bad->len && !is_link && count >= least + suspect->healthy &&
         (suspect->healthy == 0 || chance_of(search, suspect) * search->hosts->len < CHANCE))
         g_ptr_array_add(search->found, suspect);
     else
         suspect_free(suspect);
+}
+
+/* Takes over the suspect. `teams` holds all that it can be in. What was bad before the last
+ * campaign in which the part did well is a fault that was mended. */
+static void consider(Search *search, Suspect *suspect, const GPtrArray *teams, guint least)
+{
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    Campaigns sound = 0;
+    for (guint i = 0; i < teams->len; i++) {
+        const Team *team = teams->pdata[i];
+        if (!suspect_is_in(suspect, team))
+            continue;
+        g_ptr_array_add(own, teams->pdata[i]);
+        sound |= team->measured & ~team->troubled;
+    }
+    Campaigns since = 2 * newest_of(sound) - 1;
+    if (sound) {
+        Suspect *earlier = suspect_copy(suspect);
+        earlier->is_mended = true;
+        consider_within(search, earlier, own, ~since, least);
+    }
+    consider_within(search, suspect, own, since, least);
 }
 
 static bool is_new(Search *search, SuspectKind kind, const void *first, const void *second, int a,

@@ -6,6 +6,7 @@
 
 /* In the order in which they are told. */
 typedef enum {
+    SUSPECT_SETTING,
     SUSPECT_GROUP,
     SUSPECT_RAIL,
     SUSPECT_HOST,
@@ -17,25 +18,29 @@ typedef enum { WAY_BOTH, WAY_SENDING, WAY_RECEIVING } Way;
 
 typedef struct {
     SuspectKind kind;
-    GPtrArray *hosts; /* in order; none for a rail */
+    GPtrArray *hosts; /* in order; none for a rail or a setting */
     int device;       /* of a device or a rail; else WHOLE_HOST */
     int other_device; /* with `device`, of a link inside a host */
     Way way;
     const char *switch_name; /* of a group, or NULL */
+    const char *stack;       /* of a setting, as in Team */
 
     GPtrArray *bad; /* the Teams that it explains */
-    guint healthy;  /* those that it is part of too, and that were fine */
+    guint healthy;  /* those that it is part of too, and that were fine at the time */
+    bool is_mended; /* it has been fine since */
 
     double ratio; /* the median of the slow ones; NAN if all failed */
     bool failed;
     bool provisional;
-    guint launches; /* that accuse it */
+    bool is_stranger; /* provisional until it has run with the other such suspects */
+    guint launches;   /* that accuse it */
 } Suspect;
 
 Suspect *suspect_new(SuspectKind kind, const GPtrArray *hosts, int device, Way way);
 
 /* Between the two ends of a team. */
 Suspect *suspect_link(const Team *team);
+Suspect *suspect_copy(const Suspect *part);
 void suspect_free(gpointer data);
 
 /* Whether the part has a share in the team's time. */
@@ -53,7 +58,7 @@ typedef struct {
 } Blame;
 
 /* Blames each trial apart, and joins what they agree on. `teams` may hold some that were not
- * judged. */
+ * judged. Those whose fault has been mended since become outdated, and are no longer bad. */
 Blame blame_teams(const GPtrArray *teams, const GPtrArray *switches);
 void blame_clear(Blame *blame);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Blame, blame_clear)

@@ -1,5 +1,6 @@
 #include "store/analysis/fleet/teams.h"
 
+#include "store/analysis/launches/nights.h"
 #include "store/analysis/launches/stacks.h"
 #include "store/analysis/ranks.h"
 #include "store/base/statistics.h"
@@ -17,6 +18,10 @@ typedef struct {
     GHashTable *teams;     /* by identity */
     GHashTable *cases[2];  /* by key, for whole jobs and for places */
     GHashTable *job_ranks; /* the first that a job of so many hosts had */
+    GHashTable *newest;    /* RunCases */
+    GHashTable *campaigns;
+    guint last_campaign;
+    bool takes_older; /* which join teams and cases, and make none */
 
     /* Of the run in hand. */
     const Run *run;
@@ -98,10 +103,10 @@ static Team *team_for(Builder *builder, const Endpoint *ends, guint count, int64
     }
     texts_sort_unique(hosts);
     const char *trial = trial_of(builder, hosts->len, is_placed ? count : ranks, is_placed);
-    g_string_append(g_string_append(identity, trial),
-                    count ? "" : name_of(builder, ends, 0, false));
+    g_string_append_printf(identity, "%s %p %s", trial, (const void *)builder->stack,
+                           count ? "" : name_of(builder, ends, 0, false));
     Team *team = g_hash_table_lookup(builder->teams, identity->str);
-    if (!team) {
+    if (!team && !builder->takes_older) {
         team = g_new(Team, 1);
         *team = (Team){builder->all->teams->len,
                        name_of(builder, ends, count, is_placed),
@@ -109,6 +114,8 @@ static Team *team_for(Builder *builder, const Endpoint *ends, guint count, int64
                        is_placed && count == 2,
                        g_ptr_array_ref(hosts),
                        hardware_of(builder, hosts),
+                       builder->stack,
+                       LAYOUT_UNKNOWN,
                        builder->run,
                        trial,
                        .ratio = NAN,
@@ -128,14 +135,19 @@ static void add_sighting(Builder *builder, Sighting sighting)
     CaseKey key = rules_mask(builder->rules, whole);
     key.place = NULL;
     FleetCase *fleet_case = g_hash_table_lookup(builder->cases[is_placed], &key);
+    if (builder->takes_older && !(fleet_case && sighting.team))
+        return;
     if (!fleet_case) {
         fleet_case = g_new(FleetCase, 1);
         *fleet_case = (FleetCase){key, is_placed, g_array_new(FALSE, FALSE, sizeof(Sighting))};
         g_ptr_array_add(builder->all->cases, fleet_case);
         g_hash_table_insert(builder->cases[is_placed], &fleet_case->key, fleet_case);
     }
-    sighting.stack = builder->stack;
-    builder->all->disturbed += sighting.launch.state == LAUNCH_DISTURBED;
+    sighting.age = builder->last_campaign -
+                   GPOINTER_TO_UINT(g_hash_table_lookup(builder->campaigns, builder->run));
+    sighting.is_newest = !builder->takes_older;
+    sighting.team->measured |= sighting_campaign(&sighting);
+    builder->all->disturbed += sighting.is_newest && sighting.launch.state == LAUNCH_DISTURBED;
     g_array_append_val(fleet_case->sightings, sighting);
 }
 
@@ -236,7 +248,8 @@ static void add_run(Builder *builder, const SelectedRun *selected, bool unknown_
     builder->run = NULL;
     for (guint i = 0; i < selected->cases->len; i++) {
         const RunCase *run_case = selected->cases->pdata[i];
-        if ((run_case->key.ranks == NO_VALUE) != unknown_ranks)
+        if ((run_case->key.ranks == NO_VALUE) != unknown_ranks ||
+            g_hash_table_contains(builder->newest, run_case) == builder->takes_older)
             continue;
         if (!builder->run)
             begin_run(builder, selected->run);
@@ -252,7 +265,19 @@ static void add_run(Builder *builder, const SelectedRun *selected, bool unknown_
 
 static int by_team(gconstpointer a, gconstpointer b)
 {
-    return (int)((const Sighting *)a)->team->index - (int)((const Sighting *)b)->team->index;
+    return sightings_compare(a, b);
+}
+
+int sightings_compare(const Sighting *a, const Sighting *b)
+{
+    const Run *runs[] = {a->launch.run, b->launch.run};
+    if (a->team != b->team)
+        return (int)a->team->index - (int)b->team->index;
+    if (runs[0] == runs[1])
+        return (a->round > b->round) - (a->round < b->round);
+    uint64_t starts[] = {(uint64_t)runs[0]->started, (uint64_t)runs[1]->started}; /* undated last */
+    return starts[0] != starts[1] ? (starts[0] > starts[1]) - (starts[0] < starts[1])
+                                  : strcmp(runs[0]->id, runs[1]->id);
 }
 
 static int by_key(gconstpointer a, gconstpointer b)
@@ -263,7 +288,16 @@ static int by_key(gconstpointer a, gconstpointer b)
                                                  : case_key_compare(&first->key, &second->key);
 }
 
-Teams *teams_new(GPtrArray *runs, const char *key, const Rules *rules)
+static GHashTable *cases_in(const GPtrArray *runs)
+{
+    GHashTable *cases = g_hash_table_new(NULL, NULL);
+    for (guint r = 0; r < runs->len; r++)
+        for (guint i = 0; i < ((const SelectedRun *)runs->pdata[r])->cases->len; i++)
+            g_hash_table_add(cases, ((const SelectedRun *)runs->pdata[r])->cases->pdata[i]);
+    return cases;
+}
+
+Teams *teams_new(GPtrArray *runs, const GPtrArray *newest, const char *key, const Rules *rules)
 {
     Teams *all = g_new(Teams, 1);
     *all = (Teams){g_ptr_array_new_with_free_func(team_free),
@@ -275,22 +309,39 @@ Teams *teams_new(GPtrArray *runs, const char *key, const Rules *rules)
     g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(Endpoint));
     g_autoptr(GHashTable) hardware = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
-    Builder builder = {all,  key,  rules,  teams,    {jobs, places}, job_ranks,
-                       NULL, NULL, values, hardware, known};
+    g_autoptr(GHashTable) newest_cases = cases_in(newest);
+    g_autoptr(GHashTable) campaigns = campaigns_of(runs);
+    Builder builder = {all,
+                       key,
+                       rules,
+                       teams,
+                       {jobs, places},
+                       job_ranks,
+                       newest_cases,
+                       campaigns,
+                       .values = values,
+                       .hardware = hardware,
+                       .known = known};
+    for (guint i = 0; i < runs->len; i++)
+        builder.last_campaign =
+            MAX(builder.last_campaign, GPOINTER_TO_UINT(g_hash_table_lookup(
+                                           campaigns, ((const SelectedRun *)runs->pdata[i])->run)));
     g_autoptr(GPtrArray) stacks = stacks_of(runs, rules);
-    for (int pass = 0; pass < 2; pass++)
+    for (int pass = 0; pass < 4; pass++)
         for (guint s = 0; s < stacks->len; s++) {
             const Pairing *stack = stacks->pdata[s];
             builder.stack = intern(stack->within);
+            builder.takes_older = pass / 2;
             for (guint i = 0; i < stack->candidate->len; i++)
-                add_run(&builder, stack->candidate->pdata[i], pass);
+                add_run(&builder, stack->candidate->pdata[i], pass % 2);
         }
     g_ptr_array_sort(all->cases, by_key);
     for (guint c = 0; c < all->cases->len; c++) {
         const FleetCase *fleet_case = all->cases->pdata[c];
         g_array_sort(fleet_case->sightings, by_team);
         for (guint i = 0; i < fleet_case->sightings->len; i++)
-            if (sighting_at(fleet_case, i)->launch.use == USE_AS_FAULT)
+            if (sighting_at(fleet_case, i)->launch.use == USE_AS_FAULT &&
+                sighting_at(fleet_case, i)->is_newest)
                 g_ptr_array_add(all->faults, sighting_at(fleet_case, i));
     }
     return all;
@@ -328,7 +379,8 @@ double sightings_time_us(const FleetCase *fleet_case, guint first, guint end)
 {
     g_autoptr(GArray) times = values_new();
     for (guint i = first; i < end; i++)
-        if (!isnan(sighting_time_us(sighting_at(fleet_case, i))))
+        if (sighting_at(fleet_case, i)->is_newest &&
+            !isnan(sighting_time_us(sighting_at(fleet_case, i))))
             values_add(times, sighting_time_us(sighting_at(fleet_case, i)));
     return median_of_times(values_data(times), times->len);
 }

@@ -5,6 +5,19 @@
 #include "store/analysis/launches/launch.h"
 #include "store/workload/params.h"
 
+/* A set of campaigns, with a bit for each age. The newest is bit 0, and all the oldest share one.
+ */
+typedef guint64 Campaigns;
+#define OLDEST_AGE 63
+
+/* The newest of a set, alone. */
+static inline Campaigns newest_of(Campaigns set)
+{
+    return set & (~set + 1);
+}
+
+#define LAYOUT_UNKNOWN (-1)
+
 typedef struct {
     guint index;
     const char *name;     /* "node1 and node2", "node3:5>node9:5", or the input if it has no host */
@@ -12,15 +25,23 @@ typedef struct {
     bool is_directed;     /* the first sends, and the second receives */
     GPtrArray *hosts;     /* distinct, in order */
     const char *hardware; /* unlike hardware is never compared */
+    const char *stack;    /* what sets its software and settings apart; or NULL */
+    int layout;           /* the hops between its hosts, or which devices of one host it joins */
     const Run *run;       /* one that it was in */
     const char *trial;    /* what its job was like; only teams of one trial explain each other */
 
     /* From judging. An unknown real number is NAN. */
     bool is_slow;
-    bool is_doubtful; /* beyond the threshold, but not shown to be: it clears nobody */
-    double ratio;     /* to the good teams: where it is worst if it is slow, else over all */
-    CaseKey from, to; /* the sizes over which it is slow */
-    double time_us;   /* of `to`, and the good teams' there */
+    bool is_doubtful;     /* beyond the threshold, but not shown to be: it clears nobody */
+    bool lags_when_small; /* as a further hop would make it */
+    bool is_outdated;     /* later campaigns say more of its hosts */
+    const char *missed;   /* a rule that it misses; or NULL */
+    Campaigns measured;
+    Campaigns troubled; /* in which it was slow or failed */
+    Campaigns accused;  /* those of its witnesses */
+    double ratio;       /* to the good teams: where it is worst if it is slow, else over all */
+    CaseKey from, to;   /* the sizes over which it is slow */
+    double time_us;     /* of `to`, and the good teams' there */
     double usual_us;
     const char *failure;  /* or NULL */
     GPtrArray *witnesses; /* interned: each launch that it failed or was slow in */
@@ -39,29 +60,36 @@ static inline bool team_is_bad(const Team *team)
 typedef struct {
     Team *team;
     Launch launch;
-    const char *stack; /* what sets its software and settings apart; or NULL */
-    int64_t round;     /* or NO_VALUE for all of the run's */
+    int64_t round;  /* or NO_VALUE for all of the run's */
+    guint age;      /* of its campaign; 0 for the newest */
+    bool is_newest; /* of the newest night of its case on its hosts */
+    bool misses_rule;
 } Sighting;
 
 typedef struct {
     CaseKey key; /* without the place */
     bool is_placed;
-    GArray *sightings; /* by team, by stack, and then in order of time */
+    GArray *sightings; /* by team, and then in order of time */
 } FleetCase;
 
+#define sighting_campaign(sighting) ((Campaigns)1 << MIN((sighting)->age, OLDEST_AGE))
 #define sighting_at(fleet_case, index) (&g_array_index((fleet_case)->sightings, Sighting, index))
 
 typedef struct {
     GPtrArray *teams;
     GPtrArray *cases;  /* FleetCase, in key order */
-    GPtrArray *faults; /* the Sightings that failed */
-    size_t disturbed;  /* sightings, whose times are left out */
+    GPtrArray *faults; /* the newest Sightings that failed */
+    size_t disturbed;  /* newest sightings, whose times are left out */
 } Teams;
 
-/* `runs` is an array of SelectedRun. */
-Teams *teams_new(GPtrArray *runs, const char *key, const Rules *rules);
+/* Of the teams that have a newest measurement. `runs` is an array of SelectedRun, and `newest` the
+ * part of it that newest_runs keeps. */
+Teams *teams_new(GPtrArray *runs, const GPtrArray *newest, const char *key, const Rules *rules);
 void teams_free(Teams *all);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Teams, teams_free)
+
+/* By team, and then by launch in order of time. */
+int sightings_compare(const Sighting *a, const Sighting *b);
 
 /* What tells this launch from others; interned. */
 const char *sighting_witness(const Sighting *sighting);
@@ -72,5 +100,5 @@ guint sightings_end(const FleetCase *fleet_case, guint first);
 /* NAN unless it has a time that can show its team to be slow. */
 double sighting_time_us(const Sighting *sighting);
 
-/* The median of those times, or NAN. */
+/* The median of the newest of those times, or NAN. */
 double sightings_time_us(const FleetCase *fleet_case, guint first, guint end);

@@ -67,7 +67,7 @@ GPtrArray *latest_runs(const GPtrArray *runs, const Rules *rules, int64_t newest
 typedef struct {
     CaseKey key; /* with the hosts as its place */
     const Run *newest, *oldest;
-} Spell;
+} NewestNight;
 
 /* A crash that names no host is superseded by a later night's repeat of its job on any. */
 static bool is_superseded(const GPtrArray *runs, guint crashed, const CaseKey *job, const char *key)
@@ -94,9 +94,9 @@ GPtrArray *newest_runs(const GPtrArray *runs, const char *key)
         g_autoptr(GPtrArray) cases = g_ptr_array_new();
         for (guint j = 0; j < selected->cases->len; j++) {
             RunCase *run_case = selected->cases->pdata[j];
-            Spell own = {run_case->key, run, run};
+            NewestNight own = {run_case->key, run, run};
             own.key.place = own.key.place ? own.key.place : hosts;
-            Spell *spell = g_hash_table_lookup(spells, &own.key);
+            NewestNight *spell = g_hash_table_lookup(spells, &own.key);
             bool is_old = (spell && !night_continues(spell->newest, spell->oldest, run)) ||
                           (case_is_whole_job(&own.key) && is_superseded(runs, i, &own.key, key));
             if (is_old && run->started != NO_VALUE)

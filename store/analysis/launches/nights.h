@@ -13,3 +13,8 @@ GPtrArray *nights_of(const GPtrArray *runs);
 
 #define night_first_run(nights, index)                                                             \
     ((const Run *)((const GPtrArray *)(nights)->pdata[index])->pdata[0])
+
+/* Maps each Run of the SelectedRuns, which are oldest first, to the number of its campaign: a scan,
+ * or the runs between two long pauses. Repairs come between campaigns. Undated runs are in the
+ * last. */
+GHashTable *campaigns_of(const GPtrArray *runs);

@@ -1,6 +1,7 @@
 #include "store/analysis/launches/stacks.h"
 
 #include "store/analysis/launches/latest.h"
+#include "store/analysis/launches/launch.h"
 #include "store/analysis/launches/nights.h"
 #include "store/workload/stack.h"
 
@@ -10,13 +11,14 @@ typedef struct {
     const Rules *rules;
     GHashTable *stacks; /* by Run */
     GPtrArray *names;   /* those that divide, in order */
+    bool sees_crashes;  /* a job that timed nothing shares every case, and may not list variables */
 } Division;
 
 static Division division_new(const Rules *rules)
 {
     return (Division){rules,
                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
-                      g_ptr_array_new()};
+                      g_ptr_array_new(), false};
 }
 
 static void division_clear(Division *division)
@@ -38,11 +40,18 @@ static GHashTable *stack_for(const Division *division, const Run *run)
     return g_hash_table_lookup(division->stacks, run);
 }
 
+static bool timed_nothing(const Division *division, const Run *run)
+{
+    return division->sees_crashes && run->cases->len == 1 &&
+           case_is_whole_job(&((const RunCase *)run->cases->pdata[0])->key);
+}
+
 /* NULL if it is not known. */
 static const char *value_of(const Division *division, const Run *run, const char *name)
 {
     const char *value = g_hash_table_lookup(stack_for(division, run), name);
-    return value || !fact_is_variable(name) ? value : intern("(not set)");
+    return value || !fact_is_variable(name) || timed_nothing(division, run) ? value
+                                                                            : intern("(not set)");
 }
 
 static guint count_values(const Division *division, const GPtrArray *runs, const char *name)
@@ -58,9 +67,14 @@ static bool varies_in_a_case(const Division *division, const GPtrArray *runs, co
     if (count_values(division, runs, name) < 2)
         return false;
     g_autoptr(GHashTable) values = g_hash_table_new(case_key_hash, case_key_equal);
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    bool has_crash = false;
     for (guint i = 0; i < runs->len; i++) {
         const SelectedRun *selected = runs->pdata[i];
         const char *value = value_of(division, selected->run, name);
+        if (value)
+            g_hash_table_add(known, (gpointer)value);
+        has_crash |= value && timed_nothing(division, selected->run);
         for (guint j = 0; value && j < selected->cases->len; j++) {
             RunCase *run_case = selected->cases->pdata[j];
             const char *earlier = g_hash_table_lookup(values, &run_case->key);
@@ -69,7 +83,7 @@ static bool varies_in_a_case(const Division *division, const GPtrArray *runs, co
             g_hash_table_insert(values, &run_case->key, (gpointer)value);
         }
     }
-    return false;
+    return has_crash && g_hash_table_size(known) > 1;
 }
 
 /* A path or an address that is new in every launch of both sides only tells them apart. */
@@ -79,7 +93,8 @@ static bool identifies_launches(const Division *division, const Pairing *whole, 
     g_ptr_array_extend(all, whole->baseline, NULL, NULL);
     g_ptr_array_extend(all, whole->candidate, NULL, NULL);
     for (guint i = 0; i < all->len; i++)
-        if (!fact_is_variable(name) || !strpbrk(value_of(division, run_at(all, i), name), "/:"))
+        if (!fact_is_variable(name) || !value_of(division, run_at(all, i), name) ||
+            !strpbrk(value_of(division, run_at(all, i), name), "/:"))
             return false;
     return whole->baseline->len != 1 && whole->candidate->len > 1 &&
            count_values(division, all, name) == all->len;
@@ -115,7 +130,8 @@ static GPtrArray *subsets_of(const Division *division, const GPtrArray *runs)
         for (guint n = 0; n < division->names->len; n++) {
             const char *name = division->names->pdata[n];
             const char *value = value_of(division, run_at(runs, i), name);
-            g_string_append_printf(title, "%s%s=%s", n ? ", " : "", name, value ? value : "(none)");
+            g_string_append_printf(title, "%s%s=%s", n ? ", " : "", name,
+                                   value ? value : STACK_UNKNOWN);
         }
         g_hash_table_insert(titles, (gpointer)run_at(runs, i), (gpointer)intern(title->str));
     }
@@ -264,6 +280,7 @@ static void stacks_separate(const Pairing *whole, const Rules *rules, StackRule 
                             GPtrArray *pairings)
 {
     g_auto(Division) division = division_new(rules);
+    division.sees_crashes = rule == STACKS_OF_TEAMS;
     if (rule != STACKS_TOGETHER)
         add_names(&division, whole->candidate, whole);
     if (rule == STACKS_APART_IF_NIGHTLY)
@@ -289,6 +306,7 @@ GPtrArray *stacks_of(GPtrArray *runs, const Rules *rules)
 {
     g_autoptr(GPtrArray) none = g_ptr_array_new();
     GPtrArray *stacks = pairing_array_new();
-    stacks_separate(&(Pairing){.baseline = none, .candidate = runs}, rules, STACKS_APART, stacks);
+    stacks_separate(&(Pairing){.baseline = none, .candidate = runs}, rules, STACKS_OF_TEAMS,
+                    stacks);
     return stacks;
 }

@@ -3,6 +3,9 @@
 
 #include "store/analysis/launches/subsets.h"
 
+/* In a stack's title, for a value that its runs did not record. */
+#define STACK_UNKNOWN "(none)"
+
 /* Applies --latest, and appends a Pairing for each stack of a side that measured one case on
  * several. Each meets its equal, or else the only stack of the other side that shares a case. It
  * fails if a stack of the candidate could meet several. */

@@ -26,7 +26,7 @@ typedef enum {
     USE_NOTHING,
 } Use;
 
-typedef enum { STACKS_TOGETHER, STACKS_APART, STACKS_APART_IF_NIGHTLY } StackRule;
+typedef enum { STACKS_TOGETHER, STACKS_APART, STACKS_APART_IF_NIGHTLY, STACKS_OF_TEAMS } StackRule;
 
 typedef struct {
     Question question;

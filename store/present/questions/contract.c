@@ -60,8 +60,8 @@ static char *result_describe(const RuleResult *result)
             key_without(result->key, PART_PLACE | PART_DEVICE | PART_METHOD | PART_DTYPE);
         g_ptr_array_add(clauses, case_key_name(&work, " ", ", "));
     }
-    if (result->stack)
-        g_ptr_array_add(clauses, g_strdup(result->stack));
+    if (result->team->stack)
+        g_ptr_array_add(clauses, g_strdup(result->team->stack));
     if (result->reason)
         g_ptr_array_add(clauses, text_clip(result->reason, MAX_REASON_LENGTH));
     return texts_join(clauses, "; ");
@@ -99,7 +99,7 @@ static void describe(const Analysis *analysis, Answer *answer)
     if (expectation->counts[RULE_MISSED] > 1 && !expectation->counts[RULE_MET])
         findings_add(answer->findings, FINDING_PATTERN,
                      "Every result misses it, so look for a cause that all hosts share.");
-    else if (expectation->hosts->len)
+    if (expectation->hosts->len)
         findings_add(answer->findings, FINDING_SUSPECT, "The misses point to %s.", hosts);
     if (expectation->worst->len == 0)
         findings_add(
@@ -124,10 +124,11 @@ static void describe(const Analysis *analysis, Answer *answer)
 static json_t *result_to_json(const RuleResult *result)
 {
     json_t *object = result->key ? case_key_to_json(result->key) : json_object();
-    json_object_update_new(
-        object, json_pack("{s:o, s:o, s:o, s:o}", "hosts", texts_to_json(result->team->hosts),
-                          "value", real_to_json(result->value), "reason",
-                          text_to_json(result->reason), "stack", text_to_json(result->stack)));
+    json_object_update_new(object, json_pack("{s:o, s:o, s:o, s:o}", "hosts",
+                                             texts_to_json(result->team->hosts), "value",
+                                             real_to_json(result->value), "reason",
+                                             text_to_json(result->reason), "stack",
+                                             text_to_json(result->team->stack)));
     return object;
 }
 

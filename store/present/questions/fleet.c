@@ -1,3 +1,5 @@
+#include "store/analysis/fleet/course.h"
+#include "store/base/units.h"
 #include "store/present/answer.h"
 #include "store/present/findings.h"
 #include "store/present/questions/fleet_words.h"
@@ -99,6 +101,57 @@ static void add_tests(Answer *answer, const Fleet *fleet)
                         (TestResult){g_strdup("the scan"), bad, "rerun", g_strdup("unfinished")});
 }
 
+static const char *const part_state_names[] = {"recurring", "still_faulty", "new", "mended"};
+
+/* The days on which its condition was `least` or worse. */
+static GPtrArray *days_of(const Course *course, const PartCourse *part, Condition least)
+{
+    GPtrArray *days = g_ptr_array_new();
+    for (guint i = 0; i < course->starts->len; i++) {
+        g_autofree char *day = date_format(g_array_index(course->starts, int64_t, i), "%F");
+        if (condition_in(part, i) >= least)
+            g_ptr_array_add(days, (gpointer)intern(day));
+    }
+    texts_sort_unique(days);
+    return days;
+}
+
+static void add_course(Answer *answer, const Fleet *fleet)
+{
+    Sheet *sheet = answer_add_sheet(answer, "Parts over time", "part",
+                                    NAMES("part", "state", "now", "first faulty", "last faulty",
+                                          "last measured", ">faulty days"));
+    for (guint i = 0; i < fleet->course->parts->len; i++) {
+        const PartCourse *part = fleet->course->parts->pdata[i];
+        g_autoptr(GPtrArray) faulty = days_of(fleet->course, part, FOUND_FAULTY);
+        g_autoptr(GPtrArray) measured = days_of(fleet->course, part, FOUND_SOUND);
+        sheet_add(sheet, part->is_faulty,
+                  CELLS(suspect_name(fleet, part->part), g_strdup(part_state_names[part->state]),
+                        g_strdup(part->is_faulty ? "faulty" : "sound"), g_strdup(faulty->pdata[0]),
+                        g_strdup(faulty->pdata[faulty->len - 1]),
+                        g_strdup(measured->pdata[measured->len - 1]),
+                        g_strdup_printf("%u of %u", faulty->len, measured->len)));
+    }
+}
+
+static json_t *course_to_json(const Course *course)
+{
+    json_t *array = json_array();
+    for (guint i = 0; i < course->parts->len; i++) {
+        const PartCourse *own = course->parts->pdata[i];
+        g_autoptr(GPtrArray) faulty = days_of(course, own, FOUND_FAULTY);
+        g_autoptr(GPtrArray) measured = days_of(course, own, FOUND_SOUND);
+        json_array_append_new(
+            array,
+            json_pack("{s:s, s:o, s:o, s:o, s:s, s:o, s:o}", "kind",
+                      suspect_kind_names[own->part->kind], "hosts", texts_to_json(own->part->hosts),
+                      "device", integer_to_json(own->part->device), "switch",
+                      text_to_json(own->part->switch_name), "state", part_state_names[own->state],
+                      "faulty_on", texts_to_json(faulty), "measured_on", texts_to_json(measured)));
+    }
+    return array;
+}
+
 static void describe(const Analysis *analysis, Answer *answer)
 {
     const Fleet *fleet = answer->result;
@@ -118,6 +171,8 @@ static void describe(const Analysis *analysis, Answer *answer)
     fleet_advise(fleet, answer->findings);
     add_evidence(answer, fleet);
     add_sheet(answer, fleet);
+    if (fleet->course)
+        add_course(answer, fleet);
     add_tests(answer, fleet);
 }
 
@@ -179,6 +234,8 @@ static void add_json(const Answer *answer, json_t *object)
         object, json_pack("{s:o, s:o, s:o, s:o, s:o}", "key", text_to_json(fleet->key),
                           "detectable_ratio", real_to_json(fleet->judgement.detectable), "suspects",
                           suspects, "bad_teams", bad_teams_to_json(fleet), "members", members));
+    if (fleet->course)
+        json_object_set_new(object, "parts", course_to_json(fleet->course));
 }
 
 static void write_row(CsvWriter *writer, const Fleet *fleet, const FleetMember *member,

@@ -9,13 +9,18 @@
 #define MAX_NAMED 4
 #define MAX_FAILURE_LENGTH 160
 
-const char *const suspect_kind_names[] = {"group", "rail", "host", "device", "link"};
+const char *const suspect_kind_names[] = {"setting", "group", "rail", "host", "device", "link"};
 
 char *suspect_name(const Fleet *fleet, const Suspect *suspect)
 {
     g_autofree char *hosts = text_list(suspect->hosts, MAX_NAMED);
     switch (suspect->kind) {
+    case SUSPECT_SETTING:
+        return g_strdup_printf("the setting or version %s", suspect->stack);
     case SUSPECT_GROUP:
+        if (suspect->hosts->len == 1)
+            return g_strdup_printf("%s or the uplink of its switch %s", hosts,
+                                   suspect->switch_name);
         return suspect->switch_name
                    ? g_strdup_printf("the uplink of switch %s (%s)", suspect->switch_name, hosts)
                    : g_strdup_printf("the boundary around %s", hosts);
@@ -60,6 +65,13 @@ char *suspect_fault(const Suspect *suspect)
     g_string_append(text, ways[suspect->way]);
     if (only_sender(suspect))
         g_string_append_printf(text, " when %s sends", only_sender(suspect));
+    for (guint i = 0; i < suspect->bad->len; i++) {
+        const char *rule = ((const Team *)suspect->bad->pdata[i])->missed;
+        if (rule) {
+            g_string_append_printf(text, ", and misses '%s'", rule);
+            break;
+        }
+    }
     return g_string_free(text, FALSE);
 }
 
@@ -162,10 +174,16 @@ char *fleet_headline(const Fleet *fleet, double threshold)
     }
     if (fleet->is_unfinished)
         return g_strdup_printf("The scan of %s is unfinished, with no suspect so far.", members);
+    if (fleet->small_lags->len)
+        return g_strdup_printf(
+            "No part is blamed among %s. Some pairs are slower in messages under "
+            "1 MiB only, as across a further switch; --topology would tell.",
+            members);
     if (isnan(fleet->judgement.detectable))
         return g_strdup_printf(
             "Too little to judge %s: it takes a case that at least %d hosts, pairs "
-            "or devices of one kind ran apart.",
+            "or devices of one kind ran apart. Between hosts it takes messages of 1 MiB, or "
+            "--topology.",
             members, LEAST_TEAMS);
     if (fleet->judgement.detectable / (1 + threshold) >= MOST_DETECTABLE)
         return g_strdup_printf("Too noisy to judge %s: only a part that is %s slower would show.",
@@ -210,11 +228,16 @@ void fleet_advise(const Fleet *fleet, GPtrArray *findings)
     g_autoptr(GPtrArray) drained = g_ptr_array_new();
     bool fabric = false;
     bool provisional = false;
+    bool setting = false;
+    bool strangers = false;
     for (guint i = 0; i < fleet->blame.suspects->len; i++) {
         const Suspect *suspect = fleet->blame.suspects->pdata[i];
-        provisional |= suspect->provisional;
-        fabric |= !suspect->provisional && !suspect_is_of_one_host(suspect);
-        if (!suspect->provisional && suspect_is_of_one_host(suspect))
+        provisional |= suspect->provisional && !suspect->is_stranger;
+        strangers |= suspect->is_stranger;
+        setting |= suspect->kind == SUSPECT_SETTING;
+        fabric |= !suspect->provisional && !suspect_is_of_one_host(suspect) &&
+                  suspect->kind != SUSPECT_SETTING;
+        if (suspect_is_to_drain(suspect))
             g_ptr_array_add(drained, suspect->hosts->pdata[0]);
     }
     texts_sort_unique(drained);
@@ -227,6 +250,20 @@ void fleet_advise(const Fleet *fleet, GPtrArray *findings)
             findings, FINDING_NEXT_STEP,
             "Have the cables, ports and routes of the links, rails or switches above checked. "
             "Draining a host does not mend those.");
+    if (setting)
+        findings_add(
+            findings, FINDING_NEXT_STEP,
+            "Run those jobs again with the settings and versions of the jobs that did well. "
+            "No host is blamed for them until then.");
+    if (strangers)
+        findings_add(
+            findings, FINDING_NEXT_STEP,
+            "Several hosts are equally slow, as if they shared a switch with a slow uplink. "
+            "Run them with each other, or give --topology.");
+    if (provisional && fleet->has_lone_host)
+        findings_add(findings, FINDING_NEXT_STEP,
+                     "A slow pair of devices can be how the host is wired. Scan it together with "
+                     "another host of its kind.");
     if (provisional)
         findings_add(
             findings, FINDING_NEXT_STEP,

@@ -12,6 +12,7 @@ from launches import Key, Launch, Machine, answer, findings, refusal, save, size
 from logs import NcclTest, write
 
 KEYS = sizes(12) + sizes(12, primitive="all_gather")
+LARGE = sizes(22)[10:] + sizes(22, primitive="all_gather")[10:]
 HOSTS = [f"node{number}" for number in range(1, 11)]
 ALONE = [(host,) for host in HOSTS]
 RING = list(zip(HOSTS, HOSTS[1:] + HOSTS[:1], strict=True))
@@ -23,10 +24,11 @@ def all_pairs(count):
 
 def survey(teams, slow=(), crashing=(), factor=1.15, noise=0.01):
     machine = Machine(noise=noise, rounds=1)
+    keys = KEYS if len(teams[0]) == 1 else LARGE  # between hosts, small messages blame nothing
     launches = [
         Launch({Key(): ["failed"]}, hosts=team)
         if {*team, team} & set(crashing)
-        else machine.launch(KEYS, factor if {*team, team} & set(slow) else 1, hosts=team)
+        else machine.launch(keys, factor if {*team, team} & set(slow) else 1, hosts=team)
         for team in teams
     ]
     return diagnose(save("fleet.h5", launches))
