@@ -1,4 +1,5 @@
 #include "report/pages/parts/answers.h"
+#include "report/pages/parts/course_chart.h"
 #include "report/pages/parts/front.h"
 #include "report/pages/parts/matrix.h"
 
@@ -14,6 +15,11 @@ static void draw(const PageContext *context)
         if (answer->presenter != &fleet_presenter)
             continue;
         document_heading(document, LEVEL_PART, answer->within, NULL);
+        if (((const Fleet *)answer->result)->course) {
+            course_draw(document, answer->result);
+            sheet_draw(document, answer->sheets->pdata[1], MAX_TEAMS, "in ddlb-compare's JSON.");
+            document_heading(document, LEVEL_TOPIC, "The newest measurements", NULL);
+        }
         matrix_draw(document, answer->result, report->threshold, MATRIX_SIDE);
         if (context->front->subject != answer) {
             document_heading(document, LEVEL_TOPIC, "Findings", answer->headline);
