@@ -5,7 +5,8 @@
 #   sbatch --nodes=64 --ntasks-per-node=8 --gpus-per-node=8 accept.sbatch contract.rules acceptance.toml
 #
 # All that follows the rules goes to ddlb-run as the sweep. TOPOLOGY may name a topology.conf, and
-# SCAN_OPTIONS may hold options for the scan. Only with DRAIN=1 are the listed nodes drained.
+# SCAN_OPTIONS may hold options for the scan. Only with DRAIN=1 are the listed nodes drained. Several
+# nodes that make over a tenth of the allocation point to a common cause, so they take DRAIN=all.
 #SBATCH --job-name=ddlb-accept
 #SBATCH --exclusive
 set -euo pipefail
@@ -36,7 +37,13 @@ ddlb-compare "${question[@]}" || status=$?
 ((status != 2)) || exit 2
 ddlb-report -o "$folder/review.pdf" "${question[@]}" || (($? != 2))
 ddlb-compare --format hosts --fail-on none "${question[@]}" >"$folder/drain.txt"
-while IFS=$'\t' read -r host reason && [[ ${DRAIN:-} == 1 ]]; do
-    scontrol update NodeName="$host" State=DRAIN Reason="ddlb: $reason"
-done <"$folder/drain.txt"
+listed=$(wc -l <"$folder/drain.txt")
+if [[ ${DRAIN:-} == 1 ]] && ((listed > 1 && 10 * listed > SLURM_JOB_NUM_NODES)); then
+    echo "Nothing was drained: $listed of $SLURM_JOB_NUM_NODES nodes are listed, so look for a" \
+        "cause that they share. Read $folder/review.pdf; DRAIN=all drains them all the same." >&2
+elif [[ ${DRAIN:-} == 1 || ${DRAIN:-} == all ]]; then
+    while IFS=$'\t' read -r host reason; do
+        scontrol update NodeName="$host" State=DRAIN Reason="ddlb: $reason"
+    done <"$folder/drain.txt"
+fi
 exit "$status"
