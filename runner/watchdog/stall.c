@@ -25,13 +25,15 @@ bool stall_report_write(const char *folder, const StallReport *report)
         g_key_file_set_string(file, GROUP, "network", report->network);
     g_autofree char *path = statement_path(folder, report->rank);
     g_mkdir(folder, 0777);
-    return g_key_file_save_to_file(file, path, NULL);
+    return !g_file_test(folder, G_FILE_TEST_IS_SYMLINK) &&
+           g_key_file_save_to_file(file, path, NULL);
 }
 
 void stall_report_remove(const char *folder, int rank)
 {
     g_autofree char *path = statement_path(folder, rank);
-    g_unlink(path);
+    if (!g_file_test(folder, G_FILE_TEST_IS_SYMLINK))
+        g_unlink(path);
     g_rmdir(folder);
 }
 
@@ -76,16 +78,6 @@ GArray *stall_collect(const char *folder, const StallReport *own, int ranks)
             g_array_append_val(reports, report);
     }
     return reports;
-}
-
-void stall_remove(const char *folder)
-{
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        g_unlink(path);
-    }
-    g_rmdir(folder);
 }
 
 /* "ranks 0-3, 7 (on a, b)". `hosts` is by rank, with NULL where unknown. */

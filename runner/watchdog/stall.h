@@ -25,8 +25,6 @@ bool stall_lower_rank_reported(const char *folder, int rank);
 /* StallReport, by rank: those in the folder, and `own` in any case. */
 GArray *stall_collect(const char *folder, const StallReport *own, int ranks);
 
-void stall_remove(const char *folder);
-
 /* Lines of text: who waits where, and who never arrived. `hosts` has each rank's, or is NULL. The
  * caller frees both results. */
 GStrv stall_findings(const GArray *reports, int ranks, const char *const *hosts);

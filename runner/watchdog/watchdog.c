@@ -135,7 +135,7 @@ static _Noreturn void leave(const Position *position, int status)
 {
     g_autofree char *pulse = pulse_path(position);
     g_unlink(pulse);
-    stall_remove(position->folder);
+    remove_tree(position->folder);
     _exit(status);
 }
 
@@ -392,8 +392,7 @@ void watchdog_remove_stale_files(const Watchdog *watchdog)
         if (!g_str_has_prefix(name, watchdog->prefix) || g_str_has_prefix(name, own))
             continue;
         g_autofree char *path = g_build_filename(watchdog->output_folder, name, NULL);
-        if (g_unlink(path) != 0 && !g_file_test(path, G_FILE_TEST_IS_SYMLINK))
-            stall_remove(path);
+        remove_tree(path);
     }
 }
 

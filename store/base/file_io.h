@@ -16,3 +16,7 @@ int open_plain_file(const char *path, int flags);
 /* Counts blocks moved, so that a watchdog on any thread can tell a long rewrite from a hang. */
 void file_progress_note(void);
 int file_progress(void);
+
+/* Removes a file, or a folder with all that is in it, but nothing that a link leads to. What is not
+ * there is no error. It leaves errno set. */
+bool remove_tree(const char *path);

@@ -1,4 +1,5 @@
 #include "runner/watchdog/stall.h"
+#include "store/base/file_io.h"
 #include "store/base/intern.h"
 #include "tests/unit/check.h"
 
@@ -30,7 +31,7 @@ static void names_who_waits_who_lags_and_who_is_silent(void **state)
     assert_string_equal(findings[1], "rank 4 (on b) never arrived, and is still in warm-up");
     assert_contains(findings[2], "ranks 0, 5 (on a and b) never arrived");
 
-    stall_remove(folder);
+    remove_tree(folder);
     assert_false(g_file_test(folder, G_FILE_TEST_EXISTS));
 }
 
