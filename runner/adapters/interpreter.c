@@ -104,8 +104,11 @@ Interpreter *interpreter_start(const char *python, char **environment, GError **
                                  .memory = memory,
                                  .received = g_string_new(NULL)};
     const char *words[] = {python, "-B", "-u", worker, NULL};
+    /* By this mark the worker finds the processes that an adapter has detached. */
+    g_autofree char *mark = g_uuid_string_random();
+    g_auto(GStrv) marked = g_environ_setenv(g_strdupv(environment), "DDLB_WORKER", mark, TRUE);
     if (is_ready)
-        failure = spawn(&interpreter->pid, (char **)words, environment,
+        failure = spawn(&interpreter->pid, (char **)words, marked,
                         (int[]){lifeline[0], output, output, sockets[1], memory});
     close(lifeline[0]);
     close(sockets[1]);

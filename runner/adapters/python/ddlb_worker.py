@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import faulthandler
 import importlib
 import json
@@ -19,16 +20,37 @@ if TYPE_CHECKING:
 
 LIFELINE, SOCKET, MEMORY = 0, 3, 4
 SECONDS_AWAKE = 0.001
+SWEEPS_FOR_SURVIVORS = 10
 
 Message = dict[str, Any]
 
 
+def marked_processes() -> list[int]:
+    """The others that have this worker's mark in their environment."""
+    mark = f"DDLB_WORKER={os.environ['DDLB_WORKER']}".encode()
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError), open(f"/proc/{name}/environ", "rb") as file:
+            if mark in file.read().split(b"\0") and int(name) != os.getpid():
+                found.append(int(name))
+    return found
+
+
 def end_with_the_parent() -> None:
-    """A second process waits for the lifeline to close, and then kills the whole group."""
+    """A second process waits for the lifeline to close, and then kills all that this one began."""
+    group = os.getpgrp()
     if os.fork() == 0:
+        os.setsid()
         os.closerange(1, os.sysconf("SC_OPEN_MAX"))
         os.read(LIFELINE, 1)
-        os.killpg(0, signal.SIGKILL)
+        victims = [-group]
+        for _ in range(SWEEPS_FOR_SURVIVORS):
+            for victim in victims:
+                with contextlib.suppress(OSError):
+                    os.kill(victim, signal.SIGKILL)
+            if not (victims := marked_processes()):
+                break
+        os._exit(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), LIFELINE)
     os.set_inheritable(SOCKET, False)
     os.set_inheritable(MEMORY, False)

@@ -47,7 +47,7 @@ def prepare(case, a, b):
             print("last words")
             os.abort()
         if fault == "hang":
-            helper = subprocess.Popen(["sleep", "600"])
+            helper = subprocess.Popen(["sleep", "600"], start_new_session=True)
             Path("pids").write_text(f"{os.getppid()} {os.getpid()} {helper.pid}")
             time.sleep(600)
         if fault == "raise":
