@@ -44,22 +44,29 @@ static char *read_text(const char *path, GError **error)
 #define QUOTED "\"(?:[^\"\\\\\\n]++|\\\\.)*+\""
 #define KEY_PART "(?:[\\w-]++|" QUOTED "|'[^'\\n]*+')[ \\t]*+\\.[ \\t]*+"
 
-/* Jansson forgets the line of each key, and takes no trailing comma. */
+/* Jansson forgets the line of each key, and takes no trailing comma. Nor does it take the
+ * Infinity and NaN that Python writes, so those become a list, which no key accepts as a number. */
 static void prepare_json(char *text, json_t *key_lines)
 {
-    g_autoptr(GRegex) tokens =
-        g_regex_new(QUOTED "|\".*+|[:\\n]|,(?=\\s*+[\\]}])", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) tokens = g_regex_new(
+        QUOTED "|\".*+|[:\\n]|,(?=\\s*+[\\]}])|-?Infinity\\b|NaN\\b", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     int line = 1;
     int at = 0;
+    int end = 0;
     for (g_regex_match(tokens, text, 0, &match);
-         g_match_info_matches(match) && g_match_info_fetch_pos(match, 0, &at, NULL);
+         g_match_info_matches(match) && g_match_info_fetch_pos(match, 0, &at, &end);
          g_match_info_next(match, NULL)) {
         line += text[at] == '\n';
         if (text[at] == ':')
             json_array_append_new(key_lines, json_integer(line));
         if (text[at] == ',')
             text[at] = ' ';
+        if (strchr("-IN", text[at])) {
+            memset(text + at, ' ', (size_t)(end - at));
+            text[at] = '[';
+            text[at + 1] = ']';
+        }
     }
 }
 

@@ -34,7 +34,10 @@ typedef struct {
 } Mixture;
 
 #define EXPERT_KEYS "n_routed_experts num_experts num_local_experts moe_num_experts"
-#define TOP_K_KEYS "num_experts_per_tok moe_k moe_topk experts_per_token"
+#define TOP_K_KEYS                                                                                 \
+    "num_experts_per_tok moe_k moe_topk experts_per_token top_k_experts moe_top_k "                \
+    "num_experts_per_token num_activated_experts"
+#define BY_HAND "give its shapes with --primitive, -m, -n and -k"
 #define HIDDEN_KEYS "hidden_size n_embd n_embed d_model"
 #define HEAD_KEYS "num_attention_heads n_head n_heads"
 
@@ -197,35 +200,80 @@ static bool has_experts(json_t *object, const char *type)
         "moe|mixtral|dbrx|llama4|gpt_oss|deepseek_v|jamba|minimax|qwen3_next|kimi_k2", type, 0, 0);
 }
 
-static bool has_unusual_layers(json_t *object, const char *type)
+/* Keys that tell of a structure that we lack. A known family's others have been looked at. */
+#define KNOWN_ATTENTION_SIGNS                                                                      \
+    "^(kv_lora_rank|attn_output_gate|hybrid_|mamba_|linear_|block_configs)"
+#define ATTENTION_SIGNS                                                                            \
+    KNOWN_ATTENTION_SIGNS                                                                          \
+    "|lora|(?<!ep|tp)_rank$|low_?rank|latent|^qk_(nope_|rope_)?head|^v_head|^o_groups|^index_|"    \
+    "(global|swa|full|local|sliding)_.*(head_dim|heads)$|k_eq_v|kv_shared|shared_kv|cla_|"         \
+    "gated?_.*att|att.*_gat(e|ing)|output_gate|^gating$|conv_|ssm|mamba|kda|mla|block_types?$|"    \
+    "heads_per_layer|cross_att"
+#define MLP_SIGNS                                                                                  \
+    "(moe|expert|mlp|ffn).*(latent|rank)|latent.*(moe|expert|mlp|ffn)|^latent_|expert.*hidden_|"   \
+    "double_wide|auto_adjust|ffn_dim_mult|ffn_mult|hidden_size_per_layer|altup|zero_expert"
+
+/* The first such key that is switched on; or NULL. */
+static const char *find_sign(json_t *object, const char *signs)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach(object, key, value)
+        if (!json_is_null(value) && !json_is_false(value) &&
+            !(json_is_number(value) && json_number_value(value) == 0) &&
+            g_regex_match_simple(signs, key, G_REGEX_RAW, 0))
+            return intern(key);
+    return NULL;
+}
+
+/* The key that says that its attention or its layers are not the ordinary kind; or NULL. */
+static const char *find_unusual_layers(json_t *object, const char *type, bool is_known)
 {
     const json_t *kinds = json_object_get(object, "layer_types");
     for (size_t i = 0; i < json_array_size(kinds); i++)
         if (!lists("full_attention sliding_attention chunked_attention attention",
                    json_string_value(json_array_get(kinds, i))))
-            return true;
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach(object, key, value)
-        if (g_regex_match_simple(
-                "^(kv_lora_rank|attn_output_gate|hybrid_|mamba_|linear_|block_configs)", key, 0,
-                0) &&
-            !json_is_null(value) && !json_is_false(value))
-            return true;
-    return g_regex_match_simple("^qwen3_(5|next)", type, 0, 0) ||
-           json_is_true(json_object_get(object, "is_encoder_decoder"));
+            return "layer_types";
+    if (g_regex_match_simple("^qwen3_(5|next)", type, 0, 0))
+        return "model_type";
+    if (json_is_true(json_object_get(object, "is_encoder_decoder")))
+        return "is_encoder_decoder";
+    return find_sign(object, is_known ? KNOWN_ATTENTION_SIGNS : ATTENTION_SIGNS);
 }
 
-static void guess_gate(json_t *object, const char *type, Transformer *model, Notes *notes)
+static bool refuse_structure(const ConfigFile *document, const char *key, GError **error)
 {
+    return error_false(
+        error, ERROR_INPUT,
+        "'%s': the key '%s' tells of latent, linear or gated attention, or of layers "
+        "of other kinds, so its layer is not the GEMMs that --model measures; " BY_HAND,
+        document->path, key);
+}
+
+/* SiLU comes with a gate, and so does every Gemma. Any other activation is used both ways. */
+static bool check_unknown_mlp(const ConfigFile *document, json_t *object, const char *type,
+                              Transformer *model, GError **error)
+{
+    const char *sign = find_sign(object, MLP_SIGNS);
+    if (sign)
+        return refuse_structure(document, sign, error);
     const char *key =
         find_key(object, "hidden_act hidden_activation activation_function mlp_hidden_act");
-    const char *activation = key ? json_string_value(json_object_get(object, key)) : NULL;
-    model->gated = !activation || lists("silu swish swiglu geglu", activation);
-    notes_add(
-        notes,
-        "warning: the model_type '%s' is not known here, so its MLP is assumed to have %s gate",
-        type, model->gated ? "a" : "no");
+    const char *switch_key = find_key(object, "gated_mlp mlp_gated use_gated_mlp is_gated_act glu");
+    const json_t *gate = switch_key ? json_object_get(object, switch_key) : NULL;
+    model->gated = !json_is_false(gate);
+    if (json_is_boolean(gate) || g_str_has_prefix(type, "gemma") ||
+        (key &&
+         lists("silu swish swiglu geglu reglu", json_string_value(json_object_get(object, key)))))
+        return true;
+    const char *other = find_unusual_layers(object, type, false);
+    return error_false(
+        error, ERROR_INPUT,
+        "'%s': the model_type '%s' is not known here, and its '%s' does not say "
+        "whether the MLP has a gate%s%s%s; add \"gated_mlp\": true or false to a copy "
+        "of the file, or " BY_HAND,
+        document->path, type, key ? key : "hidden_act", other ? " (and its '" : "",
+        other ? other : "", other ? "' rules out ordinary attention)" : "");
 }
 
 static bool blame_unknown(const char *type, const char *kind, GError **error)
@@ -258,18 +306,22 @@ static void read_rest_of_mixture(const ConfigFile *document, json_t *object, con
     model->has_dense_layers =
         read_count(object, "first_k_dense_replace moe_layer_start_index", mixture->dense_layers) ||
         read_count(object, "interleave_moe_layer_step decoder_sparse_step", 1) > 1;
+    model->has_dense_layers |= json_is_true(json_object_get(object, "enable_moe_block"));
+    const char *sign = find_unusual_layers(object, type, mixture != &unknown_mixture);
+    g_autofree char *unusual =
+        g_strdup_printf("attention (by its '%s' it is not the ordinary kind)", sign ? sign : "");
     if (read_count(object, "kv_lora_rank",
                    g_regex_match_simple("^(deepseek_v|kimi_k2)", type, 0, 0)))
         model->other_attention = LATENT_ATTENTION;
-    else if (has_unusual_layers(object, type))
-        model->other_attention = "attention (it is not the ordinary kind)";
+    else if (sign)
+        model->other_attention = intern(unusual);
     else if (!read_widths(document, object, &mixture->family, model, NULL))
         model->other_attention = "attention (the file does not give all its widths)";
     model->heads = model->other_attention ? 0 : model->heads;
 }
 
 static bool read_mixture(const ConfigFile *document, json_t *object, const char *type,
-                         Transformer *model, Notes *notes, GError **error)
+                         Transformer *model, GError **error)
 {
     const Mixture *mixture = &unknown_mixture;
     for (size_t i = 0; i < G_N_ELEMENTS(mixtures); i++)
@@ -285,13 +337,13 @@ static bool read_mixture(const ConfigFile *document, json_t *object, const char 
             return mixture == &unknown_mixture &&
                    blame_unknown(type, " as a mixture of experts", error);
     model->gated = true;
-    if (mixture == &unknown_mixture)
-        guess_gate(object, type, model, notes);
+    if (mixture == &unknown_mixture && !check_unknown_mlp(document, object, type, model, error))
+        return false;
     read_rest_of_mixture(document, object, type, mixture, model);
     return true;
 }
 
-bool model_config_read(const ConfigFile *document, Transformer *model, Notes *notes, GError **error)
+bool model_config_read(const ConfigFile *document, Transformer *model, GError **error)
 {
     const char *nested = find_key(document->root, "text_config llm_config language_config");
     json_t *object = nested ? json_object_get(document->root, nested) : NULL;
@@ -301,14 +353,9 @@ bool model_config_read(const ConfigFile *document, Transformer *model, Notes *no
     type = type ? type : "(none)";
     *model = (Transformer){0};
     if (has_experts(object, type))
-        return read_mixture(document, object, type, model, notes, error);
-    if (has_unusual_layers(object, type))
-        return error_false(
-            error, ERROR_INPUT,
-            "'%s' has latent, linear or gated attention, or layers of other kinds, so "
-            "its layer is not the four GEMMs that --model measures; give its shapes "
-            "with -m, -n and -k",
-            document->path);
+        return read_mixture(document, object, type, model, error);
+    if (find_unusual_layers(object, type, true))
+        return refuse_structure(document, find_unusual_layers(object, type, true), error);
     for (const Family *family = families; family < families + G_N_ELEMENTS(families); family++) {
         if (!lists(family->types, type))
             continue;
@@ -318,8 +365,9 @@ bool model_config_read(const ConfigFile *document, Transformer *model, Notes *no
         apply_switches(type, object, model);
         return true;
     }
+    if (find_unusual_layers(object, type, false))
+        return refuse_structure(document, find_unusual_layers(object, type, false), error);
     if (!read_widths(document, object, &unknown_family, model, error))
         return blame_unknown(type, "", error);
-    guess_gate(object, type, model, notes);
-    return true;
+    return check_unknown_mlp(document, object, type, model, error);
 }

@@ -5,5 +5,4 @@
 #include "runner/config/document.h"
 #include "runner/sweep/transformer.h"
 
-bool model_config_read(const ConfigFile *document, Transformer *model, Notes *notes,
-                       GError **error);
+bool model_config_read(const ConfigFile *document, Transformer *model, GError **error);

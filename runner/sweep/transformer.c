@@ -27,7 +27,7 @@ static bool read_file(const char *name, Transformer *model, Notes *notes, GError
                                 ? g_build_filename(name, "config.json", NULL)
                                 : g_strdup(name);
     g_autoptr(ConfigFile) document = document_read(path, error);
-    if (!document || !model_config_read(document, model, notes, error))
+    if (!document || !model_config_read(document, model, error))
         return false;
     model->name = intern(name);
     if (model->experts)
