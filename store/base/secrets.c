@@ -4,26 +4,35 @@
 
 #include <glib.h>
 
-/* KEY counts only as a word: an InfiniBand partition's PKEY is no secret. Nor is a count of TOKENS,
+/* KEY counts only as a word: an InfiniBand partition's PKEY is no secret. Nor is a count of tokens,
  * or NCCL's algorithm PAT. */
 #define SECRET_WORDS                                                                               \
-    "SECRET|TOKEN(?!S|IZ)|(API|ACCESS|AUTH)_?TOKENS|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE|COOKIE|"   \
+    "SECRET|(?<!(MAX|MIN|NUM|PER)[_-])TOKEN(?!S|IZ|[_-]?(COUNT|NUM|LIMIT|SIZE|LEN|BUDGET))|"       \
+    "(API|ACCESS|AUTH)_?TOKENS|PASSW|PASSPHRASE|CREDENTIAL|PRIVATE|COOKIE|"                        \
     "WEBHOOK|(API|ACCESS|AUTH|LICENSE)KEY|"                                                        \
     "(?<![A-Z0-9])(KEYS?|PASS|(?<=_)PWD|AUTH|(?<!CCL_)PAT|SIG|SIGNATURE|BEARER)(?![A-Z0-9])"
-#define SECRET_NAME "(?<![\\w-])[\\w-]{0,80}?(?:" SECRET_WORDS ")[\\w-]{0,80}+"
+#define NAME_START "(?<![\\w-])"
+#define NAME_BODY "[\\w-]{0,80}?(?:" SECRET_WORDS ")[\\w-]{0,80}+"
 
-enum { NAME, FIRST_FORM, FORM_COUNT = FIRST_FORM + 7 };
+/* In prose a space joins nothing, so before one the name must look like an option or a variable. */
+#define COMMAND_WORD "(?:(?=-|(?-i:[A-Z0-9]+_))|(?<=env |export |mca ))"
+#define QUOTED_VALUE "'\\\\''.+?'\\\\''|\"[^\"]*\"|'[^']+'"
+
+enum { NAME, FIRST_FORM, FORM_COUNT = FIRST_FORM + 9 };
 
 /* In each form the match is the secret itself. */
 static const char *const patterns[FORM_COUNT] = {
     SECRET_WORDS,
     "://\\K(?!git@)([^\\s/@:]*:(?!\\d+/)\\S{0,500}|[^\\s/]{1,500})(?=@)",
     "(?<![^\\s='\"])[\\w.%-]+:\\K(?!//)[^\\s/]{1,500}(?=@(?!sha256:)[\\w.-]+)",
-    "'(--env=)?" SECRET_NAME "=\\K([^']|'\\\\'')+",
-    SECRET_NAME "=\\K(?!VALUE\\b)(\"[^\"]*\"|'[^']+'|[^\\s&']+)",
-    "(?<!\\S)--"
-    "[\\w-]{0,80}?(?:" SECRET_WORDS ") \\K[^\\s-]\\S*",
+    "(?<!\\S)(-u|--user)[ =]'?[\\w.@-]+:\\K(?!\\d+(\\s|$))[^\\s']+",
     "\\b(Bearer|Authorization: (Basic|token)) \\K[\\w.~+/=-]{8,}",
+    "'(--env=)?" NAME_START NAME_BODY "=\\K([^']|'\\\\'')+",
+    NAME_START NAME_BODY "( ?= |=)\\K(?!VALUE\\b)(" QUOTED_VALUE "|[^\\s&']+)",
+    "(?<![\\w./-])" NAME_BODY "\"?: ?\\K(?!Bearer |//|\\d{1,3}\\b)(" QUOTED_VALUE "|[^\\s'\",}]+)",
+    NAME_START COMMAND_WORD NAME_BODY
+    "[ \\t]+\\K(?![-=:(]|\\d{1,3}\\b|(is|was|has|needs|set|did|and|or)\\s)(" QUOTED_VALUE
+    "|[^\\s']+)",
     "\\b(?-i)((gh[pousr]_|github_pat_|glpat-|xox[abprs]-|nvapi-)[\\w-]{16,}|(hf_|sk-(proj-)?)[A-Za-"
     "z0-9]{20,}|"
     "AKIA[A-Z0-9]{16}|eyJ[\\w-]{8,}\\.[\\w.-]{16,})",
@@ -49,7 +58,7 @@ bool secret_is_named(const char *name)
 static bool could_hold_secret(const char *text)
 {
     const size_t shortest_token = 20;
-    return strpbrk(text, "@= ") || strnlen(text, shortest_token) == shortest_token;
+    return strpbrk(text, "@=: ") || strnlen(text, shortest_token) == shortest_token;
 }
 
 const char *secrets_hide(const char *text)
@@ -75,15 +84,33 @@ static bool is_distinctive(const char *value)
     size_t length = strlen(value);
     bool is_plain =
         !value[strspn(value, G_CSET_DIGITS)] || !value[strspn(value, G_CSET_a_2_z G_CSET_A_2_Z)];
-    return length >= (is_plain ? 10 : 6) && !g_file_test(value, G_FILE_TEST_EXISTS);
+    return length >= (is_plain ? 8 : 6) && !g_file_test(value, G_FILE_TEST_EXISTS);
+}
+
+static void learn(const char *value)
+{
+    learnt = learnt ? learnt : g_ptr_array_new();
+    if (is_distinctive(value))
+        g_ptr_array_add(learnt, (gpointer)intern(value));
 }
 
 void secrets_learn(char *const *environment)
 {
-    learnt = learnt ? learnt : g_ptr_array_new();
     for (; *environment; environment++) {
         g_auto(GStrv) parts = g_strsplit(*environment, "=", 2);
-        if (parts[0] && parts[1] && secret_is_named(parts[0]) && is_distinctive(parts[1]))
-            g_ptr_array_add(learnt, (gpointer)intern(parts[1]));
+        if (parts[0] && parts[1] && secret_is_named(parts[0]))
+            learn(parts[1]);
+    }
+}
+
+void secrets_learn_from(const char *command)
+{
+    for (size_t form = FIRST_FORM; form < FORM_COUNT; form++) {
+        g_autoptr(GMatchInfo) match = NULL;
+        for (g_regex_match(regex_of(form), command, 0, &match); g_match_info_matches(match);
+             g_match_info_next(match, NULL)) {
+            g_autofree char *found = g_match_info_fetch(match, 0);
+            learn(g_strstrip(g_strdelimit(found, "'\"\\;", ' ')));
+        }
     }
 }

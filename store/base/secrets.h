@@ -16,3 +16,6 @@ const char *secrets_hide(const char *text);
 /* A shell may have put the value of such a variable into any other, or into an argument. Call it
  * before there are threads. */
 void secrets_learn(char *const *environment);
+
+/* Likewise for those in a command line, which the command may echo. */
+void secrets_learn_from(const char *command);
