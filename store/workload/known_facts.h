@@ -27,3 +27,7 @@ bool fact_is_version(const char *name);
 
 /* Whether a variable is a library's setting, and no secret. */
 bool setting_is_stored(const char *name);
+
+/* An event: the name of a variable that was asked for, where the log cannot show that it arrived.
+ */
+#define FACT_UNCONFIRMED "unconfirmed"

@@ -54,6 +54,7 @@ static bool add_commands(const Options *options, GPtrArray *arms, GError **error
 
 static bool parse_variables(const Options *options, GArray *all, GError **error)
 {
+    secrets_learn((char *const *)options_values(options, "vary"));
     for (const char *const *text = options_values(options, "vary"); *text; text++) {
         ArmVariable variable;
         if (!split("vary", *text, &variable, error))
@@ -122,7 +123,7 @@ static bool add_variables(const GArray *all, GPtrArray *arms, GError **error)
     return true;
 }
 
-static const char *define(const Arm *arm)
+static void define(Arm *arm)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (guint i = 0; i < arm->variables->len; i++) {
@@ -132,7 +133,10 @@ static const char *define(const Arm *arm)
     }
     for (char **word = arm->command; *word; word++)
         text_append_shell_word(text, *word);
-    return secrets_hide(text_intern(text->str + 1));
+    for (char **word = arm->command; *word; word++)
+        secrets_learn_from(*word);
+    secrets_learn_from(text->str);
+    arm->as_typed = intern(text->str + 1);
 }
 
 GPtrArray *arms_parse(const Options *options, GError **error)
@@ -149,12 +153,19 @@ GPtrArray *arms_parse(const Options *options, GError **error)
                   MAX_RANKED_VALUES, arms->len);
         return NULL;
     }
+    for (guint i = 0; i < arms->len; i++)
+        define(arms->pdata[i]);
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < arms->len; i++) {
         Arm *arm = arms->pdata[i];
-        arm->definition = define(arm);
+        arm->definition = secrets_hide(text_intern(arm->as_typed));
         if (!name_parse("a side's name", arm->name, error))
             return NULL;
+        if (secrets_hide(arm->name) != arm->name) {
+            error_set(error, ERROR_INPUT, "the name of side %u looks like a secret; rename it",
+                      i + 1);
+            return NULL;
+        }
         if (!g_hash_table_add(names, (gpointer)arm->name)) {
             error_set(error, ERROR_INPUT, "the side '%s' is given twice", arm->name);
             return NULL;

@@ -11,7 +11,8 @@ typedef struct {
 
 typedef struct {
     const char *name;       /* its `side` label */
-    const char *definition; /* the variables and the command, as they would be typed */
+    const char *as_typed;   /* the variables and the command; never stored or shown */
+    const char *definition; /* the same, with its secrets hidden */
     GStrv command;
     GArray *variables; /* ArmVariable */
 } Arm;

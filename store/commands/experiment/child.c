@@ -1,21 +1,21 @@
 #include "store/commands/experiment/child.h"
 
+#include "store/base/file_io.h"
 #include "store/base/text.h"
+#include "store/commands/experiment/keeper.h"
 #include "store/formats/import/folder.h"
 #include "store/workload/known_facts.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <glib/gstdio.h>
 #include <signal.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* mpirun and srun need a moment after SIGTERM to end their ranks. */
-#define GRACE_SECONDS 10
-
-#define OPEN_FOLDERS 16
+/* With less than this free, a launch could not have written its results. */
+#define LEAST_FREE_BYTES 65536
 
 #define OPEN_MPI_LIST "OMPI_MCA_mca_base_env_list"
 
@@ -89,15 +89,17 @@ static GStrv make_environment(const Child *child, GError **error)
 {
     g_auto(GStrv) environment = g_get_environ();
     g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GPtrArray) watched = g_ptr_array_new();
     for (guint i = 0; i < child->arm->variables->len; i++) {
         const ArmVariable *variable = &g_array_index(child->arm->variables, ArmVariable, i);
         environment = variable->value
                           ? g_environ_setenv(environment, variable->name, variable->value, TRUE)
                           : g_environ_unsetenv(environment, variable->name);
+        g_ptr_array_add(watched, (gpointer)variable->name);
         if (variable->value)
             g_ptr_array_add(names, (gpointer)variable->name);
     }
-    g_autofree char *varied = texts_join(names, ",");
+    g_autofree char *varied = texts_join(watched, ",");
     g_autofree char *store = child_path(child, CHILD_STORE);
     environment = g_environ_setenv(environment, OUTPUT_VARIABLE, store, TRUE);
     g_ptr_array_add(names, (gpointer)OUTPUT_VARIABLE);
@@ -108,62 +110,24 @@ static GStrv make_environment(const Child *child, GError **error)
     return forward(child, names, &environment, error) ? g_steal_pointer(&environment) : NULL;
 }
 
-/* It leads the launch's process group, and ends that group if the experiment dies. */
-typedef struct {
-    pid_t pid;
-    int lifeline;
-} Guard;
-
-static bool guard_start(Guard *guard, GError **error)
-{
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return error_errno(error, "open", "a pipe");
-    *guard = (Guard){fork(), ends[1]};
-    if (guard->pid == 0) {
-        char none = 0;
-        const int unneeded[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, ends[1]};
-        for (size_t i = 0; i < G_N_ELEMENTS(unneeded); i++)
-            close(unneeded[i]);
-        if (setpgid(0, 0) == 0 && read(ends[0], &none, 1) == 0 && kill(0, SIGTERM) == 0) {
-            sleep(GRACE_SECONDS);
-            kill(0, SIGKILL);
-        }
-        _exit(0);
-    }
-    bool ok = (guard->pid > 0 && setpgid(guard->pid, guard->pid) == 0) ||
-              error_errno(error, "start", "a process");
-    close(ends[0]);
-    if (!ok)
-        close(ends[1]);
-    return ok;
-}
-
-static void guard_end(const Guard *guard)
-{
-    kill(-guard->pid, SIGKILL);
-    waitpid(guard->pid, NULL, 0);
-    close(guard->lifeline);
-}
-
-static void join_group(gpointer guard)
+static void prepare_launch(gpointer experiment)
 {
     sigset_t set = held_signals();
-    if (setpgid(0, ((const Guard *)guard)->pid) != 0 || sigprocmask(SIG_UNBLOCK, &set, NULL) != 0 ||
-        signal(SIGXFSZ, SIG_DFL) == SIG_ERR)
+    keeper_stand_between(GPOINTER_TO_INT(experiment));
+    if (sigprocmask(SIG_UNBLOCK, &set, NULL) != 0 || signal(SIGXFSZ, SIG_DFL) == SIG_ERR)
         _exit(126);
 }
 
 static int create(const Child *child, const char *name, GError **error)
 {
     g_autofree char *path = child_path(child, name);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
     if (descriptor < 0)
         error_set_errno(error, "create", path);
     return descriptor;
 }
 
-static bool spawn(const Child *child, Guard *guard, GPid *pid, GError **error)
+static bool spawn(const Child *child, GPid *pid, GError **error)
 {
     g_auto(GStrv) environment = make_environment(child, error);
     int output = environment ? create(child, CHILD_OUTPUT, error) : -1;
@@ -171,7 +135,8 @@ static bool spawn(const Child *child, Guard *guard, GPid *pid, GError **error)
     bool ok = errors >= 0 &&
               g_spawn_async_with_fds(NULL, child->arm->command, environment,
                                      G_SPAWN_SEARCH_PATH_FROM_ENVP | G_SPAWN_DO_NOT_REAP_CHILD,
-                                     join_group, guard, pid, -1, output, errors, error);
+                                     prepare_launch, GINT_TO_POINTER(getpid()), pid, -1, output,
+                                     errors, error);
     if (output >= 0)
         close(output);
     if (errors >= 0)
@@ -189,6 +154,25 @@ static int64_t bytes_written(const Child *child)
     return total;
 }
 
+static bool is_disk_full(const Child *child)
+{
+    struct statvfs disk;
+    return statvfs(child->folder, &disk) == 0 && disk.f_blocks > 0 &&
+           (double)disk.f_bfree * (double)disk.f_frsize < LEAST_FREE_BYTES;
+}
+
+/* A quota shows only in a write. */
+static bool can_write(const Child *child)
+{
+    static const char block[4096];
+    g_autofree char *path = child_path(child, "room");
+    bool ok =
+        g_file_set_contents_full(path, block, sizeof block, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    int cause = errno;
+    g_unlink(path);
+    return ok || (cause != ENOSPC && cause != EDQUOT);
+}
+
 static ChildEnd await(Child *child, GPid pid, GTimer *timer)
 {
     int64_t written = -1;
@@ -196,6 +180,7 @@ static ChildEnd await(Child *child, GPid pid, GTimer *timer)
         double now = g_timer_elapsed(timer, NULL);
         int64_t before = written;
         written = bytes_written(child);
+        child->lacked_space |= is_disk_full(child);
         last_sign = written != before ? now : last_sign;
         if (now - last_sign > child->patience_seconds)
             return CHILD_HUNG;
@@ -215,18 +200,6 @@ static bool died_with_us(const Child *child)
     return code != 0 && (doze(0) || doze(code == 1 ? 0.2 : 1));
 }
 
-static void stop(const Guard *guard, GPid pid)
-{
-    kill(-guard->pid, SIGTERM);
-    for (int tenths = 0; tenths < 10 * GRACE_SECONDS; tenths++) {
-        if (waitpid(pid, NULL, WNOHANG) == pid)
-            return;
-        g_usleep(G_USEC_PER_SEC / 10);
-    }
-    kill(pid, SIGKILL);
-    waitpid(pid, NULL, 0);
-}
-
 bool child_run(Child *child, GError **error)
 {
     child->end = CHILD_INTERRUPTED;
@@ -236,25 +209,23 @@ bool child_run(Child *child, GError **error)
             return true;
     if (!child_remove_folder(child, error))
         return false;
-    if (g_mkdir_with_parents(child->folder, 0777) != 0)
+    /* A launch's raw output may hold secrets. */
+    g_autofree char *parent = g_path_get_dirname(child->folder);
+    if (g_mkdir_with_parents(child->folder, 0700) != 0 || g_chmod(parent, 0700) != 0)
         return error_errno(error, "create", child->folder);
-    Guard guard;
-    if (!guard_start(&guard, error))
-        return false;
     GPid pid = 0;
     child->started = g_get_real_time();
     g_autoptr(GTimer) timer = g_timer_new();
-    bool ok = spawn(child, &guard, &pid, error);
-    if (ok) {
-        child->end = await(child, pid, timer);
-        child->seconds = g_timer_elapsed(timer, NULL);
-        if (child->end != CHILD_EXITED)
-            stop(&guard, pid);
-        else if (died_with_us(child))
-            child->end = CHILD_INTERRUPTED;
-    }
-    guard_end(&guard);
-    return ok;
+    if (!spawn(child, &pid, error))
+        return false;
+    child->end = await(child, pid, timer);
+    child->seconds = g_timer_elapsed(timer, NULL);
+    child->lacked_space |= is_disk_full(child) || !can_write(child);
+    if (child->end != CHILD_EXITED && kill(pid, SIGTERM) == 0)
+        waitpid(pid, NULL, 0);
+    else if (child->end == CHILD_EXITED && died_with_us(child))
+        child->end = CHILD_INTERRUPTED;
+    return true;
 }
 
 char *child_failure(const Child *child)
@@ -270,13 +241,6 @@ char *child_failure(const Child *child)
                : NULL;
 }
 
-/* NFS may keep a folder for a file that is still open. */
-static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED, int kind,
-                        struct FTW *place G_GNUC_UNUSED)
-{
-    return remove(path) != 0 && errno != ENOENT && kind != FTW_DP;
-}
-
 bool child_remove_folder(const Child *child, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(child->folder);
@@ -285,6 +249,5 @@ bool child_remove_folder(const Child *child, GError **error)
                            "'%s' is a link, and launches are removed from that folder; remove the "
                            "link, or choose another -o",
                            parent);
-    return nftw(child->folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
-           errno == ENOENT || error_errno(error, "remove", child->folder);
+    return remove_tree(child->folder) || error_errno(error, "remove", child->folder);
 }

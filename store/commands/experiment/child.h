@@ -26,7 +26,8 @@ typedef struct {
     int64_t started;
     double seconds;
     ChildEnd end;
-    int status; /* as from waitpid */
+    bool lacked_space; /* the disk of its folder was seen to be full */
+    int status;        /* as from waitpid */
 } Child;
 
 /* From here on, a signal to stop waits for child_run to notice it. */

@@ -35,20 +35,36 @@ static double seconds_left(const Tally *tally)
     return tally->experiment->limit_seconds - g_timer_elapsed(tally->timer, NULL);
 }
 
-static void show_errors(const Child *child)
+/* The last whole lines, since one that was cut could hold the rest of a secret. */
+static char *last_errors(const Child *child)
 {
     g_autofree char *path = child_path(child, CHILD_ERRORS);
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
     size_t size = file ? g_mapped_file_get_length(file) : 0;
     size_t kept = MIN(size, ERROR_BYTES_READ);
-    if (kept == 0)
-        return;
-    g_autofree char *tail = g_strndup(g_mapped_file_get_contents(file) + size - kept, kept);
-    g_auto(GStrv) lines = g_strsplit(g_strchomp(tail), "\n", -1);
+    g_autofree char *tail =
+        g_strndup(kept ? g_mapped_file_get_contents(file) + size - kept : "", kept);
+    return g_strstrip(g_strdup(tail + (kept < size ? strcspn(tail, "\n") : 0)));
+}
+
+static void show_errors(const Child *child)
+{
+    g_autofree char *tail = last_errors(child);
+    g_auto(GStrv) lines = g_strsplit(tail, "\n", -1);
     guint count = g_strv_length(lines);
-    /* A line that was cut could hold the rest of a secret. */
-    for (guint i = MAX(kept < size, count - MIN(count, ERROR_LINES_SHOWN)); i < count; i++)
+    for (guint i = count - MIN(count, ERROR_LINES_SHOWN); i < count; i++)
         program_say("  | %s", lines[i]);
+}
+
+/* A full disk is our trouble, and not the side's. Shared memory is the side's. */
+static bool lacked_space(const Child *child, bool failed)
+{
+    g_autofree char *tail = failed ? last_errors(child) : g_strdup("");
+    return child->lacked_space ||
+           (WIFSIGNALED(child->status) && WTERMSIG(child->status) == SIGXFSZ) ||
+           g_regex_match_simple(
+               "^(?!.*(shm|shared mem)).*(No space left|quota exceeded|File too large)", tail,
+               G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_CASELESS, 0);
 }
 
 /* Whether it says anything about its side. */
@@ -67,6 +83,12 @@ static bool record(Tally *tally, const Child *child, GError **error)
 {
     Ledger *ledger = tally->experiment->ledger;
     g_autofree char *failure = child_failure(child);
+    if (lacked_space(child, failure))
+        return child_remove_folder(child, error) &&
+               error_false(error, ERROR_INPUT,
+                           "the disk was full during a launch of the side '%s', so that launch "
+                           "does not count; make room, and go on with --resume",
+                           child->arm->name);
     bool is_absent = child->end == CHILD_EXITED && WIFEXITED(child->status) &&
                      WEXITSTATUS(child->status) == SHELL_NOT_FOUND &&
                      ledger_launches(ledger, child->arm) == 0;

@@ -9,6 +9,7 @@
 
 /* Events of a run. */
 #define FACT_SIDE_COMMAND "side_command"
+#define FACT_SIDE_DIGEST "side_digest"
 #define FACT_LAUNCH_FAILED "launch_failed"
 
 #define run_at(ledger, index) ((Run *)(ledger)->dataset->runs->pdata[index])
@@ -19,7 +20,26 @@ static const char *event_of(const Run *run, const char *name)
     return texts->len ? texts->pdata[0] : NULL;
 }
 
-static bool check_resumable(const Run *run, const GPtrArray *arms, GError **error)
+/* Tells commands apart that differ only in a secret. It is salted and slow, against guessing. */
+static const char *digest_of(const Arm *arm, const Run *run)
+{
+    const int rounds = 20000;
+    g_autofree char *digest = g_strdup(run->id);
+    for (int i = 0; i < rounds; i++) {
+        g_autofree char *last = digest;
+        digest = g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)last, strlen(last),
+                                           arm->as_typed, -1);
+    }
+    return intern(digest);
+}
+
+static bool has_secret(const Arm *arm)
+{
+    return strstr(arm->definition, SECRET_HIDDEN) != NULL;
+}
+
+static bool check_resumable(const Run *run, const GPtrArray *arms, GHashTable *checked,
+                            GError **error)
 {
     const char *side = run_label(run, LABEL_SIDE);
     const char *definition = event_of(run, FACT_SIDE_COMMAND);
@@ -29,7 +49,11 @@ static bool check_resumable(const Run *run, const GPtrArray *arms, GError **erro
     for (guint i = 0; i < arms->len; i++) {
         const Arm *arm = arms->pdata[i];
         if (arm->name == side && g_str_equal(arm->definition, definition))
-            return true;
+            return !has_secret(arm) || !g_hash_table_add(checked, (gpointer)side) ||
+                   event_of(run, FACT_SIDE_DIGEST) == digest_of(arm, run) ||
+                   error_false(error, ERROR_INPUT,
+                               "a hidden value of its side '%s' was another, or is not known",
+                               side);
     }
     return error_false(error, ERROR_INPUT, "it has the side '%s', which was: %s", side, definition);
 }
@@ -47,8 +71,9 @@ bool ledger_open(Ledger *ledger, const char *path, const GPtrArray *arms, bool r
                            "'%s' exists; go on with --resume, or replace it with --force", path);
     ledger->dataset =
         exists && resume ? store_file_read_locked(ledger->lock, error) : dataset_new();
+    g_autoptr(GHashTable) checked = g_hash_table_new(NULL, NULL);
     for (guint i = 0; ledger->dataset && i < ledger->dataset->runs->len; i++) {
-        if (!check_resumable(run_at(ledger, i), arms, error)) {
+        if (!check_resumable(run_at(ledger, i), arms, checked, error)) {
             g_prefix_error(error, "cannot resume '%s' as another experiment: ", path);
             return false;
         }
@@ -121,6 +146,12 @@ static Run *make_one_run(const Ledger *ledger, Dataset *launch, const Child *chi
     return run;
 }
 
+static void add_event(Run *run, const char *name, const char *text)
+{
+    Fact fact = fact_new(FACT_EVENT, name, text);
+    run_add_fact(run, &fact);
+}
+
 static bool check_effect(const Run *run, const char *name, GError **error)
 {
     g_autoptr(GPtrArray) ignored = run_fact_texts(run, FACT_WARNING, WARNING_SETTING_IGNORED);
@@ -132,7 +163,7 @@ static bool check_effect(const Run *run, const char *name, GError **error)
 }
 
 /* ddlb-run records what each host has. Another benchmark's log seldom says. */
-static bool check_arrival(const Run *run, const ArmVariable *variable, GError **error)
+static bool check_arrival(Run *run, const ArmVariable *variable, GError **error)
 {
     g_autoptr(GPtrArray) facts = run_facts_named(run, NULL, variable->name);
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
@@ -145,7 +176,10 @@ static bool check_arrival(const Run *run, const ArmVariable *variable, GError **
                                fact->name, fact->text);
         g_hash_table_add(reached, (gpointer)fact->host);
     }
-    if (g_str_equal(run->state, RUN_IMPORTED) || g_hash_table_contains(reached, NULL))
+    if (variable->value && facts->len == 0 && g_str_equal(run->state, RUN_IMPORTED))
+        add_event(run, FACT_UNCONFIRMED, variable->name);
+    if (!variable->value || g_str_equal(run->state, RUN_IMPORTED) ||
+        g_hash_table_contains(reached, NULL))
         return true;
     g_autoptr(GPtrArray) hosts = run_fact_texts(run, FACT_OBSERVED, "host");
     for (guint i = 0; i < hosts->len; i++)
@@ -161,13 +195,14 @@ static bool add_variables(Run *run, const Arm *arm, bool is_checked, GError **er
 {
     for (guint i = 0; i < arm->variables->len; i++) {
         const ArmVariable *variable = &g_array_index(arm->variables, ArmVariable, i);
-        if (!variable->value || secret_is_named(variable->name))
+        if (secret_is_named(variable->name))
             continue;
         if (is_checked &&
             !(check_arrival(run, variable, error) && check_effect(run, variable->name, error)))
             return false;
         Fact fact = fact_new(FACT_REQUESTED, variable->name, variable->value);
-        run_add_fact(run, &fact);
+        if (variable->value)
+            run_add_fact(run, &fact);
     }
     return true;
 }
@@ -225,12 +260,6 @@ static void spread_failure(const Ledger *ledger, Run *run)
         fail_case(run, run->cases->pdata[run->cases->len - 1], reason);
 }
 
-static void add_event(Run *run, const char *name, const char *text)
-{
-    Fact fact = fact_new(FACT_EVENT, name, text);
-    run_add_fact(run, &fact);
-}
-
 bool ledger_record(Ledger *ledger, const Child *child, const char *failure, GError **error)
 {
     g_autoptr(Dataset) launch = read_launch(ledger, child, failure ? NULL : error);
@@ -246,6 +275,8 @@ bool ledger_record(Ledger *ledger, const Child *child, const char *failure, GErr
     if (!add_variables(run, child->arm, !failure, error))
         return false;
     add_event(run, FACT_SIDE_COMMAND, child->arm->definition);
+    if (has_secret(child->arm))
+        add_event(run, FACT_SIDE_DIGEST, digest_of(child->arm, run));
     if (failure) {
         g_autofree char *reason = g_strconcat("the launch ", failure, NULL);
         add_event(run, FACT_LAUNCH_FAILED, reason);

@@ -1,6 +1,8 @@
 /* The environments: what differs, and what was asked for but not seen to happen. */
 #include "store/present/explain/explain.h"
 #include "store/present/findings.h"
+#include "store/present/wording.h"
+#include "store/workload/known_facts.h"
 
 #define MAX_CHANGES_NAMED 6
 #define MAX_WARNINGS_QUOTED 3
@@ -122,9 +124,27 @@ static bool records_environment(const Side *side)
     return false;
 }
 
-static void explain_changes(Comparison *comparison)
+static bool is_unconfirmed(const Comparison *comparison, const char *name)
 {
-    const GPtrArray *changes = comparison->environment_changes;
+    g_autoptr(GPtrArray) names =
+        runs_fact_texts(comparison->baseline.runs, FACT_EVENT, FACT_UNCONFIRMED);
+    g_ptr_array_extend_and_steal(
+        names, runs_fact_texts(comparison->candidate.runs, FACT_EVENT, FACT_UNCONFIRMED));
+    return g_ptr_array_find(names, intern(name), NULL);
+}
+
+static void explain_changes(Comparison *comparison, const Rules *rules)
+{
+    g_autoptr(GPtrArray) changes = g_ptr_array_new();
+    for (guint i = 0; i < comparison->environment_changes->len; i++) {
+        EnvironmentChange *change = comparison->environment_changes->pdata[i];
+        g_autofree char *text = environment_change_describe(change);
+        if (change->requested && is_unconfirmed(comparison, change->key))
+            findings_add(comparison->findings, FINDING_ENVIRONMENT,
+                         "What was asked for: %s. The logs cannot show that it arrived.", text);
+        else if (g_strcmp0(change->key, rules->by) != 0) /* the sides are named by that */
+            g_ptr_array_add(changes, change);
+    }
     g_autoptr(GString) text = g_string_new(NULL);
     guint shown = changes->len <= MAX_CHANGES_NAMED + 1 ? changes->len : MAX_CHANGES_NAMED;
     for (guint i = 0; i < shown; i++) {
@@ -136,7 +156,8 @@ static void explain_changes(Comparison *comparison)
 
     if (changes->len)
         findings_add(comparison->findings, FINDING_ENVIRONMENT, "What changed: %s.", text->str);
-    else if (records_environment(&comparison->baseline) &&
+    else if (comparison->environment_changes->len == 0 &&
+             records_environment(&comparison->baseline) &&
              records_environment(&comparison->candidate))
         findings_add(
             comparison->findings, FINDING_ENVIRONMENT,
@@ -153,7 +174,7 @@ void explain_settings(Comparison *comparison, const Rules *rules)
             g_ptr_array_remove_index(changes, i);
     comparison->environment_changes = changes;
 
-    explain_changes(comparison);
+    explain_changes(comparison, rules);
     if (comparison->baseline.runs->len)
         explain_new_warnings(comparison);
     explain_requests(comparison->findings, &comparison->baseline, "baseline");

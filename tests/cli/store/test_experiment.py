@@ -1,6 +1,7 @@
 """ddlb-experiment, with a made-up benchmark."""
 
 import json
+import random
 import signal
 import subprocess
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import exported, run
+from logs import NcclTest
 
 # MODE chooses the speed, or how a launch goes wrong: always, or with @N in that launch of all.
 BENCHMARK = """#!/bin/sh
@@ -184,3 +186,84 @@ def test_the_time_limit_ends_a_launch_that_hangs():
 def test_bad_input_is_refused(arguments, message):
     result = run(*arguments, status=2)
     assert message in result.stderr and result.stdout == ""
+
+
+@pytest.mark.parametrize("detach", ["timeout 600", "setsid", "setsid env -i"])
+@pytest.mark.parametrize("end", ["exit", signal.SIGTERM, signal.SIGKILL])
+def test_nothing_that_a_launch_detaches_outlives_the_experiment(detach, end):
+    Path("inner").write_text("echo $$ >sleeper.new; mv sleeper.new sleeper; exec sleep 600")
+    rest = "./bench" if end == "exit" else "wait"
+    side = f"{detach} /bin/sh inner & until [ -s sleeper ]; do sleep 0.01; done; {rest}"
+    sides = ["--side", f"a={side}", "--side", "b=./bench", "--max-launches=1"]
+    with subprocess.Popen(["ddlb-experiment", "-o", "e.h5", *sides]) as experiment:
+        wait_until(Path("sleeper").exists)
+        if end != "exit":
+            experiment.send_signal(end)
+    wait_until(sleeper_is_gone)
+
+
+@pytest.mark.parametrize("name", ["MAX_TOKEN_COUNT", "HF_TOKEN"])
+def test_resuming_tells_hidden_values_apart(name):
+    def experiment(*values, status):
+        varied = [f"--vary={name}={value}" for value in values]
+        options = ["-o", "e.h5", "--resume", "--max-launches=2", "--side=s=./bench"]
+        return run("ddlb-experiment", *options, *varied, status=status)
+
+    experiment(1, 2, status=0)
+    experiment(1, 2, status=0)
+    if name == "HF_TOKEN":
+        assert "hidden value" in experiment(2, 1, status=2).stderr
+    else:
+        assert "hidden" not in experiment(2, 1, status=0).stdout
+
+
+def test_a_side_that_unsets_a_variable_is_checked_too():
+    Path("log").write_text("\n".join(["+ export NCCL_ALGO=Tree", *NcclTest().lines()]))
+    command = ["ddlb-experiment", "-o", "e.h5", "--vary=NCCL_ALGO=Tree", "--vary=NCCL_ALGO="]
+    assert "it ran with NCCL_ALGO=Tree" in run(*command, "--", "cat", "log", status=2).stderr
+
+
+def test_a_variable_that_no_log_shows_was_only_asked_for():
+    text = run(*words("x", "slow"), status=1).stdout
+    assert "What was asked for: MODE" in text and "What changed" not in text
+
+
+def test_a_full_disk_is_not_the_candidates_failure():
+    Path("disk").mkdir()
+    fill = "[ -e filled ] || { touch filled; cat /dev/zero >disk/junk; } 2>/dev/null; ./bench"
+    experiment = f"ddlb-experiment -o disk/e.h5 --resume --side a=./bench --side 'b={fill}'"
+    script = f"mount -t tmpfs -o size=2m t disk && ! {experiment} && rm disk/junk && {experiment}"
+    if subprocess.run(["unshare", "--mount", "true"], check=False).returncode:
+        pytest.skip("it takes root")
+    result = run("unshare", "--mount", "sh", "-c", script)
+    assert "the disk was full" in result.stderr and "failed" not in result.stdout
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "form",
+    [
+        "--password {}",
+        "--credentials '{}'",
+        "-genv HF_TOKEN {}",
+        "-H 'PRIVATE-TOKEN: {}'",
+        "-token={}",
+        "-u me:{}",
+        """--data '{{"api_key": "{}"}}'""",
+        '"$HF_TOKEN"',
+    ],
+)
+def test_a_secret_is_in_no_output_however_it_entered(form, seed):
+    secret = "".join(random.Random(seed).choices("abcdefXYZ0123456789_.", k=7 + 9 * seed)) + "7q"
+    Path("echoes").write_text('echo "srun: error: $*" | tee /dev/stderr; ./bench; exit 1')
+    side = f"sh echoes {form.format(secret)}"
+    varied = ["--vary", f"HF_TOKEN={secret}"] * ("$" in form)
+    sides = ["--side", "a=./bench", "--side", f"b={side}", "--max-launches=1", *varied]
+    result = run("ddlb-experiment", "-o", "e.h5", *sides, status=1)
+    run("ddlb-report", "-o", "e.pdf", "e.h5", "--by=side", "--baseline=a")
+    shown = (
+        run("ddlb-store", "show", "--all", "e.h5").stdout + run("pdftotext", "e.pdf", "-").stdout
+    )
+    assert secret not in result.stdout + result.stderr + shown
+    assert secret.encode() not in Path("e.h5").read_bytes()
+    assert Path("e.h5.launches").stat().st_mode & 0o077 == 0
