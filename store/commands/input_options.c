@@ -10,6 +10,7 @@ const OptionSpec shape_options[] = {
     {"primitive", 0, "NAME", "The primitive, such as all_gather"},
     {"ranks", 0, "N", "The number of ranks"},
     {"nodes", 0, "N", "The number of nodes"},
+    {"ranks-per-node", 0, "N", "With the nodes, it gives the ranks"},
     {0},
 };
 
@@ -31,8 +32,16 @@ bool shape_hints_parse(const Options *options, InputHints *hints, GError **error
         g_ptr_array_add(names, NULL);
         return error_unknown(error, "--primitive", primitive, (const char *const *)names->pdata);
     }
-    return options_integer(options, "ranks", 1, MAX_RANKS, &hints->ranks, error) &&
-           options_integer(options, "nodes", 1, MAX_RANKS, &hints->nodes, error);
+    if (!options_integer(options, "ranks", 1, MAX_RANKS, &hints->ranks, error) ||
+        !options_integer(options, "nodes", 1, MAX_RANKS, &hints->nodes, error) ||
+        !options_integer(options, "ranks-per-node", 1, MAX_RANKS, &hints->ranks_per_node, error))
+        return false;
+    input_hints_complete(hints);
+    return !hints->ranks_per_node || hints->nodes == NO_VALUE ||
+           hints->ranks == hints->nodes * hints->ranks_per_node ||
+           error_false(error, ERROR_INPUT,
+                       "--nodes times --ranks-per-node must be the number of ranks, at most %d",
+                       MAX_RANKS);
 }
 
 bool input_hints_parse(const Options *options, InputHints *hints, GError **error)

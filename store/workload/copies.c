@@ -11,6 +11,9 @@
 #define PROBES 8
 #define RUNS_PER_PROBE 32
 
+/* What a table does not say once it is cut out of its log. */
+#define CONTEXT_PARTS ((Parts)(PART_DEVICE | PART_NODES | PART_METHOD))
+
 typedef struct {
     Run *run;
     GArray *marks; /* gpointer: a hash of each ok measurement */
@@ -44,8 +47,9 @@ static Copy copy_of(Run *run)
             double time_us = time_of(run, run_case, measurement);
             double step = fmax(2 * metric_rounding_us(&run_case->key, time_us), 1e-3);
             gint64 nanoseconds = llround(1e3 * step * round(time_us / step));
+            CaseKey bare = key_without(&run_case->key, CONTEXT_PARTS);
             gpointer mark =
-                GUINT_TO_POINTER(case_key_hash(&run_case->key) * 31 + g_int64_hash(&nanoseconds));
+                GUINT_TO_POINTER(case_key_hash(&bare) * 31 + g_int64_hash(&nanoseconds));
             g_array_append_val(copy.marks, mark);
             copy.iterations += measurement_has_samples(measurement) ? measurement->iterations : 0;
         }
@@ -63,6 +67,22 @@ static bool was_measured_here(const Run *run)
     return !g_str_equal(run->state, RUN_IMPORTED);
 }
 
+static bool is_excerpt(const Run *run)
+{
+    return !was_measured_here(run) && run->cases->len &&
+           ((const RunCase *)run->cases->pdata[0])->key.nodes == NO_VALUE;
+}
+
+static const RunCase *find_original_case(const Run *whole, const Run *part, const CaseKey *key)
+{
+    const RunCase *found = run_find_case(whole, key);
+    for (guint i = 0; !found && is_excerpt(part) && i < whole->cases->len; i++) {
+        const RunCase *other = whole->cases->pdata[i];
+        found = key_differences(&other->key, key) & ~CONTEXT_PARTS ? NULL : other;
+    }
+    return found;
+}
+
 static int fullest_first(gconstpointer first, gconstpointer second)
 {
     const Copy *a = first;
@@ -73,6 +93,7 @@ static int fullest_first(gconstpointer first, gconstpointer second)
         (int64_t)was_measured_here(a->run) - was_measured_here(b->run),
         a->iterations - b->iterations,
         (int64_t)a->run->cases->len - b->run->cases->len,
+        (int64_t)is_excerpt(b->run) - is_excerpt(a->run),
         a->run->revision - b->run->revision,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(leads); i++)
@@ -101,7 +122,7 @@ static bool holds_all_of(const Run *whole, const Run *part, Agreement *agreement
 {
     for (guint i = part->cases->len; i-- > 0;) {
         const RunCase *own = part->cases->pdata[i];
-        const RunCase *other = run_find_case(whole, &own->key);
+        const RunCase *other = find_original_case(whole, part, &own->key);
         for (guint j = 0; j < own->measurements->len; j++) {
             const Measurement *a = run_case_at(own, j);
             const Measurement *b = other ? run_case_find(other, a->round) : NULL;

@@ -62,3 +62,9 @@ const char *known_primitive(const char *text)
     }
     return g_str_equal(wanted, "bcast") ? intern("broadcast") : NULL;
 }
+
+bool size_is_per_rank(const char *primitive)
+{
+    return g_strv_contains(NAMES("all_gather", "all_to_all", "all_to_allv", "gather", "scatter"),
+                           primitive);
+}

@@ -43,3 +43,6 @@ GemmShare primitive_gemm(const char *name);
 
 /* Ours for "AllReduce", "alltoall_perf", "All-to-All" or "bcast", interned; or NULL. */
 const char *known_primitive(const char *text);
+
+/* Whether MPI's benchmarks give its size as one rank's share, where ours is the whole. */
+bool size_is_per_rank(const char *primitive);

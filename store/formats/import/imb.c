@@ -25,6 +25,7 @@ typedef struct {
     const char *benchmark; /* NULL if only the banner has come */
     bool has_idle_ranks;
     bool ended;
+    bool has_added_columns;
     /* Counted from the column of sizes; 0 where there is none. */
     guint time_column, rate_column, defects_column, columns;
     guint prefix_words;
@@ -114,6 +115,13 @@ static bool read_size(LogTest *test, const LogLine *line)
     bool is_grouped = log_after(line, " groups of ") != NULL;
     int64_t ranks = log_number_after(line, is_grouped ? " groups of " : "#processes = ");
     table->has_idle_ranks |= log_after(line, "waiting in MPI_Barrier") || is_grouped;
+    int64_t idle =
+        log_after(line, "waiting in MPI_Barrier") ? log_number_after(line, "( ") : NO_VALUE;
+    if (idle > 0) {
+        /* They decide where the others sit, so this is another job than one of that size. */
+        g_autofree char *impl = g_strdup_printf("%s;idle_ranks=%" PRId64, key->impl, idle);
+        key->impl = intern(impl);
+    }
     if (ranks < 1 || ranks > MAX_RANKS)
         return false;
     key->ranks = ranks;
@@ -125,7 +133,7 @@ static bool read_size(LogTest *test, const LogLine *line)
     return true;
 }
 
-static bool read_header(ImbTable *table, const LogLine *line)
+static bool read_header(Log *log, ImbTable *table, const LogLine *line)
 {
     guint size = log_find_word(line, "bytes");
     if (!log_has_word(line, "repetitions") || size == line->words->len)
@@ -136,6 +144,11 @@ static bool read_header(ImbTable *table, const LogLine *line)
         const char *word = log_word(line, size + i);
         if (g_str_has_prefix(word, "t[") || g_str_has_prefix(word, "t_max["))
             table->time_column = i;
+        if (!g_regex_match_simple(
+                "^(#repetitions|t(_\\w+)?\\[usec\\]|Mbytes/sec|Msg/sec|defects|[\\d.]+|overlap.*)$",
+                word, G_REGEX_RAW, 0))
+            warn_of_added_columns(log, &table->has_added_columns, line,
+                                  log_text_from(line, size + i));
         table->rate_column = g_str_equal(word, "Msg/sec") ? i : table->rate_column;
         table->defects_column = g_str_equal(word, "defects") ? i : table->defects_column;
     }
@@ -157,6 +170,10 @@ static LineUse read_row(Log *log, ImbTable *table, const LogLine *line, guint fi
                     line->text->str);
         return LINE_FOREIGN;
     }
+    const char *added = log_word(line, first + table->columns);
+    if (strchr(added, '.') && word_as_number(added, &defects))
+        warn_of_added_columns(log, &table->has_added_columns, line, NULL);
+    defects = 0;
     /* The rate is that of all pairs together. */
     if (table->rate_column)
         row.time_us = 1e6 * (double)MAX(table->plain.key.ranks / 2, 1) / row.time_us;
@@ -172,6 +189,19 @@ static LineUse read_line(Log *log, const LogLine *line, GError **error)
         return LINE_TAKEN;
     LogTest *test = log_recent_test(log, &imb_log_format, 0);
     ImbTable *table = test ? test->table : NULL;
+    if ((!table || table->ended) && log_has_word(line, "repetitions") &&
+        log_after(line, "[usec]")) {
+        const char *primitive = log->import->hints->primitive;
+        if (!primitive || g_strv_contains(NAMES("send_recv", "reduce_scatter"), primitive)) {
+            import_set_error(
+                log->import, line->number, error,
+                "this IMB table has lost its line '# Benchmarking NAME'; put it back%s",
+                primitive ? ", with the banner" : ", or give --primitive");
+            return LINE_FAILED;
+        }
+        table = (test = begin_test(log, line, (ImbStart){0}))->table;
+        name_benchmark(table, primitive);
+    }
     if (!table || table->ended)
         return LINE_FOREIGN;
     table->start.is_off_cache |= !table->benchmark && log_after(line, "-off_cache");
@@ -180,7 +210,7 @@ static LineUse read_line(Log *log, const LogLine *line, GError **error)
         table->plain.failure = text_intern(line->text->str);
     if (!table->benchmark)
         return LINE_FOREIGN;
-    if (read_size(test, line) || read_header(table, line))
+    if (read_size(test, line) || read_header(log, table, line))
         return LINE_TAKEN;
     LineUse use = LINE_FOREIGN;
     for (guint first = table->prefix_words;

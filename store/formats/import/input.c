@@ -107,6 +107,16 @@ static Dataset *read_file(const char *path, const InputPlan *plan, GError **erro
     return dataset;
 }
 
+void input_hints_complete(InputHints *hints)
+{
+    int64_t each = hints->ranks_per_node;
+    if (each > 0 && hints->ranks == NO_VALUE && hints->nodes > 0 &&
+        hints->nodes <= MAX_RANKS / each)
+        hints->ranks = hints->nodes * each;
+    if (each > 0 && hints->nodes == NO_VALUE && hints->ranks > 0 && hints->ranks % each == 0)
+        hints->nodes = hints->ranks / each;
+}
+
 /* The logs of two pairs may be the same to the byte, as those of a crash are. */
 static void identify_by_hosts(Run *run, const GPtrArray *hosts)
 {
@@ -137,6 +147,7 @@ Dataset *input_read_file(const char *path, const InputPlan *plan, GError **error
     const char *conflict = NULL;
     g_autoptr(GError) mismatch = NULL;
     g_autoptr(Relabelling) found = path_pattern_read(path, &own.hints, &conflict, &mismatch);
+    input_hints_complete(&own.hints);
     g_autoptr(GError) failure = NULL;
     g_autoptr(Dataset) dataset = read_file(path, &own, &failure);
     bool has_no_results = error_is(failure, ERROR_UNSUPPORTED) || error_is(failure, ERROR_EMPTY);

@@ -14,7 +14,11 @@ typedef struct {
     int64_t ranks;            /* or NO_VALUE */
     int64_t nodes;            /* likewise */
     const char *path_pattern; /* --from-path, or NULL */
+    int64_t ranks_per_node;   /* or 0 */
 } InputHints;
+
+/* With the ranks of a node, works out the ranks from the nodes, or the nodes from the ranks. */
+void input_hints_complete(InputHints *hints);
 
 typedef struct {
     InputHints hints;

@@ -3,6 +3,7 @@
 #include "store/base/host_list.h"
 #include "store/base/text.h"
 #include "store/formats/import/log_date.h"
+#include "store/formats/import/log_prefix.h"
 #include "store/formats/import/nccl_table.h"
 
 static const LogFormat *const formats[] = {&imb_log_format, &ucc_log_format, &nccl_log_format,
@@ -15,6 +16,7 @@ static LogTest *log_test_new(int64_t started)
     LogTest *test = g_new(LogTest, 1);
     *test = (LogTest){
         .started = started,
+        .stamp = NO_VALUE,
         .ranks = g_array_new(FALSE, FALSE, sizeof(LoggedRank)),
         .facts = g_array_new(FALSE, FALSE, sizeof(Fact)),
         .nccl = nccl_log_new(),
@@ -174,6 +176,8 @@ typedef struct {
     GHashTable *by_label;
     bool has_numeric_labels; /* rather than line numbers */
     int64_t row_count;
+    bool had_prefix; /* the last line */
+    int64_t stamp;   /* the newest time that a prefix gave */
 } Logs;
 
 static Log *add_log(Logs *logs, Import *import, LogContext *context)
@@ -197,25 +201,48 @@ static void log_free(gpointer data)
     g_free(log);
 }
 
-static Log *log_for(Logs *logs, const LogLine *line)
+/* A label at which a benchmark announces itself is a job of its own. */
+static Log *log_for(Logs *logs, const char *label, const char *text)
 {
-    static GRegex *label;
     static GRegex *opening;
-    const char *word = log_word(line, 0);
     Log *first = logs->logs->pdata[0];
-    Log *own = g_hash_table_lookup(logs->by_label, word);
-    if (own || !g_str_has_suffix(word, ":") || logs->logs->len == MAX_LABELS ||
-        (g_ascii_isdigit(*word) && !logs->has_numeric_labels) ||
-        !g_regex_match(regex_once(&label, "^([A-Za-z][\\w.-]*|\\d+|\\[\\d+,\\d+\\]<stdout>):$"),
-                       word, 0, NULL) ||
+    Log *own = label ? g_hash_table_lookup(logs->by_label, label) : first;
+    if (own || logs->logs->len == MAX_LABELS ||
         !g_regex_match(
             regex_once(&opening,
                        "# (nThread|Collective test starting|[nr]ccl-tests version|OSU |Intel)"),
-            line->text->str, 0, NULL))
-        return own ? own : first;
+            text, 0, NULL))
+        return own;
     own = first->label ? add_log(logs, first->import, first->context) : first;
-    own->label = text_intern(word);
+    own->label = text_intern(label);
     g_hash_table_insert(logs->by_label, (gpointer)own->label, own);
+    return own;
+}
+
+/* Sets the line to what the program itself wrote, and gives the Log that it belongs to. A host's
+ * name is a label only if pdsh put it there, as its opening line shows. */
+static Log *unwrap(Logs *logs, LogLine *line, int64_t number, char *raw)
+{
+    static GRegex *host;
+    size_t length = log_prefix_length(raw, logs->had_prefix);
+    g_autofree char *prefix = length ? g_strndup(raw, length) : NULL;
+    int64_t stamp = prefix ? log_date_of(prefix, true) : NO_VALUE;
+    logs->stamp = stamp == NO_VALUE ? logs->stamp : stamp;
+    logs->had_prefix = length > 0;
+    raw += length;
+    length = log_label_length(raw, logs->has_numeric_labels);
+    g_autofree char *label = length ? g_strstrip(g_strndup(raw, length)) : NULL;
+    log_line_set(line, number, raw + length);
+    bool names_host =
+        !label && g_str_has_suffix(log_word(line, 0), ":") &&
+        g_regex_match(regex_once(&host, "^[A-Za-z][\\w.-]*:$"), log_word(line, 0), 0, NULL);
+    Log *own = log_for(logs, names_host ? log_word(line, 0) : label, line->text->str);
+    if (own && names_host && !log_is_crash(line)) {
+        g_autofree char *rest = g_strdup(log_text_from(line, 1));
+        log_line_set(line, number, rest);
+    }
+    own = own ? own : logs->logs->pdata[0];
+    own->upcoming->stamp = logs->stamp;
     return own;
 }
 
@@ -235,8 +262,7 @@ static bool read_lines(Logs *logs, GError **error)
         if (!raw)
             return first->tests->len > 0 || first->early_crash || logs->logs->len > 1 ||
                    import_unrecognised(first->import, error);
-        log_line_set(line, stream_line_number(stream), raw);
-        Log *log = log_for(logs, line);
+        Log *log = unwrap(logs, line, stream_line_number(stream), raw);
         log->row_count = logs->row_count;
         if (line->words->len > 0 && !read_line(log, line, error))
             return false;
@@ -251,7 +277,12 @@ JobSize log_test_size(Import *import, const LogTest *test)
     size.ranks = size.ranks == NO_VALUE && command ? command->processes : size.ranks;
     size.nodes = import_nodes(import, test->line,
                               size.nodes == NO_VALUE && command ? command->nodes : size.nodes);
-    size.ranks = size.ranks == NO_VALUE ? import->hints->ranks : size.ranks;
+    InputHints known = {.ranks = size.ranks == NO_VALUE ? import->hints->ranks : size.ranks,
+                        .nodes = size.nodes,
+                        .ranks_per_node = import->hints->ranks_per_node};
+    input_hints_complete(&known);
+    size.ranks = known.ranks;
+    size.nodes = known.nodes;
     return size;
 }
 
@@ -332,7 +363,7 @@ static bool record_tests(const Log *log, bool is_one_of_many, GError **error)
         }
         g_hash_table_add(names, (gpointer)test->name);
         if (run->started == NO_VALUE)
-            run->started = test->started;
+            run->started = test->started == NO_VALUE ? test->stamp : test->started;
         for (guint j = 0; j < test->facts->len; j++)
             run_add_fact(run, &g_array_index(test->facts, Fact, j));
         if (!test->format->record(log->import, test, run, error))
@@ -351,7 +382,8 @@ static bool record_crash(const Log *log, GError **error)
     Run *run = import_add_run(log->import, "log", NULL, error);
     if (!run)
         return false;
-    run->started = log->upcoming->started;
+    run->started =
+        log->upcoming->started == NO_VALUE ? log->upcoming->stamp : log->upcoming->started;
     const LoggedCommand *command = log_context_only_command(log->context);
     run_add_hosts(run, command && command->hosts->len ? command->hosts : log->early_hosts);
     g_autoptr(GPtrArray) exported = log_context_variables(log->context);
@@ -370,20 +402,16 @@ static bool record_crash(const Log *log, GError **error)
                                   error);
 }
 
-static bool has_numeric_labels(const Import *import)
-{
-    size_t size = 0;
-    const char *head = stream_head(import->stream, &size);
-    return g_regex_match_simple("^ *(\\d+): .*\\n(.*\\n){0,300}? *\\1: ", head,
-                                G_REGEX_RAW | G_REGEX_MULTILINE, 0);
-}
-
 static bool read_log(Import *import, GError **error)
 {
     g_autoptr(LogContext) context = log_context_new();
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(log_free);
     g_autoptr(GHashTable) by_label = g_hash_table_new(g_str_hash, g_str_equal);
-    Logs logs = {all, by_label, .has_numeric_labels = has_numeric_labels(import)};
+    size_t size = 0;
+    const char *start = stream_head(import->stream, &size);
+    g_autofree char *head = g_utf8_make_valid(start, (gssize)size);
+    Logs logs = {all, by_label, .has_numeric_labels = log_has_numeric_labels(head),
+                 .stamp = NO_VALUE};
     const Log *first = add_log(&logs, import, context);
     if (!read_lines(&logs, error))
         return false;

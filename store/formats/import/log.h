@@ -26,6 +26,7 @@ typedef struct {
     bool closed; /* facts and dates from here on are the next test's */
 
     int64_t started;
+    int64_t stamp; /* from its first line's prefix, for want of a date in the log itself */
     bool has_own_date;
     const char *command; /* the primitive of the one program that lines before it mention */
     bool commands_differ;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#define PREFIX "^(?:\\W|\\d+: |\\d+,\\d+\\]<std(?:out|err)>)*+"
+#define PREFIX "^(?:\\W|\\d+: )*+"
 #define LABEL "((?:job )?(?:start(?:ed|ing)?(?: time| date| at| on)?|date) ?[:=]? ?)?"
 
 /* Reads the first of the formats that fits, and moves past it. */

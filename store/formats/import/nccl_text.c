@@ -1,7 +1,7 @@
 /* The text that nccl-tests and rccl-tests print, in every layout. Any of a test's lines may be
  * missing, so each kind of line can begin one. */
-#include "store/formats/import/log.h"
 #include "store/formats/import/nccl_rows.h"
+#include "store/formats/import/plain_table.h"
 #include "store/workload/primitives.h"
 
 #include <inttypes.h>
@@ -24,6 +24,7 @@ typedef struct {
     bool lists_ranks;
     int64_t banners;
     int64_t footers;
+    bool has_added_columns;
     bool ended;
     bool overlapped; /* it saw the end of a test that began before it */
     bool looks_split;
@@ -214,7 +215,15 @@ static bool read_header(Log *log, const LogLine *line)
 static bool read_footer(Log *log, const LogLine *line)
 {
     LogTest *test = log_recent_test(log, &nccl_log_format, 0);
+    static GRegex *prose;
     int64_t wrong = log_number_after(line, "Out of bounds values : ");
+    if (wrong != NO_VALUE &&
+        g_regex_match(
+            regex_once(
+                &prose,
+                "\\b[A-Za-z]+:? [a-z]+:? [\"'#]* ?Out of|values : \\d+ \\w+[\"',.]* [a-z]+ [a-z]"),
+            line->text->str, 0, NULL))
+        return false;
     if (!test || (wrong == NO_VALUE && !log_after(line, "Avg bus bandwidth") &&
                   !log_after(line, "Collective test concluded")))
         return false;
@@ -325,6 +334,13 @@ static LineUse read_rows(Log *log, const LogLine *line, GError **error)
         compare_with_previous(log);
     if (used)
         text->rows_elided = false;
+    /* A row ends with its check, which is a count or has an exponent. */
+    const char *end = log_word(line, line->words->len - 1);
+    if (used && !text->layout.has_spread && strchr(end, '.') &&
+        !end[strspn(end, G_CSET_DIGITS ".")] &&
+        nccl_result_exists(&g_array_index(text->table.rows, NcclRow, text->table.rows->len - 1)
+                                .results[PLACEMENT_COUNT - 1]))
+        warn_of_added_columns(log, &text->has_added_columns, line, NULL);
     read_remark(test, line);
     return used ? LINE_TAKEN : LINE_FOREIGN;
 }

@@ -1,5 +1,6 @@
 /* The tables of the OSU Micro-Benchmarks: collectives, and latency and bandwidth between
  * pairs. They have no footer, and only osu_mbw_mr prints the number of ranks. */
+#include "store/base/text.h"
 #include "store/formats/import/log.h"
 #include "store/formats/import/osu_title.h"
 #include "store/formats/import/plain_table.h"
@@ -31,7 +32,10 @@ typedef struct {
     guint least_prefix_words; /* and at least, where the prefix itself looks like a row */
     guint iterations_column;  /* or 0 */
     bool has_transmit_size;   /* last in a row: what a derived type really sends */
-    int64_t pairs;            /* of osu_mbw_mr, or 0 */
+    guint figures;            /* in a row, by the header */
+    const char *subheadings;  /* the comment under the header, without its first word; or NULL */
+    bool has_added_columns;
+    int64_t pairs; /* of osu_mbw_mr, or 0 */
     int64_t window;
     GArray *rows;
     int64_t last_line;
@@ -131,6 +135,17 @@ static bool read_header(Log *log, const LogLine *line)
     learn_prefix(table, line, size);
     const char *iterations = strcasestr(columns, "Iterations");
     table->iterations_column = iterations ? 1 : 0;
+    table->figures = (iterations ? 1U : 0) + table->has_transmit_size +
+                     (strcasestr(columns, "Messages/s") ? 2 : 0);
+    for (const char *at = columns; *at; at++)
+        table->figures += *at == '(';
+    static GRegex *twice;
+    if (g_regex_match(
+            regex_once(
+                &twice,
+                "^((Avg )?Latency ?\\(us\\)|Bandwidth ?\\(MB/s\\)) .*(?<!Min |Max |Tail )\\1"),
+            columns, 0, NULL))
+        warn_of_added_columns(log, &table->has_added_columns, line, strchr(columns, ')') + 2);
     for (; iterations && columns < iterations; columns++)
         table->iterations_column += *columns == '(';
     return true;
@@ -247,6 +262,11 @@ static LineUse add_row(Log *log, LogTest *test, const LogLine *line, guint first
         !strstr(table->title.impl, "nonblocking"))
         import_warn(log->import, line->number,
                     "a further row may be stuck to this one's time; part them");
+    const char *added = log_word(line, first + 1 + table->figures);
+    double number = 0;
+    if (table->figures && strchr(added, '.') && word_as_number(added, &number) &&
+        find_joined_row(table, line, first) == G_MAXUINT)
+        warn_of_added_columns(log, &table->has_added_columns, line, table->subheadings);
     g_array_append_val(table->rows, row);
     log->row_count++;
     table->failure = NULL;
@@ -289,6 +309,8 @@ static LineUse read_line(Log *log, const LogLine *line, GError **error)
     while (joined < line->words->len && use == LINE_TAKEN &&
            (joined = find_joined_row(table, line, joined)) != G_MAXUINT)
         use = add_row(log, test, line, joined, error);
+    if (use == LINE_FOREIGN && table->has_header && table->rows->len == 0 && line->words->len > 2)
+        table->subheadings = text_intern(log_text_from(line, 1 + (*line->text->str == '#')));
     table->interrupted = use != LINE_TAKEN;
     if (use == LINE_TAKEN)
         table->last_line = line->number;

@@ -10,7 +10,7 @@
 
 static bool is_special(const char *name)
 {
-    return g_strv_contains(NAMES("cluster", "primitive", "ranks", "nodes"), name);
+    return g_strv_contains(NAMES("cluster", "primitive", "ranks", "nodes", "ranks_per_node"), name);
 }
 
 /* Appends the fields' names. */
@@ -30,7 +30,8 @@ static GRegex *compile(const char *pattern, GPtrArray *names, GError **error)
         }
         if (*at == '{') {
             g_ptr_array_add(names, g_strndup(at + 1, length));
-            bool is_count = g_strv_contains(NAMES("ranks", "nodes"), names->pdata[names->len - 1]);
+            bool is_count = g_strv_contains(NAMES("ranks", "nodes", "ranks_per_node"),
+                                            names->pdata[names->len - 1]);
             g_string_append(expression, is_count ? "(?<!\\d)(\\d+)" : "([^/]+?)");
             at += length + 1;
         } else if (*at == '*') {
@@ -68,8 +69,8 @@ static bool take_count(const char *name, const char *value, int64_t *hint, const
     gint64 count = 0;
     if (!g_ascii_string_to_signed(value, 10, 1, MAX_RANKS, &count, NULL))
         return error_false(error, ERROR_INPUT, "'%s' is no number of %s", value, name);
-    *conflict = *hint != NO_VALUE && *hint != count ? text_intern(name) : *conflict;
-    *hint = *hint == NO_VALUE ? count : *hint;
+    *conflict = *hint > 0 && *hint != count ? text_intern(name) : *conflict;
+    *hint = *hint > 0 ? *hint : count;
     return true;
 }
 
@@ -79,6 +80,8 @@ static bool take_value(const char *name, const char *value, InputHints *hints, R
     if (g_str_equal(name, "ranks") || g_str_equal(name, "nodes"))
         return take_count(name, value, *name == 'r' ? &hints->ranks : &hints->nodes, conflict,
                           error);
+    if (g_str_equal(name, "ranks_per_node"))
+        return take_count("ranks-per-node", value, &hints->ranks_per_node, conflict, error);
     if (g_str_equal(name, "cluster"))
         return (into->cluster = name_parse("the cluster", value, error)) != NULL;
     if (g_str_equal(name, "primitive")) {

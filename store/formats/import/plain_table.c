@@ -3,12 +3,6 @@
 #include "store/base/intern.h"
 #include "store/base/text.h"
 
-bool size_is_per_rank(const char *primitive)
-{
-    return g_strv_contains(NAMES("all_gather", "all_to_all", "all_to_allv", "gather", "scatter"),
-                           primitive);
-}
-
 LineUse plain_table_add(Log *log, PlainTable *table, const LogLine *line, const char *text,
                         PlainRow row, GError **error)
 {
@@ -44,4 +38,14 @@ bool plain_table_record(Import *import, const LogTest *test, const PlainTable *t
     import_warn(import, test->line, "%s is recorded as failed: %s", key.primitive, reason);
     return import_add_measurement(import, run_plan_case(run, &table->key),
                                   measurement_new(NO_VALUE, STATUS_FAILED, reason), error);
+}
+
+void warn_of_added_columns(Log *log, bool *was_told, const LogLine *line, const char *names)
+{
+    if (!*was_told)
+        import_warn(log->import, line->number,
+                    "the table has columns that the benchmark does not print%s%s%s, and they were "
+                    "not read; give each launch a table of its own",
+                    names ? " (" : "", names ? names : "", names ? ")" : "");
+    *was_told = true;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/formats/import/log.h"
+#include "store/workload/primitives.h"
 
 typedef struct {
     int64_t size;
@@ -18,11 +19,11 @@ typedef struct {
     const char *failure; /* or NULL */
 } PlainTable;
 
-/* By MPI's convention. */
-bool size_is_per_rank(const char *primitive);
-
 /* `text` is how the line spells the time. */
 LineUse plain_table_add(Log *log, PlainTable *table, const LogLine *line, const char *text,
                         PlainRow row, GError **error);
 bool plain_table_record(Import *import, const LogTest *test, const PlainTable *table, Run *run,
                         GError **error);
+
+/* Once for a table, whose `was_told` it sets. `names` may be NULL. */
+void warn_of_added_columns(Log *log, bool *was_told, const LogLine *line, const char *names);

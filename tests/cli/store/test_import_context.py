@@ -115,9 +115,9 @@ def test_joined_rows_are_all_read():
 
 def test_imb():
     assert cells(CORPUS / "imb/several.out", "primitive impl ranks bytes mean_us") == [
-        ("all_gather", "imb", "2", "2048", "5"),
         ("all_gather", "imb", "4", "4096", "9"),
-        ("send_recv", "imb;pingpong", "2", "1024", "2"),
+        ("all_gather", "imb;idle_ranks=2", "2", "2048", "5"),
+        ("send_recv", "imb;pingpong;idle_ranks=2", "2", "1024", "2"),
         ("send_recv", "imb;uniband", "4", "1000", "0.5"),
     ]
     warnings = run("ddlb-store", "export", CORPUS / "imb/several.out").stderr
