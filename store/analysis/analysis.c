@@ -2,6 +2,7 @@
 
 #include "store/analysis/comparison/sides.h"
 #include "store/analysis/history/trend.h"
+#include "store/analysis/launches/matching.h"
 #include "store/analysis/launches/subsets.h"
 #include "store/workload/copies.h"
 
@@ -136,7 +137,11 @@ const GPtrArray *analysis_host_fleets(const Analysis *analysis)
 static bool analyse(Analysis *analysis, const Inquiry *inquiry, GError **error)
 {
     const Selection *first = analysis->selections->pdata[0];
-    const Rules *rules = &inquiry->rules;
+    Rules own = inquiry->rules;
+    own.by_share = sizes_match_by_share(analysis->selections, &own);
+    const Rules *rules = &own;
+    if (own.by_share && inquiry->question != QUESTION_COMPARISON)
+        g_ptr_array_add(analysis->warnings, g_strdup(BY_SHARE));
     bool by_host = g_strcmp0(inquiry->outliers, "host") == 0;
     if (inquiry->over_time && !selected_runs_check_dated(first->runs, "--history", error))
         return false;

@@ -121,6 +121,7 @@ typedef struct {
     char *headline;                 /* the verdict in one sentence */
     GPtrArray *findings;            /* Finding, by kind */
     GPtrArray *environment_changes; /* EnvironmentChange */
+    bool by_share;                  /* as in Rules */
 } Comparison;
 
 /* A sweep passes while no case could hide more than this, or the threshold. */

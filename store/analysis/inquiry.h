@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/formats/import/input.h"
+#include "store/workload/primitives.h"
 #include "store/workload/query.h"
 
 /* What is compared with what. */
@@ -12,7 +13,12 @@ typedef struct {
     GPtrArray *within;  /* interned KEYs */
     GPtrArray *changed; /* interned KEYs */
     const char *by;     /* interned; or NULL */
+    bool by_share;      /* jobs of unlike size are matched by each rank's share of the bytes */
 } Rules;
+
+#define BY_SHARE                                                                                   \
+    "The jobs have no total size in common, so all-to-all and the gathers are matched by each "    \
+    "rank's share, and their sizes are per rank."
 
 typedef enum {
     QUESTION_COMPARISON = 1 << 0,
@@ -58,6 +64,8 @@ static inline bool rules_ignore(const Rules *rules, const char *key)
 static inline CaseKey rules_mask(const Rules *rules, const CaseKey *key)
 {
     CaseKey masked = *key;
+    if (rules->by_share && key->bytes > 0 && key->ranks > 0 && size_is_per_rank(key->primitive))
+        masked.bytes /= key->ranks;
     for (guint i = 0; i < rules->ignored->len; i++)
         query_clear(&masked, rules->ignored->pdata[i]);
     return masked;

@@ -25,8 +25,9 @@ const OptionSpec inquiry_options[] = {
     {"expect-from", 0, "FILE", "Take rules from a file, one on each line"},
     OPTION_GROUP("Choose the results"),
     {"where", 0, "KEY=VALUE",
-     "Keep only the matching cases and runs; also KEY>=N, <=, > and <; may repeat"},
-    {"since", 0, "DATE", "Keep only the runs that began then or later"},
+     "Keep only the matching cases and runs; also KEY!=VALUE, KEY>=N, <=, > and <; may repeat"},
+    {"since", 0, "DATE",
+     "Keep only the runs that began then or later; 30d and 2w count back from now"},
     {"until", 0, "DATE", "Keep only the runs that began by then; a bare date includes its day"},
     {"within", 0, "KEY", "Make one comparison for each value of KEY; may repeat"},
     {"ignore", 0, "KEY", "Match cases that differ in KEY, or pool runs that do; may repeat"},
@@ -157,12 +158,23 @@ static bool parse_key(const Options *options, const char *name, const char **key
                                          "--%s takes one KEY; divide further with --within", name);
 }
 
+/* "30d" or "2w" before now. */
+static bool is_relative(const char *text)
+{
+    return g_regex_match_simple("^\\d{1,5}[dw]\\z", text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 static bool parse_instant(const Options *options, const char *name, int64_t *instant,
                           GError **error)
 {
     *instant = NO_VALUE;
-    if (!options_given(options, name) ||
-        instant_parse(options_value(options, name), instant, error))
+    const char *text = options_value(options, name);
+    if (text && is_relative(text)) {
+        int64_t days = g_ascii_strtoll(text, NULL, 10) * (strpbrk(text, "wW") ? 7 : 1);
+        *instant = MAX(g_get_real_time() - days * G_TIME_SPAN_DAY, 0);
+        return true;
+    }
+    if (!text || instant_parse(options_value(options, name), instant, error))
         return true;
     g_prefix_error(error, "--%s: ", name);
     return false;
@@ -173,7 +185,7 @@ static bool parse_period(const Options *options, Period *period, GError **error)
     if (!parse_instant(options, "since", &period->since, error) ||
         !parse_instant(options, "until", &period->until, error))
         return false;
-    if (period->until != NO_VALUE)
+    if (period->until != NO_VALUE && !is_relative(options_value(options, "until")))
         period->until += strpbrk(options_value(options, "until"), ":T") ? 1 : G_TIME_SPAN_DAY;
     return true;
 }

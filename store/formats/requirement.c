@@ -36,8 +36,9 @@ static GStrv words_of(const char *text, GError **error)
 {
     g_autoptr(GString) plain = g_string_new(text);
     g_string_replace(plain, "≥", ">=", 0);
+    g_string_replace(plain, "≠", "!=", 0);
     g_string_replace(plain, "≤", "<=", 0);
-    g_autoptr(GRegex) spaces = g_regex_new("\\s*([<>]=?|=|,)\\s*|(\\s)and(?=\\s)",
+    g_autoptr(GRegex) spaces = g_regex_new("\\s*([<>!]=|[<>=,])\\s*|(\\s)and(?=\\s)",
                                            G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
     g_autofree char *tight = g_regex_replace(spaces, plain->str, -1, 0, "\\1\\2", 0, NULL);
     GStrv words = NULL;

@@ -10,6 +10,7 @@
 typedef struct {
     const char *key;
     GPtrArray *wanted;   /* interned texts, of which any may match */
+    GPtrArray *unwanted; /* of which none may */
     double above, below; /* exclusive bounds on its number; infinite if there is none */
 } Condition;
 
@@ -22,17 +23,17 @@ static Condition *condition_for(Filter *filter, const char *key)
     for (guint i = 0; i < filter->conditions->len; i++)
         if (g_str_equal(g_array_index(filter->conditions, Condition, i).key, key))
             return &g_array_index(filter->conditions, Condition, i);
-    Condition condition = {intern(key), g_ptr_array_new(), -INFINITY, INFINITY};
+    Condition condition = {intern(key), g_ptr_array_new(), g_ptr_array_new(), -INFINITY, INFINITY};
     g_array_append_val(filter->conditions, condition);
     return &g_array_index(filter->conditions, Condition, filter->conditions->len - 1);
 }
 
-static bool add_wanted(Condition *condition, const char *list, GError **error)
+static bool add_values(const char *key, GPtrArray *values, const char *list, GError **error)
 {
-    const KeyPart *part = key_part_find(condition->key);
+    const KeyPart *part = key_part_find(key);
     /* A label or fact may itself hold commas. */
     if (!part)
-        g_ptr_array_add(condition->wanted, (gpointer)intern(list));
+        g_ptr_array_add(values, (gpointer)intern(list));
     g_auto(GStrv) items = g_strsplit(list, ",", -1);
     for (char **item = items; *item; item++) {
         int64_t size = NO_VALUE;
@@ -40,7 +41,7 @@ static bool add_wanted(Condition *condition, const char *list, GError **error)
             return false;
         g_autofree char *text =
             size == NO_VALUE ? g_strdup(g_strstrip(*item)) : g_strdup_printf("%" PRId64, size);
-        g_ptr_array_add(condition->wanted, (gpointer)intern(text));
+        g_ptr_array_add(values, (gpointer)intern(text));
     }
     return true;
 }
@@ -74,11 +75,17 @@ static bool add_condition(Filter *filter, const char *text, GError **error)
 {
     g_autofree char *key = g_strndup(text, strcspn(text, "=<>"));
     g_autofree char *rest = g_strdup(text + strlen(key));
+    bool is_negated = *rest == '=' && g_str_has_suffix(key, "!");
+    key[strlen(key) - is_negated] = '\0';
     if (!*g_strstrip(key) || !*rest || !rest[1])
         return error_false(error, ERROR_INPUT,
-                           "--where '%s' is not KEY=VALUE or KEY>=N; quote any > or <", text);
+                           "--where '%s' is not KEY=VALUE, KEY!=VALUE or KEY>=N; quote any > or <",
+                           text);
     Condition *condition = condition_for(filter, key);
-    if (*rest == '=' ? add_wanted(condition, rest + 1, error) : add_bound(condition, rest, error))
+    if (*rest == '='
+            ? add_values(condition->key, is_negated ? condition->unwanted : condition->wanted,
+                         rest + 1, error)
+            : add_bound(condition, rest, error))
         return true;
     g_prefix_error(error, "--where %s: ", key);
     return false;
@@ -127,8 +134,10 @@ void filter_free(Filter *filter)
 {
     if (!filter)
         return;
-    for (guint i = 0; i < filter->conditions->len; i++)
+    for (guint i = 0; i < filter->conditions->len; i++) {
         g_ptr_array_unref(g_array_index(filter->conditions, Condition, i).wanted);
+        g_ptr_array_unref(g_array_index(filter->conditions, Condition, i).unwanted);
+    }
     g_array_unref(filter->conditions);
     g_free(filter);
 }
@@ -156,6 +165,13 @@ static bool condition_holds(const Condition *condition, const Run *run, const Ru
 {
     g_autoptr(GPtrArray) values = query_values(run, run_case, condition->key);
     bool is_bounded = isfinite(condition->above) || isfinite(condition->below);
+    /* With no case, a run passes if any of its cases might. */
+    bool is_final = run_case || run->cases->len == 0;
+    for (guint i = 0; is_final && i < condition->unwanted->len; i++)
+        if (any_value_matches(run, condition->key, values, condition->unwanted->pdata[i]))
+            return false;
+    if (!is_bounded && condition->wanted->len == 0)
+        return true;
     for (guint i = values->len; is_bounded && i-- > 0;)
         if (!(number_in(values->pdata[i]) > condition->above &&
               number_in(values->pdata[i]) < condition->below))

@@ -82,10 +82,13 @@ static Record record_at(const GArray *launches, const Lag *first)
     return record;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a name
 #define each_record(record, launches)                                                              \
     for (Record record = {.end = (const Lag *)(void *)(launches)->data};                           \
          record.end != (const Lag *)(void *)(launches)->data + (launches)->len &&                  \
          (record = record_at(launches, record.end)).first;)
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* The lag at that fraction of the launches from `from` to before `end`. */
 static double lag_at(const Lag *from, const Lag *end, double fraction)

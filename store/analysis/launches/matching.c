@@ -275,6 +275,7 @@ Comparison *match_cases(const GPtrArray *baseline, const GPtrArray *candidate, c
     GArray *cases = g_array_sized_new(FALSE, FALSE, sizeof(CaseResult), matches.all->len);
     g_autoptr(Comparison) comparison = comparison_new(cases, rules->threshold);
     comparison->trusted = trusted;
+    comparison->by_share = rules->by_share;
     bool any_mixed = false;
     for (guint i = 0; i < matches.all->len; i++) {
         const Match *match = matches.all->pdata[i];
@@ -289,4 +290,35 @@ Comparison *match_cases(const GPtrArray *baseline, const GPtrArray *candidate, c
     list_runs(&comparison->baseline, baseline);
     list_runs(&comparison->candidate, candidate);
     return g_steal_pointer(&comparison);
+}
+
+/* Whether a job of another size had those bytes. `ranks` has the last that did. */
+static bool is_shared(GHashTable *ranks, const CaseKey *key, int64_t bytes)
+{
+    char *size = g_strdup_printf("%s %" G_GINT64_FORMAT, key->primitive, bytes);
+    const int64_t *known = g_hash_table_lookup(ranks, size);
+    g_hash_table_insert(ranks, size, (gpointer)&key->ranks);
+    return known && *known != key->ranks;
+}
+
+bool sizes_match_by_share(const GPtrArray *selections, const Rules *rules)
+{
+    g_autoptr(GHashTable) totals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) shares = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    bool has_total = false;
+    bool has_share = false;
+    for (guint s = 0; rules_ignore(rules, intern("ranks")) && s < selections->len; s++) {
+        const GPtrArray *runs = ((const Selection *)selections->pdata[s])->runs;
+        for (guint r = 0; r < runs->len; r++) {
+            const GPtrArray *cases = ((const SelectedRun *)runs->pdata[r])->cases;
+            for (guint i = 0; i < cases->len; i++) {
+                const CaseKey *key = &((const RunCase *)cases->pdata[i])->key;
+                if (key->bytes <= 0 || key->ranks <= 0 || !size_is_per_rank(key->primitive))
+                    continue;
+                has_total |= is_shared(totals, key, key->bytes);
+                has_share |= is_shared(shares, key, key->bytes / key->ranks);
+            }
+        }
+    }
+    return has_share && !has_total;
 }

@@ -44,6 +44,8 @@ static void doubt_unknown_parts(Comparison *comparison)
         if (comparison->trusted & 1U << i)
             g_ptr_array_add(names, (gpointer)key_parts[i].name);
     g_autofree char *list = text_list(names, KEY_PART_COUNT);
+    if (comparison->by_share)
+        findings_add(comparison->findings, FINDING_WARNING, BY_SHARE);
     if (names->len)
         findings_add(comparison->findings, FINDING_WARNING,
                      "One side does not say its %s, so each such case was matched with the only "
