@@ -132,3 +132,28 @@ char *count_format(size_t count, const char *noun)
     const char *ending = g_str_has_suffix(noun, "ch") ? "es" : "s";
     return g_strdup_printf("%zu %s%s", count, noun, count == 1 ? "" : ending);
 }
+
+char *span_format(double seconds)
+{
+    long whole = lround(seconds);
+    if (seconds < 9.95)
+        return g_strdup_printf("%.1f s", seconds);
+    if (whole < 100)
+        return g_strdup_printf("%ld s", whole);
+    if (whole < 3600)
+        return g_strdup_printf("%ld min %02ld s", whole / 60, whole % 60);
+    return g_strdup_printf("%ld h %02ld min", whole / 3600, whole / 60 % 60);
+}
+
+bool span_parse(const char *text, double *seconds, GError **error)
+{
+    static const char units[] = "smhd";
+    static const double lengths[] = {1, 60, 3600, 86400};
+    if (!g_regex_match_simple("^\\d{1,7}(\\.\\d+)?[smhd]\\z", text, G_REGEX_CASELESS | G_REGEX_RAW,
+                              0))
+        return error_false(error, ERROR_INPUT, "'%s' is no duration; write it like 90s, 30m or 8h",
+                           text);
+    *seconds = g_ascii_strtod(text, NULL) *
+               lengths[strchr(units, g_ascii_tolower(text[strlen(text) - 1])) - units];
+    return true;
+}

@@ -36,3 +36,9 @@ char *percent_format(double fraction);
 
 /* "1 case", "12 cases", "3 launches". */
 char *count_format(size_t count, const char *noun);
+
+/* "45 s", "3 min 20 s" or "2 h 05 min". */
+char *span_format(double seconds);
+
+/* Reads "90s", "30m", "1.5h" or "2d". */
+bool span_parse(const char *text, double *seconds, GError **error);

@@ -25,6 +25,7 @@ static const struct {
     {"virtualization", FACT_IS_HEADLINE},
     {"gpu", FACT_IS_HEADLINE | FACT_IS_STACK},
     {"kernel", FACT_IS_STACK},
+    {"soak", FACT_IS_OPTION},
     {"library", FACT_IS_STACK},
     {"nccl_plugin", FACT_IS_STACK},
     {"nccl_tuner", FACT_IS_STACK},

@@ -389,9 +389,16 @@ Blame blame_teams(const GPtrArray *teams, const GPtrArray *switches)
     Blame blame = {g_ptr_array_new_with_free_func(suspect_free), g_ptr_array_new(),
                    g_ptr_array_new_with_free_func(suspect_free)};
     g_autoptr(GPtrArray) judged = g_ptr_array_new();
+    /* Where nothing is slow, a right result clears its parts even if its time says nothing. */
+    g_autoptr(GHashTable) slow_trials = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < teams->len; i++)
+        if (((const Team *)teams->pdata[i])->is_slow)
+            g_hash_table_add(slow_trials, (gpointer)((const Team *)teams->pdata[i])->trial);
     for (guint i = 0; i < teams->len; i++) {
         const Team *team = teams->pdata[i];
-        if (team->hosts->len && (team_is_bad(team) || (team->cases && !team->is_doubtful)))
+        bool clears = (team->cases && !team->is_doubtful) ||
+                      (team->was_right && !g_hash_table_contains(slow_trials, team->trial));
+        if (team->hosts->len && (team_is_bad(team) || clears))
             g_ptr_array_add(judged, teams->pdata[i]);
     }
     g_ptr_array_sort(judged, by_trial);

@@ -1,5 +1,7 @@
 #include "store/analysis/fleet/judge.h"
 
+#include <math.h>
+
 /* A case that nobody can run, such as one that is too large, singles nobody out. A wrong result is
  * never excused, and nor is a crash or a stop. */
 static bool is_impossible(const FleetCase *fleet_case, GHashTable *team_counts)
@@ -32,6 +34,7 @@ static void read_team(const FleetCase *fleet_case, guint first, guint end)
             team->failure = each->is_newest ? launch_reason(&each->launch) : team->failure;
             team_add_witness(team, each);
         }
+        team->was_right |= each->is_newest && !failed && !isnan(each->launch.time_us);
         team->troubled |= failed ? sighting_campaign(each) : 0;
     }
 }

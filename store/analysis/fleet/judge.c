@@ -138,8 +138,7 @@ static double bar_for(const Judge *judge, const SizeRange *range, ptrdiff_t laun
 
 static const Lag *start_of_moment(const Record *record, const Lag *lag)
 {
-    while (lag > record->first &&
-           lag[-1].sighting->launch.run->started == lag->sighting->launch.run->started)
+    while (lag > record->first && lag[-1].sighting->moment == lag->sighting->moment)
         lag--;
     return lag;
 }

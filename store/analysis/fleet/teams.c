@@ -5,6 +5,7 @@
 #include "store/analysis/ranks.h"
 #include "store/base/statistics.h"
 #include "store/base/text.h"
+#include "store/workload/checks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -145,6 +146,9 @@ static void add_sighting(Builder *builder, Sighting sighting)
     }
     sighting.age = builder->last_campaign -
                    GPOINTER_TO_UINT(g_hash_table_lookup(builder->campaigns, builder->run));
+    sighting.moment =
+        builder->run->started +
+        MAX(run_soak_second(builder->run, sighting.launch.run_case, sighting.round), 0);
     sighting.is_newest = !builder->takes_older;
     sighting.team->measured |= sighting_campaign(&sighting);
     builder->all->disturbed += sighting.is_newest && sighting.launch.state == LAUNCH_DISTURBED;

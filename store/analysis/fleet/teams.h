@@ -34,6 +34,7 @@ typedef struct {
     bool is_slow;
     bool is_doubtful;     /* beyond the threshold, but not shown to be: it clears nobody */
     bool lags_when_small; /* as a further hop would make it */
+    bool was_right;       /* in some newest launch, whatever its time */
     bool is_outdated;     /* later campaigns say more of its hosts */
     const char *missed;   /* a rule that it misses; or NULL */
     Campaigns measured;
@@ -60,8 +61,10 @@ static inline bool team_is_bad(const Team *team)
 typedef struct {
     Team *team;
     Launch launch;
-    int64_t round;  /* or NO_VALUE for all of the run's */
-    guint age;      /* of its campaign; 0 for the newest */
+    int64_t round; /* or NO_VALUE for all of the run's */
+    int64_t
+        moment; /* launches of one moment have no order: its run's start, or its soak's second */
+    guint age;  /* of its campaign; 0 for the newest */
     bool is_newest; /* of the newest night of its case on its hosts */
     bool misses_rule;
 } Sighting;

@@ -129,12 +129,6 @@ static bool launch(Tally *tally, const Arm *arm, GError **error)
                                       : child_remove_folder(&child, error);
 }
 
-static char *span_text(double seconds)
-{
-    return seconds < 100 ? g_strdup_printf("%.0f s", ceil(seconds))
-                         : g_strdup_printf("%.0f min", ceil(seconds / 60));
-}
-
 static void announce(const Tally *tally, const GPtrArray *open, const Arm *arm)
 {
     const Experiment *experiment = tally->experiment;
@@ -143,7 +137,7 @@ static void announce(const Tally *tally, const GPtrArray *open, const Arm *arm)
         most += experiment->max_launches - ledger_launches(experiment->ledger, open->pdata[i]);
     double seconds = tally->launches ? (double)most * tally->seconds / tally->launches : INFINITY;
     seconds = fmin(seconds, seconds_left(tally));
-    g_autofree char *span = isfinite(seconds) ? span_text(seconds) : NULL;
+    g_autofree char *span = isfinite(seconds) ? span_format(ceil(seconds)) : NULL;
     g_autofree char *left = span ? g_strdup_printf("; about %s left at most", span) : g_strdup("");
     program_say("%s: launch %u of at most %" G_GINT64_FORMAT "%s", arm->name,
                 ledger_launches(experiment->ledger, arm) + 1, experiment->max_launches, left);

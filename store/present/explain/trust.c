@@ -2,6 +2,7 @@
 #include "store/analysis/comparison/rule.h"
 #include "store/base/distributions.h"
 #include "store/base/statistics.h"
+#include "store/present/explain/checks.h"
 #include "store/present/explain/explain.h"
 #include "store/present/findings.h"
 
@@ -213,10 +214,13 @@ static void advise(Comparison *comparison, const Census *census)
 void explain_trust(Comparison *comparison)
 {
     Census census = census_of(comparison);
+    if (census.typical) {
+        describe_launches(comparison, &census);
+        describe_sensitivity(comparison, &census);
+    }
+    explain_checks(comparison->candidate.runs, "The candidate had", comparison->findings);
     if (!census.typical)
         return;
-    describe_launches(comparison, &census);
-    describe_sensitivity(comparison, &census);
     if (comparison->reruns[RERUN_STRAY] && !comparison->slow_hosts->len)
         findings_add(
             comparison->findings, FINDING_NEXT_STEP,

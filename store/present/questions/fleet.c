@@ -1,6 +1,7 @@
 #include "store/analysis/fleet/course.h"
 #include "store/base/units.h"
 #include "store/present/answer.h"
+#include "store/present/explain/checks.h"
 #include "store/present/findings.h"
 #include "store/present/questions/fleet_words.h"
 #include "store/present/wording.h"
@@ -170,6 +171,7 @@ static void describe(const Analysis *analysis, Answer *answer)
                      suspects->len - MAX_SUSPECTS_TOLD);
     fleet_advise(fleet, answer->findings);
     add_evidence(answer, fleet);
+    explain_checks(fleet->runs, "The jobs had", answer->findings);
     add_sheet(answer, fleet);
     if (fleet->course)
         add_course(answer, fleet);
