@@ -212,7 +212,8 @@ static void note_arithmetic(const Visit *visit, const json_t *answer)
 static bool check(const Visit *visit, InputSet set, GError **error)
 {
     const Trial *trial = visit->trial;
-    GError **finding = visit->task->finding;
+    g_autoptr(GError) own = NULL;
+    GError **finding = &own;
     Device *device = trial->binding.device;
     size_t bytes = (size_t)plan_buffer_bytes(trial->plan, BUFFER_RESULT);
     const char *result = interpreter_memory(visit->worker->interpreter, bytes, error);
@@ -236,24 +237,30 @@ static bool check(const Visit *visit, InputSet set, GError **error)
                validation_check(trial, set, finding, error));
     if (!trial_agree(trial, ok, error))
         return false;
-    world_agree(!*finding, finding);
+    check_count_add(visit->task->count, g_steal_pointer(&own));
     return true;
 }
 
 /* What was timed is checked as it stands, unless it may have worked in place, as a collective may.
- * Fresh inputs then show a result that was remembered. */
+ * Each further run has other inputs than the last, which shows a result that was remembered. */
 static bool validate(const Visit *visit, GError **error)
 {
     const Delegation *task = visit->task;
-    if (!task->assignment->validate || !(task->is_unproven || task->assignment->last_round))
+    if (!task->assignment->validate)
         return tell(visit, "cleaning up", json_pack("{s:s}", "do", "release"), error);
-    bool multiplies = visit->trial->work.multiplies;
-    if (multiplies && !check(visit, INPUTS_FOR_TIMING, error))
+    if (visit->trial->work.multiplies && !check(visit, INPUTS_FOR_TIMING, error))
         return false;
-    if (*task->finding || worker_is_ddlb(visit->worker) || (multiplies && !task->is_unproven))
-        return true;
-    return prepare(visit, INPUTS_FOR_VALIDATION, error) &&
-           check(visit, INPUTS_FOR_VALIDATION, error);
+    int64_t wanted = task->assignment->is_soak
+                         ? MAX(task->assignment->iterations, CHECKS_IN_A_ROUND)
+                         : CHECKS_IN_A_ROUND;
+    int64_t start = clock_now();
+    for (int run = 0; !worker_is_ddlb(visit->worker) && task->count->checks < wanted; run++) {
+        InputSet set = run % 2 ? INPUTS_FOR_RECHECKS : INPUTS_FOR_VALIDATION;
+        if (!prepare(visit, set, error) || !check(visit, set, error))
+            return false;
+    }
+    task->outcome->timed_seconds += clock_seconds_since(start);
+    return true;
 }
 
 bool visit_run(Worker *worker, const Delegation *task, GError **error)

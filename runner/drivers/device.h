@@ -93,6 +93,7 @@ typedef struct {
     const void *expected;
     double absolute;
     double relative;
+    bool is_copy; /* `expected` is a result that was checked, so equal bits are enough */
 } ElementCheck;
 
 typedef struct {

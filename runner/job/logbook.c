@@ -5,6 +5,7 @@
 #include "runner/output/csv_output.h"
 #include "store/base/output_file.h"
 #include "store/base/program.h"
+#include "store/workload/checks.h"
 #include "store/workload/stack.h"
 
 #include <errno.h>
@@ -115,6 +116,10 @@ Run *logbook_new_run(const Logbook *book, bool shared_gpu)
     }
     Fact seed = fact_new(FACT_REQUESTED, "seed", G_STRINGIFY(ORDER_SEED));
     run_add_fact(run, &seed);
+    g_autofree char *seconds = g_strdup_printf("%.0f", settings->soak_seconds);
+    Fact soak = fact_new(FACT_REQUESTED, FACT_SOAK, seconds);
+    if (settings->soak_seconds > 0)
+        run_add_fact(run, &soak);
     return run;
 }
 

@@ -2,6 +2,7 @@
 
 #include "runner/drivers/share.h"
 #include "runner/drivers/world.h"
+#include "runner/job/soak.h"
 #include "runner/machine/facts.h"
 #include "runner/output/progress.h"
 #include "runner/watchdog/signals.h"
@@ -58,7 +59,7 @@ static bool is_disturbed(const VisitResult *outcome, const GArray *observed)
 /* Replaces the times and their conditions. What validation and tracing found still holds. */
 static void retake(const Loop *loop, Assignment assignment, VisitResult *outcome, GArray *observed)
 {
-    assignment.first_visit = assignment.last_round = false;
+    assignment.first_visit = assignment.validate = false;
     VisitResult again = engine_measure(loop->engine, &assignment);
     g_array_prepend_vals(again.facts, outcome->facts->data, outcome->facts->len);
     again.timed_seconds += outcome->timed_seconds;
@@ -127,7 +128,6 @@ static LoopEnd visit_all(Loop *loop, const GArray *visits, GError **error)
             .warmups = entry->effort.warmups,
             .iterations = entry->effort.iterations,
             .first_visit = !loop->visited[visit->case_index],
-            .last_round = visit->round + 1 == loop->session->job->settings.rounds,
             .validate = entry->effort.validate,
         };
         loop->visited[visit->case_index] = true;
@@ -142,9 +142,78 @@ static LoopEnd visit_all(Loop *loop, const GArray *visits, GError **error)
     return LOOP_FINISHED;
 }
 
+/* Its round is the next that is stored. */
+static bool soak_case(Loop *loop, Soak *soak, guint index, GError **error)
+{
+    const SweepCase *entry = sweep_case(loop->sweep, index);
+    RunCase *run_case = loop->book ? run_find_case(loop->book->run, &entry->key) : NULL;
+    guint stored = run_case ? run_case->measurements->len : 0;
+    Assignment assignment = {entry->key,
+                             stored ? run_case_at(run_case, stored - 1)->round + 1 : 0,
+                             entry->effort.warmups,
+                             entry->effort.iterations,
+                             !loop->visited[index],
+                             .validate = true,
+                             .is_soak = true};
+    assignment.round = world_minimum(run_case ? assignment.round : G_MAXINT64);
+    loop->visited[index] = true;
+    watchdog_step(loop->session->watchdog, &entry->key, assignment.round, "starting");
+    g_auto(VisitResult) outcome = engine_measure(loop->engine, &assignment);
+    g_autoptr(GArray) observed = observe(loop);
+    if (run_case &&
+        soak_keeps(soak, run_case, &outcome.measurement, outcome.checks, outcome.wrong_checks)) {
+        watchdog_chore(loop->session->watchdog, CHORE_SAVING);
+        loop->recorded = logbook_add(loop->book, &assignment, &outcome, observed, error) &&
+                         soak_date(soak, run_case, assignment.round, error);
+    }
+    loop->recorded = loop->recorded && soak_report(soak, false, error);
+    return !outcome.engine_broken;
+}
+
+/* The first pass is finished even if it outlasts the time. */
+static LoopEnd soak_all(Loop *loop, Soak *soak, GError **error)
+{
+    guint count = loop->sweep->cases->len;
+    bool is_whole = true;
+    for (guint i = 0; loop->book && i < count; i++)
+        is_whole &= ((const RunCase *)loop->book->run->cases->pdata[i])->measurements->len > 0;
+    for (guint64 visit = 0;; visit++) {
+        if (!world_share_status(loop->recorded, error))
+            return LOOP_UNRECORDED;
+        bool is_over = loop->book && (is_whole || visit >= count) && soak_is_over(soak);
+        if (is_over && !is_whole && visit == count)
+            program_say("one pass over the sweep outlasted --soak, and was finished");
+        if (world_any(is_over))
+            return LOOP_FINISHED;
+        if (world_any(signals_received() != NULL))
+            return LOOP_SIGNALLED;
+        if (!soak_case(loop, soak, (guint)(visit % count), error))
+            return LOOP_ENGINE_BROKEN;
+    }
+}
+
+static LoopEnd soak_sweep(const Session *session, const Sweep *sweep, Engine *engine, Logbook *book,
+                          GError **error)
+{
+    g_autofree bool *visited = g_new0(bool, sweep->cases->len);
+    Loop loop = {session, sweep, engine, book, NULL, visited, .recorded = true};
+    g_auto(Soak) soak = soak_begin(book, sweep->cases->len);
+    if (book)
+        program_say("soaking %u case%s, as the run '%s' in '%s'", sweep->cases->len,
+                    text_plural(sweep->cases->len), run_title(book->run), book->path);
+    LoopEnd end = soak_all(&loop, &soak, error);
+    watchdog_step(session->watchdog, NULL, NO_VALUE, "finishing");
+    return end != LOOP_UNRECORDED &&
+                   world_share_status(loop.recorded && soak_report(&soak, true, error), error)
+               ? end
+               : LOOP_UNRECORDED;
+}
+
 LoopEnd loop_run(const Session *session, const Sweep *sweep, Engine *engine, Logbook *book,
                  GError **error)
 {
+    if (session->job->settings.soak_seconds > 0)
+        return soak_sweep(session, sweep, engine, book, error);
     g_autoptr(GArray) visits =
         book ? order_remaining(sweep, book->run) : g_array_new(FALSE, FALSE, sizeof(Visit));
     share_array(visits);

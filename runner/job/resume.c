@@ -2,6 +2,7 @@
 
 #include "runner/sweep/sweep.h"
 #include "store/base/text.h"
+#include "store/workload/checks.h"
 #include "store/workload/query.h"
 #include "store/workload/stack.h"
 
@@ -88,7 +89,10 @@ bool resume_check_sweep(const Run *stored, const Run *wanted, GError **error)
     if (stored->origin != wanted->origin || g_str_equal(stored->state, RUN_IMPORTED))
         return refuse(stored, error, "it was imported");
     if (!check_texts(stored, "the scan", run_fact_texts(stored, NULL, FACT_SCAN),
-                     run_fact_texts(wanted, NULL, FACT_SCAN), error))
+                     run_fact_texts(wanted, NULL, FACT_SCAN), error) ||
+        !check_texts(stored, "the soak's length in seconds",
+                     run_fact_texts(stored, NULL, FACT_SOAK),
+                     run_fact_texts(wanted, NULL, FACT_SOAK), error))
         return false;
     static const char *const keys[] = {"ranks", "nodes", "device", "method"};
     for (size_t i = 0; !run_is_scan(stored) && i < G_N_ELEMENTS(keys); i++)
@@ -112,7 +116,7 @@ bool resume_check_sweep(const Run *stored, const Run *wanted, GError **error)
 bool resume_check_stack(const Run *stored, const Run *now, GError **error)
 {
     /* The hosts may change, and a later release may finish what an earlier one began. */
-    static const char *const tolerated[] = {"kernel", "ddlb_version", NULL};
+    static const char *const tolerated[] = {"kernel", "ddlb_version", FACT_SOAK, NULL};
     g_autoptr(GPtrArray) changes = stack_changes(stored, now, tolerated);
     g_autofree char *list = text_list(changes, MAX_CHANGES_NAMED);
     return changes->len == 0 || refuse(stored, error, "%s", list);

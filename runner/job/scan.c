@@ -3,6 +3,7 @@
 #include "runner/drivers/share.h"
 #include "runner/drivers/world.h"
 #include "runner/job/mpi_lifetime.h"
+#include "runner/job/soak.h"
 #include "runner/machine/cpu_usage.h"
 #include "runner/sweep/scan_plan.h"
 #include "runner/watchdog/signals.h"
@@ -26,6 +27,8 @@ typedef struct {
     Logbook *book;  /* on rank 0 */
     ScanPlan *plan; /* likewise */
     GArray *peers;
+    Soak *soak;
+    bool is_repeating; /* the scan itself is complete */
     Prober prober;
 } Scanning;
 
@@ -93,21 +96,53 @@ static GArray *gather_seats(const Session *session)
     return seats;
 }
 
+static bool record_event(const Scanning *scanning, Fact fact, const RunCase *run_case,
+                         int64_t round, GError **error)
+{
+    fact.run_case = run_case;
+    fact.round = round;
+    return recorder_add_fact(scanning->book->recorder, &fact, error);
+}
+
+static bool record_details(const Scanning *scanning, const RunCase *run_case, int64_t round,
+                           const ProbeResult *result, int rank, GError **error)
+{
+    g_autofree char *checks = g_strdup_printf("%" G_GINT64_FORMAT, result->checks);
+    g_autofree char *wrong = g_strdup_printf("%" G_GINT64_FORMAT, result->wrong_checks);
+    Fact fault = fact_new(FACT_EVENT, FACT_WRONG_CHECKS, wrong);
+    fault.rank = rank;
+    if (*result->throttle) {
+        Fact throttle = fact_new(FACT_OBSERVED, "throttle", result->throttle);
+        Endpoint ends[2];
+        throttle.host = ends[place_parse(run_case->key.place, ends) - 1].host;
+        if (!record_event(scanning, throttle, run_case, round, error))
+            return false;
+    }
+    return (!result->checks || record_event(scanning, fact_new(FACT_EVENT, FACT_CHECKS, checks),
+                                            run_case, round, error)) &&
+           (!result->wrong_checks || record_event(scanning, fault, run_case, round, error)) &&
+           (scanning->soak->wanted == 0 || soak_date(scanning->soak, run_case, round, error));
+}
+
 static bool record(const Scanning *scanning, const CaseKey *key, const ProbeResult *result,
-                   bool is_disturbed, GError **error)
+                   int rank, bool is_disturbed, GError **error)
 {
     RunCase *run_case = run_plan_interned_case(scanning->book->run, key);
     Measurement measurement = measurement_new(run_case->measurements->len, result->status,
                                               *result->reason ? result->reason : NULL);
-    Fact disturbance = fact_new(FACT_EVENT, FACT_DISTURBED, "cpu");
-    disturbance.run_case = run_case;
-    disturbance.round = measurement.round;
     const int64_t *samples = result->count ? result->samples : NULL;
-    return (!samples || measurement_summarise(&measurement, samples, result->count,
-                                              key->ranks == 1 ? 1 : 0, error)) &&
-           (!is_disturbed || recorder_add_fact(scanning->book->recorder, &disturbance, error)) &&
+    if (samples && !measurement_summarise(&measurement, samples, result->count,
+                                          key->ranks == 1 ? 1 : 0, error))
+        return false;
+    if (scanning->soak->wanted > 0 &&
+        !soak_keeps(scanning->soak, run_case, &measurement, result->checks, result->wrong_checks) &&
+        scanning->is_repeating)
+        return true;
+    return (!is_disturbed || record_event(scanning, fact_new(FACT_EVENT, FACT_DISTURBED, "cpu"),
+                                          run_case, measurement.round, error)) &&
            recorder_add_measurement(scanning->book->recorder, run_case, &measurement, samples,
-                                    error);
+                                    error) &&
+           record_details(scanning, run_case, measurement.round, result, rank, error);
 }
 
 static bool record_silence(const Scanning *scanning, int rank, GError **error)
@@ -116,7 +151,7 @@ static bool record_silence(const Scanning *scanning, int rank, GError **error)
     CaseKey key = scan_plan_key(scanning->plan, rank, rank, 0);
     Fact fact = fact_new(FACT_EVENT, FACT_SILENT, key.place);
     program_say("rank %d, at %s, stopped answering", rank, key.place);
-    return record(scanning, &key, &silence, false, error) &&
+    return record(scanning, &key, &silence, rank, false, error) &&
            recorder_add_fact(scanning->book->recorder, &fact, error);
 }
 
@@ -156,7 +191,7 @@ static LoopEnd record_round(const Scanning *scanning, const GPtrArray *reports, 
                 (lacked_a_core(reports, rank) ||
                  lacked_a_core(reports, g_array_index(scanning->peers, int, rank))) &&
                 (key.nodes == 1 || !is_steady(result));
-            if (!record(scanning, &key, result, is_disturbed, error))
+            if (!record(scanning, &key, result, rank, is_disturbed, error))
                 return LOOP_UNRECORDED;
             at += probe_result_size(result->count);
         }
@@ -214,20 +249,20 @@ static bool record_fatal_calls(const Scanning *scanning, const ScanChoices *choi
         Fact cut = fact_new(FACT_EVENT, FACT_SILENT, place_format(ends, 2));
         g_autoptr(GPtrArray) known = run_fact_texts(run, NULL, FACT_SILENT);
         if (!g_ptr_array_find(known, cut.text, NULL) &&
-            !(record(scanning, &key, &death, false, error) &&
+            !(record(scanning, &key, &death, NO_VALUE, false, error) &&
               recorder_add_fact(scanning->book->recorder, &cut, error)))
             return false;
     }
     return true;
 }
 
-/* On rank 0 the result may be of what only it knows. */
+/* Only rank 0 hears the results, so its answer can differ from the other ranks'. */
 static LoopEnd run_round(Scanning *scanning, int number, GError **error)
 {
     Watchdog *watchdog = scanning->session->watchdog;
     int peer = g_array_index(scanning->peers, int, world_rank());
     watchdog_step(watchdog, NULL, NO_VALUE, "scanning");
-    if (!make_calls(scanning, number, error))
+    if (!world_any(scanning->is_repeating) && !make_calls(scanning, number, error))
         return LOOP_UNRECORDED;
     GByteArray *results = g_byte_array_new();
     CpuSample start = cpu_sample_take("", NULL);
@@ -236,6 +271,10 @@ static LoopEnd run_round(Scanning *scanning, int number, GError **error)
     if (results->len && g_str_equal(scanning->session->target.device, "cpu"))
         ((ProbeResult *)(void *)results->data)->lacked_a_core =
             end.waited - start.waited > DISTURBING_SHARE * (end.now - start.now);
+    const char *throttle = machine_throttle(scanning->session->machine);
+    if (results->len && throttle)
+        g_strlcpy(((ProbeResult *)(void *)results->data)->throttle, throttle,
+                  sizeof((ProbeResult *)NULL)->throttle);
     g_autoptr(GBytes) report = g_byte_array_free_to_bytes(results);
     watchdog_stage(watchdog, "waiting for the round to end");
     g_autoptr(GPtrArray) reports =
@@ -251,14 +290,30 @@ static void on_progress(const char *stage, void *watchdog)
     watchdog_stage(watchdog, stage);
 }
 
+/* A soak makes the scan's first rounds again and again, until its time is up. */
+static const char *next_round(Scanning *scanning)
+{
+    if (scanning->is_repeating && soak_is_over(scanning->soak))
+        return NULL;
+    const char *purpose = scan_plan_next(scanning->plan, scanning->peers);
+    if (purpose || scanning->soak->wanted == 0)
+        return purpose;
+    if (soak_is_over(scanning->soak)) {
+        program_say("the scan outlasted --soak, and was finished");
+        return NULL;
+    }
+    scanning->is_repeating = true;
+    scan_plan_repeat(scanning->plan);
+    return scan_plan_next(scanning->plan, scanning->peers);
+}
+
 static LoopEnd run_rounds(Scanning *scanning, GError **error)
 {
     LoopEnd end = LOOP_FINISHED;
     for (int number = 1; end != LOOP_RANK_LOST; number++) {
         if (!world_share_status(end != LOOP_UNRECORDED, error))
             return LOOP_UNRECORDED;
-        const char *purpose =
-            scanning->plan ? scan_plan_next(scanning->plan, scanning->peers) : NULL;
+        const char *purpose = scanning->plan ? next_round(scanning) : NULL;
         if (!purpose)
             g_array_set_size(scanning->peers, 0);
         share_array(scanning->peers);
@@ -266,9 +321,12 @@ static LoopEnd run_rounds(Scanning *scanning, GError **error)
             return LOOP_FINISHED;
         if (world_any(signals_received() != NULL))
             return LOOP_SIGNALLED;
-        if (purpose)
+        if (purpose && !scanning->is_repeating)
             program_say("round %d: %s", number, purpose);
         end = run_round(scanning, number, error);
+        end = end != LOOP_UNRECORDED && soak_report(scanning->soak, end == LOOP_RANK_LOST, error)
+                  ? end
+                  : LOOP_UNRECORDED;
     }
     return end;
 }
@@ -281,7 +339,13 @@ LoopEnd scan_run(const Session *session, const ScanChoices *choices, Engine *eng
     if (book)
         program_say("%s the run '%s' in '%s': %s", book->resumed ? "resuming" : "scanning, as",
                     run_title(book->run), book->path, choices->text);
-    Scanning scanning = {session, book, NULL, peers,
+    const size_t places_of_a_rank = 12;
+    g_auto(Soak) soak = soak_begin(book, places_of_a_rank * seats->len);
+    Scanning scanning = {session,
+                         book,
+                         NULL,
+                         peers,
+                         &soak,
                          .prober = {engine, &choices->work,
                                     session->job->settings.timeout_seconds / 4, on_progress,
                                     .progress_data = session->watchdog}};
@@ -291,6 +355,8 @@ LoopEnd scan_run(const Session *session, const ScanChoices *choices, Engine *eng
         book ? scan_plan_new(choices, seats, book->run) : NULL;
     LoopEnd end = run_rounds(&scanning, error);
     watchdog_step(session->watchdog, NULL, NO_VALUE, "finishing");
+    if (end < LOOP_RANK_LOST && !world_share_status(soak_report(&soak, true, error), error))
+        end = LOOP_UNRECORDED;
     prober_clear(&scanning.prober);
     if (end != LOOP_RANK_LOST && world_any(scanning.prober.gave_up))
         mpi_forgo_end();

@@ -3,6 +3,7 @@
 #include "runner/plan/names.h"
 #include "runner/sweep/order.h"
 #include "store/base/text.h"
+#include "store/base/units.h"
 #include "store/workload/known_facts.h"
 
 #include <string.h>
@@ -10,6 +11,7 @@
 #define SHORTEST_TIMEOUT 0.1
 #define LONGEST_TIMEOUT 1e7
 #define MOST_RETAKES 100
+#define LONGEST_SOAK_DAYS 14
 
 /* An empty variable counts as unset. */
 static const char *variable(const char *name)
@@ -46,6 +48,26 @@ static bool read_timeout(JobSettings *settings, const Request *job, GError **err
                            "%s: '%s' is not a number of seconds from %g to %.0f", setting->origin,
                            text, SHORTEST_TIMEOUT, LONGEST_TIMEOUT);
     settings->timeout_seconds = seconds;
+    return true;
+}
+
+static bool read_soak(JobSettings *settings, const Options *options, GError **error)
+{
+    const char *text = options_value(options, "soak");
+    if (!text)
+        return true;
+    if (!span_parse(text, &settings->soak_seconds, error)) {
+        g_prefix_error(error, "--soak: ");
+        return false;
+    }
+    if (settings->soak_seconds < 1 || settings->soak_seconds > LONGEST_SOAK_DAYS * 86400)
+        return error_false(error, ERROR_INPUT, "--soak takes from 1s to %dd", LONGEST_SOAK_DAYS);
+    for (const char *const *name = NAMES("no-validate", "rounds"); *name; name++)
+        if (options_given(options, *name))
+            return error_false(
+                error, ERROR_INPUT,
+                "--soak checks every result until its time is up, so it takes no --%s", *name);
+    settings->rounds = 1;
     return true;
 }
 
@@ -116,7 +138,8 @@ bool job_settings_read(JobSettings *settings, const Request *job, const Options 
     return read_timeout(settings, job, error) && read_device(settings, job, error) &&
            request_integer(job, "rounds", 1, MAX_MEASUREMENTS, &settings->rounds, error) &&
            request_integer(job, "retakes", 0, MOST_RETAKES, &settings->retakes, error) &&
-           read_names(settings, job, error) && read_mode(settings, job, error);
+           read_soak(settings, options, error) && read_names(settings, job, error) &&
+           read_mode(settings, job, error);
 }
 
 void job_settings_clear(JobSettings *settings)

@@ -16,6 +16,7 @@ typedef struct {
     double timeout_seconds;
     bool check; /* measure nothing */
     bool scan;
+    double soak_seconds; /* or 0 */
 
     /* These four may hold TIMESTAMP, and all but the first may be NULL. */
     const char *output;

@@ -65,6 +65,12 @@ Sweep *setup_make_sweep(const Session *session, GError **error)
                      error))
         return NULL;
 
+    for (guint i = 0; job->settings.soak_seconds > 0 && i < sweep->cases->len; i++)
+        if (!sweep_case(sweep, i)->effort.validate) {
+            error_set(error, ERROR_INPUT,
+                      "--soak checks every result, but the configuration turns validation off");
+            return NULL;
+        }
     g_autofree char *checksum = sweep_checksum(sweep);
     bool alike = g_str_equal(share_text(checksum), checksum) ||
                  error_false(error, ERROR_INPUT,

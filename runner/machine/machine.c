@@ -238,3 +238,11 @@ char *machine_network_state(const Machine *machine)
 {
     return machine->tap ? nccl_tap_state(machine->tap) : NULL;
 }
+
+const char *machine_throttle(const Machine *machine)
+{
+    g_autoptr(GArray) facts = g_array_new(FALSE, FALSE, sizeof(Fact));
+    if (machine->nvml)
+        nvml_describe_throttling(machine->nvml, facts);
+    return facts_text(facts, "throttle");
+}

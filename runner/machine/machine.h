@@ -37,3 +37,6 @@ char *machine_network_state(const Machine *machine);
 
 /* Whether NCCL's log of the measurement in progress shows that NCCL_EFFECT. */
 bool machine_confirm(Machine *machine, const char *effect);
+
+/* Why this rank's GPU is being held back now; or NULL. */
+const char *machine_throttle(const Machine *machine);

@@ -1,7 +1,7 @@
 /* How the Engine has a case measured that is not a plan: one whose `impl` is Python's. */
 #pragma once
 
-#include "runner/measure/trial.h"
+#include "runner/measure/checks.h"
 
 typedef struct {
     Trial *trial; /* has only its settings; the Engine clears it */
@@ -9,7 +9,7 @@ typedef struct {
     const Assignment *assignment;
     bool is_unproven; /* no validation has passed since it began, or last failed */
     VisitResult *outcome;
-    GError **finding; /* as in validation_run */
+    CheckCount *count;
 } Delegation;
 
 /* Collective. It sets the outcome as timing_run does. ERROR_INPUT fails only this case. */

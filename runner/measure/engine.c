@@ -1,10 +1,10 @@
 #include "runner/measure/engine.h"
 
+#include "runner/drivers/clock.h"
 #include "runner/measure/delegate.h"
 #include "runner/measure/recipe.h"
 #include "runner/measure/timing.h"
 #include "runner/measure/tracer.h"
-#include "runner/measure/validation.h"
 
 #include <inttypes.h>
 
@@ -15,8 +15,7 @@ struct Engine {
     Delegate delegate;
     void *delegate_data;
 
-    /* CaseKeys whose last visit was not ok. They are validated again, so that no later round can
-     * be `ok` unchecked. */
+    /* CaseKeys whose last visit was not ok. They are checked on fresh inputs again. */
     GHashTable *unproven;
 };
 
@@ -182,7 +181,7 @@ static bool check_assignment(const Engine *engine, const CaseKey *key, GError **
 }
 
 static bool run_trial(Engine *engine, Trial *trial, const Assignment *assignment,
-                      VisitResult *outcome, GError **finding, GError **error)
+                      VisitResult *outcome, CheckCount *count, GError **error)
 {
     const CaseKey *key = &assignment->key;
     bool unproven = assignment->first_visit || g_hash_table_contains(engine->unproven, key);
@@ -190,15 +189,18 @@ static bool run_trial(Engine *engine, Trial *trial, const Assignment *assignment
         return false;
     if (impl_is_python(key->impl)) {
         const Delegation task = {trial,    &engine->hardware, assignment,
-                                 unproven, outcome,           .finding = finding};
+                                 unproven, outcome,           .count = count};
         return engine->delegate(engine->delegate_data, &task, error);
     }
+    trial->wants_copy = assignment->validate;
     if (!trial_set_up(trial, &engine->hardware, key, error) ||
-        !timing_run(trial, assignment, outcome, error) ||
-        ((unproven || assignment->last_round) && assignment->validate &&
-         !validation_run(trial, unproven ? INPUTS_FOR_VALIDATION : INPUTS_FOR_TIMING, finding,
-                         error)))
+        !(assignment->is_soak ? checks_soak(trial, assignment, count, outcome, error)
+                              : timing_run(trial, assignment, outcome, error)))
         return false;
+    int64_t start = clock_now();
+    if (assignment->validate && !assignment->is_soak && !checks_run(trial, unproven, count, error))
+        return false;
+    outcome->timed_seconds += clock_seconds_since(start);
     if (unproven && world_rank() == 0)
         describe_gemms(trial, outcome->facts);
     if (unproven && world_rank() == 0 && trial->plan->routing)
@@ -239,8 +241,11 @@ VisitResult engine_measure(Engine *engine, const Assignment *assignment)
     Trial trial = {.settings = &engine->settings};
     g_autoptr(GError) finding = NULL;
     g_autoptr(GError) error = NULL;
-    if (!run_trial(engine, &trial, assignment, &outcome, &finding, &error) ||
-        !summarise(&outcome, assignment, finding, &error))
+    CheckCount count = {.finding = &finding};
+    bool ok = run_trial(engine, &trial, assignment, &outcome, &count, &error);
+    if (ok)
+        check_count_report(&count, &outcome);
+    if (!ok || !summarise(&outcome, assignment, finding, &error))
         record_failure(engine, assignment, error, &outcome);
     trial_clear(&trial);
     if (device->class->pop_range)

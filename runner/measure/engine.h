@@ -63,9 +63,9 @@ typedef struct {
     int64_t round;
     int64_t warmups;
     int64_t iterations;
-    bool first_visit; /* in this continuation: the time to validate, tune and trace */
-    bool last_round;  /* validated again, for a fault that earlier cases left behind */
+    bool first_visit; /* in this continuation: the time to tune and trace */
     bool validate;
+    bool is_soak; /* every iteration is checked */
 } Assignment;
 
 /* The status and reason are the same on every rank; the times and facts are on rank 0 only. */
@@ -74,8 +74,9 @@ typedef struct {
     int64_t *samples;        /* [iteration][rank], or NULL */
     GArray *facts;           /* Fact about this case; the caller sets its case and round */
     bool engine_broken;      /* a library failed for good: record this, then end the job */
-    double timed_seconds;    /* in warm-up and timed iterations */
-    double rest_seconds;     /* waiting on purpose for the device to recover */
+    int64_t checks, wrong_checks;
+    double timed_seconds; /* in warm-up, timed iterations and checks */
+    double rest_seconds;  /* waiting on purpose for the device to recover */
 } VisitResult;
 
 /* Collective. What goes wrong is the outcome's status. */

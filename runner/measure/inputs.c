@@ -5,7 +5,8 @@
 static Pattern uniform(const Work *work, InputSet set, BufferId buffer)
 {
     return (Pattern){.kind = PATTERN_UNIFORM,
-                     .seed = 1 + 4 * (uint32_t)work->group + 2 * set + buffer,
+                     .seed = 1 + 4 * (uint32_t)work->group +
+                             (set == INPUTS_FOR_RECHECKS ? 1U << 30 : 2 * set) + buffer,
                      .column_step = 1};
 }
 
@@ -115,11 +116,16 @@ static bool load_for_experts(const Trial *trial, InputSet set, BufferId buffer, 
                             plan->buffers[buffer].element, error);
 }
 
+static bool is_input(BufferId buffer)
+{
+    return buffer == BUFFER_A || buffer == BUFFER_B || buffer == BUFFER_TABLE;
+}
+
 static bool load_buffer(const Trial *trial, InputSet set, BufferId buffer, GError **error)
 {
     Device *device = trial->binding.device;
     void *memory = binding_buffer(&trial->binding, buffer);
-    if (buffer != BUFFER_A && buffer != BUFFER_B && buffer != BUFFER_TABLE)
+    if (!is_input(buffer))
         return device->class->set_bytes(device, memory, POISON_BYTE,
                                         (size_t)plan_buffer_bytes(trial->plan, buffer), error);
     if (trial->plan->routing)
@@ -133,6 +139,15 @@ bool inputs_load(const Trial *trial, InputSet set, GError **error)
 {
     for (BufferId buffer = 0; buffer < BUFFER_COUNT; buffer++)
         if (trial->plan->buffers[buffer].length > 0 && !load_buffer(trial, set, buffer, error))
+            return false;
+    return true;
+}
+
+bool inputs_poison(const Trial *trial, GError **error)
+{
+    for (BufferId buffer = 0; buffer < BUFFER_COUNT; buffer++)
+        if (!is_input(buffer) && trial->plan->buffers[buffer].length > 0 &&
+            !load_buffer(trial, INPUTS_FOR_TIMING, buffer, error))
             return false;
     return true;
 }

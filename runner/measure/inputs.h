@@ -4,7 +4,7 @@
 #include "runner/measure/trial.h"
 
 /* Each has seeds of its own, so that nothing left by timed iterations can pass validation. */
-typedef enum { INPUTS_FOR_TIMING, INPUTS_FOR_VALIDATION } InputSet;
+typedef enum { INPUTS_FOR_TIMING, INPUTS_FOR_VALIDATION, INPUTS_FOR_RECHECKS } InputSet;
 
 /* Parts of the whole job's A and B, the second laid out as the type's GEMM takes it. */
 Pattern inputs_a(const Work *work, InputSet set, Range rows, Range depth);
@@ -24,3 +24,4 @@ Pattern inputs_of_experts(const Work *work, InputSet set, Range experts);
 
 /* Fills the inputs and poisons every other buffer, which also makes the system map its pages. */
 bool inputs_load(const Trial *trial, InputSet set, GError **error);
+bool inputs_poison(const Trial *trial, GError **error);

@@ -29,10 +29,16 @@ static int64_t deadline_after(const Prober *prober, const char *stage, double se
     return clock_now() + (int64_t)(1e9 * MIN(seconds, prober->longest_wait));
 }
 
+typedef struct {
+    int64_t checks, wrong;
+    int64_t elements; /* that were wrong in the first wrong one */
+} Arrivals;
+
 static void add_result(GByteArray *results, const char *status, const char *reason,
-                       const int64_t *samples, int64_t count)
+                       const int64_t *samples, int64_t count, Arrivals checked)
 {
-    ProbeResult result = {.count = samples ? count : 0};
+    ProbeResult result = {
+        .checks = checked.checks, .wrong_checks = checked.wrong, .count = samples ? count : 0};
     g_strlcpy(result.status, status, sizeof result.status);
     g_strlcpy(result.reason, reason ? reason : "", sizeof result.reason);
     g_byte_array_append(results, (const guint8 *)&result, sizeof result);
@@ -43,13 +49,14 @@ static void add_result(GByteArray *results, const char *status, const char *reas
 static void multiply(const Prober *prober, GByteArray *results)
 {
     const ProbeWork *work = prober->work;
-    Assignment assignment = {work->gemm, .warmups = work->warmups, .iterations = work->iterations,
-                             .first_visit = true, .validate = work->validate};
+    Assignment assignment = {
+        work->gemm,          .warmups = work->warmups,   .iterations = work->iterations,
+        .first_visit = true, .validate = work->validate, .is_soak = work->is_soak};
     world_set_alone(true);
     g_auto(VisitResult) outcome = engine_measure(prober->engine, &assignment);
     world_set_alone(false);
     add_result(results, outcome.measurement.status, outcome.measurement.reason, outcome.samples,
-               work->iterations);
+               work->iterations, (Arrivals){outcome.checks, outcome.wrong_checks, 0});
 }
 
 /* Into the first half of the memory. */
@@ -65,11 +72,32 @@ static bool fill(const Prober *prober, int sender, size_t bytes, GError **error)
     return device->class->fill(device, prober->memory, ELEMENT_FLOAT32, &pattern, error);
 }
 
-/* The receiver times each from the end of the last, while the sender keeps the link full. */
-static bool stream(Prober *prober, bool sends, size_t bytes, int64_t *samples, GError **error)
+/* Against the first half of the memory. It poisons the second for the next transfer. */
+static bool check_arrival(const Prober *prober, size_t bytes, Arrivals *arrivals, GError **error)
 {
+    Device *device = prober->pair.device;
+    char *arrived = prober->memory + half_bytes(prober);
+    ElementCheck check = {ELEMENT_FLOAT32, (int64_t)(bytes / sizeof(float)), arrived,
+                          prober->memory, .is_copy = true};
+    Mismatches found = {0};
+    if (!device->class->compare(device, &check, &found, error))
+        return false;
+    arrivals->checks++;
+    arrivals->wrong += found.count > 0;
+    arrivals->elements = arrivals->elements ? arrivals->elements : found.count;
+    return device->class->set_bytes(device, arrived, POISON_BYTE, bytes, error);
+}
+
+/* The receiver times each from the end of the last, while the sender keeps the link full. So it
+ * checks only the last, unless this is a soak. */
+static bool stream(Prober *prober, bool sends, size_t bytes, int64_t *samples, Arrivals *arrivals,
+                   GError **error)
+{
+    const ProbeWork *work = prober->work;
     char *memory = prober->memory + (sends ? 0 : half_bytes(prober));
-    for (int64_t i = -prober->work->warmups; i < prober->work->iterations; i++) {
+    if (!fill(prober, sends ? world_rank() : prober->pair.peer, bytes, error))
+        return false;
+    for (int64_t i = -work->warmups; i < work->iterations; i++) {
         int64_t deadline = deadline_after(prober, sends ? "sending" : "receiving",
                                           LEAST_WAIT + (double)bytes / SLOWEST_BYTES_A_SECOND);
         int64_t start = clock_now();
@@ -77,25 +105,22 @@ static bool stream(Prober *prober, bool sends, size_t bytes, int64_t *samples, G
             return false;
         if (!sends && i >= 0)
             samples[i] = clock_now() - start;
+        if (!sends && work->validate && (work->is_soak || i + 1 == work->iterations) &&
+            !check_arrival(prober, bytes, arrivals, error))
+            return false;
     }
     return true;
 }
 
-static bool exchange(Prober *prober, size_t bytes, int64_t *samples, int64_t *wrong, GError **error)
+static bool exchange(Prober *prober, size_t bytes, int64_t *samples, Arrivals *arrivals,
+                     GError **error)
 {
     Device *device = prober->pair.device;
     bool is_first = world_rank() < prober->pair.peer;
-    ElementCheck check = {ELEMENT_FLOAT32, (int64_t)(bytes / sizeof(float)),
-                          prober->memory + half_bytes(prober), .expected = prober->memory};
-    Mismatches found = {0};
-    bool ok = device->class->set_bytes(device, (void *)check.actual, POISON_BYTE, bytes, error) &&
-              fill(prober, world_rank(), bytes, error) &&
-              stream(prober, is_first, bytes, samples, error) &&
-              stream(prober, !is_first, bytes, samples, error) &&
-              (!prober->work->validate || (fill(prober, prober->pair.peer, bytes, error) &&
-                                           device->class->compare(device, &check, &found, error)));
-    *wrong = found.count;
-    return ok;
+    return device->class->set_bytes(device, prober->memory + half_bytes(prober), POISON_BYTE, bytes,
+                                    error) &&
+           stream(prober, is_first, bytes, samples, arrivals, error) &&
+           stream(prober, !is_first, bytes, samples, arrivals, error);
 }
 
 static bool meet(Prober *prober, GError **error)
@@ -117,17 +142,19 @@ static void transfer(Prober *prober, GByteArray *results)
     g_autoptr(GError) error = NULL;
     meet(prober, &error);
     for (guint i = 0; i < work->sizes->len; i++) {
-        int64_t wrong = 0;
+        Arrivals arrivals = {0};
         if (error || !exchange(prober, (size_t)g_array_index(work->sizes, int64_t, i), samples,
-                               &wrong, &error)) {
+                               &arrivals, &error)) {
             add_result(results, error_is(error, ERROR_TIMEOUT) ? STATUS_TIMEOUT : STATUS_FAILED,
-                       error->message, NULL, 0);
+                       error->message, NULL, 0, arrivals);
             continue;
         }
+        int64_t wrong = arrivals.elements;
         g_autofree char *reason = wrong ? g_strdup_printf("%" PRId64 " element%s arrived wrong",
                                                           wrong, text_plural(wrong))
                                         : NULL;
-        add_result(results, wrong ? STATUS_INVALID : STATUS_OK, reason, samples, work->iterations);
+        add_result(results, wrong ? STATUS_INVALID : STATUS_OK, reason, samples, work->iterations,
+                   arrivals);
     }
     prober->gave_up |= prober->pair.may_still_write;
     if (prober->pair.may_still_write && prober->pair.device->class->host_memory)

@@ -10,6 +10,8 @@ typedef struct {
     char status[16];
     char reason[240];
     bool lacked_a_core; /* in the round; for the caller to set in the first */
+    char throttle[32];  /* likewise: why its GPU was held back */
+    int64_t checks, wrong_checks;
     int64_t count;
     int64_t samples[];
 } ProbeResult;
@@ -25,6 +27,7 @@ typedef struct {
     int64_t warmups;
     int64_t iterations;
     bool validate;
+    bool is_soak;
 } ProbeWork;
 
 typedef struct {

@@ -82,6 +82,11 @@ static bool iterate(Trial *trial, const char *stage, int64_t count, int64_t *tim
     return trial_agree(trial, ok, error);
 }
 
+bool timing_once(Trial *trial, const char *stage, int64_t *time, GError **error)
+{
+    return iterate(trial, stage, 1, time, error);
+}
+
 static bool run_profiler_window(Trial *trial, GError **error)
 {
     Device *device = trial->binding.device;

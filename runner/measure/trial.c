@@ -86,9 +86,21 @@ static bool find_room(Trial *trial, Hardware *hardware, const Recipe *recipe,
                     copy_engines},
     };
     trial_report(trial, transport ? "connecting and finding memory" : "finding memory");
-    if (!hardware_provide(hardware, &need, &binding->transport, error))
+    const int64_t alignment = 256;
+    int64_t copy_start = (need.bytes + alignment - 1) / alignment * alignment;
+    Need more = need;
+    more.bytes = copy_start + plan_buffer_bytes(trial->plan, BUFFER_RESULT);
+    g_autoptr(GError) shortage = NULL;
+    bool has_copy =
+        trial->wants_copy && hardware_provide(hardware, &more, &binding->transport, &shortage);
+    if (shortage && !error_is(shortage, ERROR_UNSUPPORTED)) {
+        g_propagate_error(error, g_steal_pointer(&shortage));
+        return false;
+    }
+    if (!has_copy && !hardware_provide(hardware, &need, &binding->transport, error))
         return false;
     binding->arena = hardware->arena;
+    trial->copy = has_copy ? binding->arena + copy_start : NULL;
     return true;
 }
 

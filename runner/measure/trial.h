@@ -15,6 +15,8 @@ typedef struct {
     Binding binding;
     Program *program;
     Graph *graph;
+    bool wants_copy; /* set before set-up */
+    char *copy;      /* room for a second result; NULL if it is not wanted, or does not fit */
 } Trial;
 
 /* Collective. Plans the case, finds it memory and a transport, and fills its inputs. The arena has

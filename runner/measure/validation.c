@@ -1,6 +1,5 @@
 #include "runner/measure/validation.h"
 
-#include "runner/drivers/clock.h"
 #include "runner/drivers/cpu/elements.h"
 #include "runner/measure/expert_check.h"
 
@@ -185,27 +184,5 @@ bool validation_check(const Trial *trial, InputSet inputs, GError **finding, GEr
         error_set(finding, ERROR_DAMAGED, "%" PRId64 " of %" PRId64 " elements %s wrong: %s",
                   check.wrong, check.compared, check.wrong == 1 ? "is" : "are", first_wrong);
     return ok && (first_wrong || has_experts || !trial->work.multiplies ||
-                  inputs == INPUTS_FOR_TIMING || check_spots(&check, finding, error));
-}
-
-bool validation_run(Trial *trial, InputSet inputs, GError **finding, GError **error)
-{
-    trial_report(trial, STAGE_VALIDATION);
-    int64_t start = clock_now();
-    bool runs = inputs == INPUTS_FOR_VALIDATION ||
-                (!trial->work.multiplies && transfer_sums(trial->work.transfer));
-    if (runs && !trial_agree(trial, inputs_load(trial, INPUTS_FOR_VALIDATION, error), error))
-        return false;
-    bool ok = (!runs || (trial_enqueue(trial, error) && trial_finish(trial, error))) &&
-              validation_check(trial, runs ? INPUTS_FOR_VALIDATION : inputs, finding, error);
-    if (!trial_agree(trial, ok, error))
-        return false;
-    world_agree(!*finding, finding);
-
-    const Work *work = &trial->work;
-    double reference_flops =
-        2 * (double)work->result_rows.count * (double)work->n * (double)work->result_depth.count;
-    trial_note_work(trial, runs + (work->multiplies ? reference_flops / work_flops(work) : 0),
-                    start);
-    return true;
+                  inputs != INPUTS_FOR_VALIDATION || check_spots(&check, finding, error));
 }

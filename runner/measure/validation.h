@@ -1,5 +1,5 @@
-/* Runs a trial once more, on fresh inputs and poisoned buffers, and checks every element of the
- * result on every rank. Large matrices stay on the device. */
+/* Checks every element of a rank's result against a reference. Large matrices stay on the device.
+ */
 #pragma once
 
 #include "runner/measure/inputs.h"
@@ -8,10 +8,6 @@
 /* The room that it needs in the arena, after the plan's. */
 int64_t validation_bytes(const Work *work, const Plan *plan);
 
-/* Collective. INPUTS_FOR_TIMING checks what the timed iterations left, which costs no further run
- * unless it is a sum alone. A wrong result is not an error: it sets `finding`, on all ranks alike.
- */
-bool validation_run(Trial *trial, InputSet inputs, GError **finding, GError **error);
-
-/* This rank's part of that: checks BUFFER_RESULT as it is, and overwrites the inputs. */
+/* Checks BUFFER_RESULT as it is. A product's reference overwrites the inputs. A wrong result is not
+ * an error: it sets `finding`. */
 bool validation_check(const Trial *trial, InputSet inputs, GError **finding, GError **error);

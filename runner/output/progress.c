@@ -3,6 +3,7 @@
 #include "runner/machine/launcher.h"
 #include "store/base/program.h"
 #include "store/base/text.h"
+#include "store/base/units.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -31,18 +32,6 @@ struct Progress {
 };
 
 static atomic_bool bar_shown;
-
-char *span_format(double seconds)
-{
-    long whole = lround(seconds);
-    if (seconds < 9.95)
-        return g_strdup_printf("%.1f s", seconds);
-    if (whole < 100)
-        return g_strdup_printf("%ld s", whole);
-    if (whole < 3600)
-        return g_strdup_printf("%ld min %02ld s", whole / 60, whole % 60);
-    return g_strdup_printf("%ld h %02ld min", whole / 3600, whole / 60 % 60);
-}
 
 void progress_erase_bar(void)
 {

@@ -22,6 +22,3 @@ void progress_report(Progress *progress, const Assignment *assignment, const Vis
 
 /* Call before printing anything else while a bar may be shown. Any thread may call it. */
 void progress_erase_bar(void);
-
-/* "45 s", "3 min 20 s" or "2 h 05 min". The caller frees it. */
-char *span_format(double seconds);

@@ -2,7 +2,10 @@
 
 #include "runner/output/result_tables.h"
 #include "store/base/text.h"
+#include "store/present/explain/checks.h"
+#include "store/present/findings.h"
 #include "store/present/format.h"
+#include "store/workload/checks.h"
 #include "store/workload/routing.h"
 
 #include <inttypes.h>
@@ -49,7 +52,11 @@ static void print_heading(const Run *run, const char *failure)
     if (common.ranks != NO_VALUE)
         printf("%" PRId64 " rank%s on %" PRId64 " node%s, ", common.ranks,
                text_plural(common.ranks), common.nodes, text_plural(common.nodes));
-    printf("median of %" PRId64 " round%s\n", run->rounds, text_plural(run->rounds));
+    g_autofree char *soaked = span_format(run_checks(run).seconds);
+    if (run_checks(run).seconds > 0)
+        printf("median over a soak of %s\n", soaked);
+    else
+        printf("median of %" PRId64 " round%s\n", run->rounds, text_plural(run->rounds));
     if (run->shared_gpu)
         puts("Ranks shared a GPU, so these times say nothing about speed.");
     putchar('\n');
@@ -119,6 +126,18 @@ static void print_disturbances(const Run *run)
     else if (retaken)
         printf("\n%u measurement%s taken again, since other processes were in the way.\n", retaken,
                retaken == 1 ? " was" : "s were");
+}
+
+static void print_checks(const Run *run)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    g_autoptr(GPtrArray) findings = findings_new();
+    g_ptr_array_add(runs, (gpointer)run);
+    explain_checks(runs, "This run had", findings);
+    for (guint i = 0; i < findings->len; i++) {
+        g_autofree char *text = harmless_text(((const Finding *)findings->pdata[i])->text);
+        printf("%s%s\n", i == 0 ? "\n" : "", text);
+    }
 }
 
 static void print_arithmetic(const Run *run)
@@ -196,6 +215,7 @@ void results_print(const Dataset *dataset, const Run *run, const char *failure)
     } else if (run) {
         print_heading(run, failure);
         print_case_table(run);
+        print_checks(run);
         print_disturbances(run);
         print_arithmetic(run);
         print_imbalances(run);

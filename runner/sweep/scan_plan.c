@@ -338,6 +338,12 @@ const char *scan_plan_next(ScanPlan *plan, GArray *peers)
     return NULL;
 }
 
+void scan_plan_repeat(ScanPlan *plan)
+{
+    plan->pass = MOST_PASSES + 1;
+    plan_survey(plan);
+}
+
 static void host_free(gpointer data)
 {
     g_array_unref(((ScanHost *)data)->ranks);

@@ -22,5 +22,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ScanPlan, scan_plan_free)
  * for, or NULL when the scan is complete. Record each round before asking for the next. */
 const char *scan_plan_next(ScanPlan *plan, GArray *peers);
 
+/* Once it is complete: plans its first rounds again, with no retests to follow. */
+void scan_plan_repeat(ScanPlan *plan);
+
 /* Of what `rank` measures with that peer: its GEMM, or what it receives of one of the sizes. */
 CaseKey scan_plan_key(const ScanPlan *plan, int rank, int peer, guint size);

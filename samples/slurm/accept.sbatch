@@ -5,7 +5,8 @@
 #   sbatch --nodes=64 --ntasks-per-node=8 --gpus-per-node=8 accept.sbatch contract.rules acceptance.toml
 #
 # All that follows the rules goes to ddlb-run as the sweep. TOPOLOGY may name a topology.conf, and
-# SCAN_OPTIONS may hold options for the scan. Only with DRAIN=1 are the listed nodes drained. Several
+# SCAN_OPTIONS may hold options for the scan. SOAK=2h makes it a soak of that length.
+# Only with DRAIN=1 are the listed nodes drained. Several
 # nodes that make over a tenth of the allocation point to a common cause, so they take DRAIN=all.
 #SBATCH --job-name=ddlb-accept
 #SBATCH --exclusive
@@ -19,6 +20,7 @@ folder=accept-$SLURM_JOB_ID
 mkdir -p "$folder"
 read -ra scan <<<"${SCAN_OPTIONS:-}"
 [[ -z ${TOPOLOGY:-} ]] || scan+=(--topology "$TOPOLOGY")
+[[ -z ${SOAK:-} ]] || scan+=(--soak "$SOAK")
 
 measure() {
     srun --export=ALL --mpi=pmix --kill-on-bad-exit ddlb-run --resume "$@"

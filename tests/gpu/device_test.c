@@ -131,8 +131,8 @@ static void comparing_finds_each_wrong_element(void **state G_GNUC_UNUSED)
     for (Element element = ELEMENT_FLOAT8; element <= ELEMENT_FLOAT64; element++) {
         Element wide = MAX(element, ELEMENT_FLOAT32);
         size_t size = element_size(element);
-        ElementCheck comparison = {element, MANY, at(&gpu, 0, element, 0), at(&gpu, 1, wide, 0),
-                                   0,       0};
+        ElementCheck comparison = {element, MANY, at(&gpu, 0, element, 0), at(&gpu, 1, wide, 0), 0,
+                                   0,       false};
         must(&gpu, fill, at(&gpu, 0, element, 0), element, &pattern, &error);
         must(&gpu, fill, at(&gpu, 1, wide, 0), wide, &pattern, &error);
         assert_mismatches(&comparison, 0, 0);

@@ -191,6 +191,9 @@ Mismatches elements_compare(const ElementCheck *comparison)
     double actual[CHUNK];
     double expected[CHUNK];
     Mismatches mismatches = {0};
+    if (comparison->is_copy && memcmp(comparison->actual, comparison->expected,
+                                      (size_t)comparison->count * element_size(element)) == 0)
+        return mismatches;
     for (int64_t start = 0; start < comparison->count; start += CHUNK) {
         size_t count = chunk_at(start, comparison->count);
         elements_to_double(element, element_at(element, comparison->actual, start), actual, count);

@@ -1,7 +1,9 @@
 if(TARGET runner)
-  add_library(job_faults MODULE job_faults.c)
-  target_link_libraries(job_faults PRIVATE runner)
-  set_target_properties(job_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
+  foreach(name job_faults flaky_results)
+    add_library(${name} MODULE ${name}.c)
+    target_link_libraries(${name} PRIVATE runner)
+    set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
+  endforeach()
 endif()
 
 add_library(file_faults MODULE file_faults.c)
