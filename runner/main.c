@@ -16,7 +16,9 @@ static int run_session(Session *session, GError **error)
     watchdog_meet(session->watchdog);
     bool ok = !*error && launcher_check(&job->launcher, world_size(), job->notes, error);
     int status = EXIT_BAD_INPUT;
-    ok = world_agree(ok, error) && setup_choose_target(session, error) &&
+    ok = world_agree(ok, error) && setup_check_options(job, error);
+    world_avoid_links(!ok || job->settings.scan);
+    ok = ok && setup_choose_target(session, error) &&
          (job->settings.check ? check_job : benchmark_job)(session, &status, error);
 
     /* Tasks that MPI failed to join all have rank 0. */
@@ -33,8 +35,7 @@ static int run_under_mpi(const Job *job, GError **error)
     if (!mpi_start(&failure))
         return job_refuse(job, failure);
 
-    if (job->settings.scan)
-        world_avoid_links();
+    world_avoid_links(true); /* until all are known to agree on whether this is a scan */
     Session session = {.job = job, .machine = machine, .watchdog = watchdog};
     int status = run_session(&session, error);
     watchdog_step(watchdog, NULL, NO_VALUE, "ending MPI");

@@ -13,3 +13,8 @@ groups:
         expr: time() - ddlb_last_run_timestamp_seconds > 2 * 86400
         annotations:
           summary: "The newest ddlb run is over two days old"
+      - alert: DdlbSilent
+        expr: absent(ddlb_exit_status)
+        for: 1h
+        annotations:
+          summary: "The nightly job's metrics are empty or gone"

@@ -94,10 +94,10 @@ static json_t *describe_case(const Visit *visit)
         g_auto(GStrv) sides = g_strsplit(*field, "=", 2);
         json_object_set_new(options, sides[0], json_string(sides[1]));
     }
-    json_t *object = json_pack("{s:s, s:s, s:s, s:i, s:i, s:i, s:o}", "primitive", key->primitive,
-                               "dtype", key->dtype, "device", key->device, "device_index",
-                               visit->trial->binding.device->index, "rank", work->rank, "ranks",
-                               work->ranks, "options", options);
+    json_t *object =
+        json_pack("{s:s, s:s, s:s, s:i, s:i, s:i, s:o}", "primitive", key->primitive, "dtype",
+                  key->dtype, "device", key->device, "device_index", visit->worker->device_index,
+                  "rank", work->rank, "ranks", work->ranks, "options", options);
     const int64_t sizes[] = {key->m, key->n, key->k, key->bytes};
     const char *const names[] = {"m", "n", "k", "bytes"};
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
@@ -186,6 +186,11 @@ static bool time_case(const Visit *visit, GError **error)
     if (!timing_allocate(assignment->iterations, &times, &samples, error) ||
         !prepare(visit, INPUTS_FOR_TIMING, error) || !iterate(visit, "compiling", 1, NULL, error))
         return false;
+    Device *device = visit->trial->binding.device;
+    if (device->class->rest) {
+        trial_report(visit->trial, "resting");
+        outcome->rest_seconds = device->class->rest(device, NULL);
+    }
     int64_t start = clock_now();
     if (!iterate(visit, STAGE_WARM_UP, assignment->warmups, NULL, error) ||
         !iterate(visit, STAGE_TIMING, assignment->iterations, times, error))

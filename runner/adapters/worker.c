@@ -150,19 +150,43 @@ static void set_number(char ***environment, const char *name, int number)
 static void set_meeting_place(const Worker *worker, char ***environment)
 {
     bool is_local = world_placement().nodes == 1;
-    g_autofree char *own =
-        g_strdup_printf("%d %s", free_port(), is_local ? "127.0.0.1" : g_get_host_name());
+    g_autofree char *own = g_strdup_printf("%d %d %s", free_port(), free_port(),
+                                           is_local ? "127.0.0.1" : g_get_host_name());
     g_auto(GStrv) places = share_all_texts(own);
     int first =
         world_rank() - grouping_rank(worker->grouping, world_rank()) * worker->grouping.stride;
-    g_auto(GStrv) place = g_strsplit(places[first], " ", 2);
+    g_auto(GStrv) place = g_strsplit(places[first], " ", 3);
     *environment = g_environ_setenv(*environment, "MASTER_PORT", place[0], TRUE);
-    *environment = g_environ_setenv(*environment, "MASTER_ADDR", place[1], TRUE);
+    *environment = g_environ_setenv(*environment, "MASTER_ADDR", place[2], TRUE);
+    *environment = g_environ_setenv(*environment, "DDLB_SPARE_PORT", place[1], TRUE);
     if (is_local)
         *environment = g_environ_setenv(*environment, "GLOO_SOCKET_IFNAME", "lo", FALSE);
 }
 
-static GStrv make_environment(const Worker *worker)
+/* Frameworks take LOCAL_RANK for the GPU's number. So the child sees the GPUs of its host's ranks
+ * in their order; or only its own, as local rank 0, if it cannot see the others. */
+static void set_local_rank(Worker *worker, char ***environment)
+{
+    const Device *device = worker->settings->device;
+    Placement placement = world_placement();
+    if (device->uuid) {
+        char own[64] = {0};
+        g_strlcpy(own, device->uuid, sizeof own);
+        g_autoptr(GArray) all = world_gather_on_host(own, sizeof own);
+        bool sees_all = !world_any(device->visible < placement.local_size || device->sharers > 1);
+        g_autoptr(GString) list = g_string_new(sees_all ? NULL : own);
+        for (guint i = 0; sees_all && i < all->len; i++)
+            g_string_append_printf(list, "%s%s", i ? "," : "", all->data + i * sizeof own);
+        *environment = g_environ_setenv(*environment, "CUDA_VISIBLE_DEVICES", list->str, TRUE);
+        placement.local_rank = sees_all ? placement.local_rank : 0;
+        placement.local_size = sees_all ? placement.local_size : 1;
+    }
+    worker->device_index = device->uuid ? placement.local_rank : device->index;
+    set_number(environment, "LOCAL_RANK", placement.local_rank);
+    set_number(environment, "LOCAL_WORLD_SIZE", placement.local_size);
+}
+
+static GStrv make_environment(Worker *worker)
 {
     GStrv environment = g_get_environ();
     /* With the first two it would join MPI in our place, and the third is our own tap. */
@@ -175,8 +199,7 @@ static GStrv make_environment(const Worker *worker)
         g_environ_setenv(environment, "OMP_NUM_THREADS", worker->settings->threads, FALSE);
     set_number(&environment, "RANK", grouping_rank(worker->grouping, world_rank()));
     set_number(&environment, "WORLD_SIZE", worker->grouping.size);
-    set_number(&environment, "LOCAL_RANK", world_placement().local_rank);
-    set_number(&environment, "LOCAL_WORLD_SIZE", world_placement().local_size);
+    set_local_rank(worker, &environment);
     set_meeting_place(worker, &environment);
     return environment;
 }
@@ -196,7 +219,7 @@ bool worker_open(Worker *worker, const char *primitive, GArray *facts, GError **
     json_t *request =
         json_pack("{s:s, s:s, s:s?, s:s, s:s, s:i}", "do", "open", "name", worker->name, "file",
                   worker->file, "primitive", primitive, "device", settings->device->class->name,
-                  "device_index", settings->device->index);
+                  "device_index", worker->device_index);
     g_autoptr(json_t) answer = ask(worker, "starting Python", request,
                                    MAX(settings->patience_seconds, LEAST_SECONDS_TO_START), error);
     if (!answer && worker->interpreter)

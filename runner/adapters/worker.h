@@ -22,6 +22,7 @@ typedef struct {
     const char *file; /* the user's; or NULL */
     Grouping grouping;
     Interpreter *interpreter; /* NULL while it is not running */
+    int device_index;         /* of this rank's GPU, as the child numbers them */
 } Worker;
 
 /* Starts it, unless it runs, and has it import its framework for that primitive and join its group.

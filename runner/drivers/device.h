@@ -19,6 +19,7 @@ typedef struct {
     const DeviceClass *class;
     const char *uuid; /* "GPU-...", interned; NULL on the CPU */
     int index;        /* among the GPUs that the process sees */
+    int visible;      /* the GPUs that it sees */
     int sharers;      /* the ranks that draw on this device's memory, this one included */
     bool shared_gpu;  /* --share-gpu */
     bool profiled;    /* a profiler is attached, so its window is worth five more iterations */

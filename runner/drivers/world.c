@@ -31,9 +31,9 @@ int world_size(void)
     return size;
 }
 
-void world_avoid_links(void)
+void world_avoid_links(bool avoids)
 {
-    keeps_to_star = world_size() <= MOST_RANKS_IN_A_STAR;
+    keeps_to_star = avoids && world_size() <= MOST_RANKS_IN_A_STAR;
 }
 
 void world_set_alone(bool is_alone)

@@ -59,9 +59,9 @@ const char *world_node_name(void);
  */
 GPtrArray *world_gather_within(GBytes *bytes, double seconds);
 
-/* Before any exchange, on all ranks: keeps them to the links of rank 0's host, which the launcher
+/* On all ranks alike: keeps the exchanges to the links of rank 0's host, which the launcher
  * needs anyway, so that a dead link elsewhere cannot stop them. Not collective. */
-void world_avoid_links(void);
+void world_avoid_links(bool avoids);
 
 /* While it holds, this rank is the whole job to the calls above. Not collective. */
 void world_set_alone(bool is_alone);

@@ -119,6 +119,25 @@ static int repeat_results(const Session *session, const Logbook *book)
                     EXIT_FAILURE);
 }
 
+/* NCCL says what it uses only as it connects, which in a scan is round by round. */
+static void add_network_facts(const Session *session, Engine *engine, const Logbook *book,
+                              GArray *facts)
+{
+    const char *const *names =
+        NAMES("network", "gdr", "network_adapters", "mnnvl", "link_rate_gbs", "nccl_transport");
+    watchdog_stage(session->watchdog, "describing the network");
+    g_autoptr(GArray) all = machine_describe(session->machine, engine);
+    for (guint i = 0; book && i < all->len; i++) {
+        const Fact *fact = &g_array_index(all, Fact, i);
+        g_autoptr(GPtrArray) known = run_facts_named(book->run, NULL, fact->name);
+        bool is_news = g_str_equal(fact->kind, FACT_WARNING) && known->len == 0;
+        if (is_news)
+            program_warn("%s", fact->text);
+        if (is_news || g_strv_contains(names, fact->name))
+            g_array_append_vals(facts, fact, 1);
+    }
+}
+
 static LoopEnd measure(const Session *session, const Agenda *agenda, Engine *engine, Logbook *book,
                        GError **error)
 {
@@ -127,6 +146,8 @@ static LoopEnd measure(const Session *session, const Agenda *agenda, Engine *eng
     if (end == LOOP_RANK_LOST || end == LOOP_UNRECORDED)
         return end;
     g_autoptr(GArray) errors = machine_count_errors(session->machine);
+    if (!agenda->sweep)
+        add_network_facts(session, engine, book, errors);
     return world_share_status(!book || logbook_add_facts(book, errors, error), error)
                ? end
                : LOOP_UNRECORDED;

@@ -82,8 +82,8 @@ bool job_set_variables(Job *job, char *const *argv, GError **error)
 
     const GArray *variables = ((const Request *)job->config->tests->pdata[0])->variables;
     bool restart = can_read_again(options_arguments(job->options));
-    if (job->settings.scan) /* PXN would move a rail's traffic to another GPU's adapter */
-        g_setenv("NCCL_PXN_DISABLE", "1", FALSE);
+    if (job->settings.scan) /* multi-node NVLink would leave the adapters untested */
+        g_setenv("NCCL_MNNVL_ENABLE", "0", FALSE);
     if (!variables_apply(variables, restart, job->notes, error))
         return false;
     secrets_learn(environ);

@@ -11,6 +11,7 @@
 #include "store/base/program.h"
 #include "store/base/statistics.h"
 #include "store/base/text.h"
+#include "store/formats/nccl_log.h"
 #include "store/formats/topology.h"
 
 #include <string.h>
@@ -162,7 +163,7 @@ static bool lacked_a_core(const GPtrArray *reports, int rank)
     return first && first->lacked_a_core;
 }
 
-/* Between hosts the link sets an even pace, and a wait for a core matters only if it broke that. */
+/* A link or a GPU sets an even pace, and a wait for a core matters only if it broke that. */
 static bool is_steady(const ProbeResult *result)
 {
     g_autoptr(GArray) times = values_new();
@@ -190,7 +191,11 @@ static LoopEnd record_round(const Scanning *scanning, const GPtrArray *reports, 
             bool is_disturbed =
                 (lacked_a_core(reports, rank) ||
                  lacked_a_core(reports, g_array_index(scanning->peers, int, rank))) &&
-                (key.nodes == 1 || !is_steady(result));
+                ((key.nodes == 1 && g_str_equal(key.device, "cpu")) || !is_steady(result));
+            if (key.nodes > 1 && ((const ProbeResult *)(const void *)data)->crossed_by_nvlink) {
+                g_autofree char *impl = g_strconcat(key.impl, ";via=nvlink", NULL);
+                key.impl = intern(impl);
+            }
             if (!record(scanning, &key, result, rank, is_disturbed, error))
                 return LOOP_UNRECORDED;
             at += probe_result_size(result->count);
@@ -256,6 +261,14 @@ static bool record_fatal_calls(const Scanning *scanning, const ScanChoices *choi
     return true;
 }
 
+static void describe_round(Machine *machine, ProbeResult *first, CpuSample start, CpuSample end)
+{
+    const char *throttle = machine_throttle(machine);
+    first->lacked_a_core = end.waited - start.waited > DISTURBING_SHARE * (end.now - start.now);
+    first->crossed_by_nvlink = machine_confirm(machine, NCCL_EFFECT_MNNVL);
+    g_strlcpy(first->throttle, throttle ? throttle : "", sizeof first->throttle);
+}
+
 /* Only rank 0 hears the results, so its answer can differ from the other ranks'. */
 static LoopEnd run_round(Scanning *scanning, int number, GError **error)
 {
@@ -268,13 +281,8 @@ static LoopEnd run_round(Scanning *scanning, int number, GError **error)
     CpuSample start = cpu_sample_take("", NULL);
     prober_run(&scanning->prober, peer, 2 * number + 1, results);
     CpuSample end = cpu_sample_take("", NULL);
-    if (results->len && g_str_equal(scanning->session->target.device, "cpu"))
-        ((ProbeResult *)(void *)results->data)->lacked_a_core =
-            end.waited - start.waited > DISTURBING_SHARE * (end.now - start.now);
-    const char *throttle = machine_throttle(scanning->session->machine);
-    if (results->len && throttle)
-        g_strlcpy(((ProbeResult *)(void *)results->data)->throttle, throttle,
-                  sizeof((ProbeResult *)NULL)->throttle);
+    if (results->len)
+        describe_round(scanning->session->machine, (void *)results->data, start, end);
     g_autoptr(GBytes) report = g_byte_array_free_to_bytes(results);
     watchdog_stage(watchdog, "waiting for the round to end");
     g_autoptr(GPtrArray) reports =

@@ -26,6 +26,41 @@ static bool choose_device(const Job *job, const char **device, GError **error)
     return world_agree(found, error);
 }
 
+/* A line for each option, but for those that may rightly name something of one host's. */
+static char *list_options(const Job *job)
+{
+    GString *text = g_string_new(NULL);
+    for (const RunOption *option = run_options; option->spec.name; option++) {
+        const char *name = option->spec.name;
+        if (!*name || g_strv_contains(NAMES("python", "adapter", "output", "label", "run"), name))
+            continue;
+        g_autofree char *values = g_strjoinv(",", (char **)options_values(job->options, name));
+        g_string_append_printf(text, "%s %s%s\n", name,
+                               options_given(job->options, name) ? "=" : "",
+                               g_strdelimit(values, "\n", ' '));
+    }
+    const JobSettings *settings = &job->settings;
+    g_string_append_printf(text, "rounds %" G_GINT64_FORMAT "\ntimeout %g\n", settings->rounds,
+                           settings->timeout_seconds);
+    return g_string_free(text, FALSE);
+}
+
+bool setup_check_options(const Job *job, GError **error)
+{
+    g_autofree char *text = list_options(job);
+    g_auto(GStrv) own = g_strsplit(text, "\n", -1);
+    g_auto(GStrv) first = g_strsplit(share_text(text), "\n", -1);
+    size_t line = 0;
+    while (own[line] && g_strcmp0(own[line], first[line]) == 0)
+        line++;
+    return world_agree(!own[line] ||
+                           error_false(error, ERROR_INPUT,
+                                       "its --%.*s differs from rank 0's; give every rank the same "
+                                       "options and files",
+                                       (int)strcspn(own[line], " "), own[line]),
+                       error);
+}
+
 bool setup_choose_target(Session *session, GError **error)
 {
     watchdog_stage(session->watchdog, "choosing the device");

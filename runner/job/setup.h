@@ -30,3 +30,6 @@ Adapters *setup_open_adapters(const Session *session, const Sweep *sweep, Engine
 /* On rank 0, the Facts about the machine, with a FACT_WARNING for each finding. If the ranks
  * could not connect, that is one of them, and the engine is only fit to be closed. */
 GArray *setup_describe_machine(const Session *session, Engine *engine, bool *connected);
+
+/* Collective. Fails, naming the option, if the ranks were given different ones. */
+bool setup_check_options(const Job *job, GError **error);

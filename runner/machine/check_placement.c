@@ -29,6 +29,11 @@ static void check_gpus(const HostFacts *host, GArray *warnings)
 
     const char *count = facts_text(host->facts, "gpu_count");
     guint visible = count ? (guint)g_ascii_strtoull(count, NULL, 10) : 0;
+    if (visible == 1 && gpus > 1)
+        facts_warn(
+            warnings, "hidden_gpus",
+            "each rank can reach only its own GPU, so NCCL may fail to connect them; ask for "
+            "--gpus-per-node, or add --gres-flags=allow-task-sharing to --gpus-per-task");
     if (gpus < visible)
         facts_warn(warnings, "idle_gpu",
                    "%u of %u GPUs %s no rank; to measure the whole host, start %u ranks on it "

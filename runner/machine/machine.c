@@ -230,7 +230,8 @@ GArray *machine_observe(Machine *machine)
 bool machine_confirm(Machine *machine, const char *effect)
 {
     /* Only rank 0 logs its choices, so the others' silence proves nothing. */
-    bool may_tell = world_rank() == 0 || g_str_equal(effect, NCCL_EFFECT_REGISTERED);
+    bool may_tell = world_rank() == 0 || g_str_equal(effect, NCCL_EFFECT_REGISTERED) ||
+                    g_str_equal(effect, NCCL_EFFECT_MNNVL);
     return machine->tap && may_tell && nccl_tap_confirm(machine->tap, effect);
 }
 

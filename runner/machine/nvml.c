@@ -269,7 +269,13 @@ int nvml_count_processes(const Nvml *nvml)
     int count = 0;
     for (unsigned i = 0; i < MIN(listed, NVML_MAX_PROCESSES); i++)
         count += processes[i].memory > 0;
-    return count;
+    /* An MPS server is listed beside its clients. */
+    listed = NVML_MAX_PROCESSES;
+    bool has_server =
+        library_function(nvml->library, "nvmlDeviceGetMPSComputeRunningProcesses_v3", &list) &&
+        list(nvml->instance ? nvml->instance : nvml->gpu, &listed, processes) == NVML_SUCCESS &&
+        listed > 0;
+    return MAX(count - has_server, 0);
 }
 
 /* CUDA gives a MIG instance's UUID as it gives a GPU's, where NVML wants another prefix. */

@@ -34,7 +34,10 @@ typedef struct {
     GArray *history; /* CpuSample */
 } WatchedHost;
 
+#define FIRST_PID_NAMESPACE "pid:[4026531836]"
+
 struct Witness {
+    bool is_contained;
     const char *root;
     const Nvml *nvml;
     bool reads_cores; /* the host's first rank does */
@@ -80,6 +83,10 @@ Witness *witness_new(const char *root, const Nvml *nvml, const char *gpu_uuid)
     Witness *witness = g_new0(Witness, 1);
     witness->root = root;
     witness->nvml = nvml;
+    /* Newer drivers list no process of another PID namespace, so there a zero proves nothing. */
+    g_autofree char *path = g_strconcat(root, "/proc/self/ns/pid", NULL);
+    g_autofree char *namespace = g_file_read_link(path, NULL);
+    witness->is_contained = namespace && !g_str_equal(namespace, FIRST_PID_NAMESPACE);
     witness->hosts = g_ptr_array_new_with_free_func(host_free);
     Seat own = {.cpus = affinity_read(root)};
     g_strlcpy(own.host, world_node_name(), sizeof own.host);
@@ -134,6 +141,8 @@ void witness_end(Witness *witness)
         int count = nvml_count_processes(witness->nvml);
         int own = witness->ranks_on_gpu * (1 + (int)children_running()->len);
         sighting->gpu_processes = count < 0 ? count : MAX(count - own, 0);
+        if (sighting->gpu_processes == 0 && witness->is_contained)
+            sighting->gpu_processes = -1;
     }
 }
 

@@ -9,8 +9,9 @@
 typedef struct {
     char status[16];
     char reason[240];
-    bool lacked_a_core; /* in the round; for the caller to set in the first */
-    char throttle[32];  /* likewise: why its GPU was held back */
+    bool lacked_a_core;     /* in the round; for the caller to set in the first */
+    bool crossed_by_nvlink; /* likewise */
+    char throttle[32];      /* likewise: why its GPU was held back */
     int64_t checks, wrong_checks;
     int64_t count;
     int64_t samples[];

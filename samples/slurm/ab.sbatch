@@ -2,7 +2,7 @@
 # Is B slower than A? Alternates the two on the same nodes until that is decided, so that neither
 # the choice of nodes nor a drift in time can pass for an effect. Writes ab-JOB/{ab.h5,review.pdf}.
 #
-#   sbatch --nodes=2 --ntasks-per-node=8 --gpus-per-node=8 ab.sbatch \
+#   sbatch --nodes=2 --ntasks-per-node=8 --gpus-per-node=8 -c 4 ab.sbatch \
 #       'NCCL_ALGO=Ring' 'NCCL_ALGO=Tree NCCL_PROTO=LL128' sweep.toml
 #
 # A and B are variables between spaces; '' changes nothing. The rest goes to ddlb-run.

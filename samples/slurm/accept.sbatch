@@ -2,7 +2,7 @@
 # Scans the allocation for faulty parts, measures any sweep, and holds both to a contract. Writes
 # accept-JOB/{scan.h5,sweep.h5,review.pdf,drain.txt}.
 #
-#   sbatch --nodes=64 --ntasks-per-node=8 --gpus-per-node=8 accept.sbatch contract.rules acceptance.toml
+#   sbatch --nodes=64 --ntasks-per-node=8 --gpus-per-node=8 -c 4 accept.sbatch contract.rules acceptance.toml
 #
 # All that follows the rules goes to ddlb-run as the sweep. TOPOLOGY may name a topology.conf, and
 # SCAN_OPTIONS may hold options for the scan. SOAK=2h makes it a soak of that length.

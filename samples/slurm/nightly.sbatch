@@ -3,7 +3,7 @@
 # or went missing, and with status 3 if it must be measured again.
 # Writes nightly/TIME.h5 and nightly/TIME.pdf.
 #
-#   sbatch --nodes=2 --ntasks-per-node=8 --gpus-per-node=8 nightly.sbatch accepted.h5 sweep.toml
+#   sbatch --nodes=2 --ntasks-per-node=8 --gpus-per-node=8 -c 4 nightly.sbatch accepted.h5 sweep.toml
 #
 # All that follows the baseline goes to ddlb-run. This script never writes the baseline, since one
 # that moved would forgive a regression after a night. To accept a night, copy its file there.

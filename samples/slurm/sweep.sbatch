@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures a sweep into NAME.h5, through any number of pre-emptions and time limits.
 #
-#   sbatch --nodes=2 --ntasks-per-node=8 --gpus-per-node=8 --time=30 sweep.sbatch NAME sweep.toml
+#   sbatch --nodes=2 --ntasks-per-node=8 --gpus-per-node=8 -c 4 --time=30 sweep.sbatch NAME sweep.toml
 #
 # All that follows NAME goes to ddlb-run.
 #SBATCH --job-name=ddlb

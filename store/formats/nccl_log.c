@@ -22,6 +22,8 @@ struct NcclLog {
     bool nvls;
     bool nvls_failed;
     bool copy_engines_started;
+    bool has_plain_crossing; /* a communicator across hosts, whose sends log nothing */
+    bool crossed_by_nvlink;
     char *last_warning;
 };
 
@@ -108,6 +110,7 @@ static void read_connection(NcclLog *log, const char *text)
                : g_str_has_prefix(route, "P2P/MNNVL")          ? "MNNVL"
                                                                : route,
                "/");
+    log->crossed_by_nvlink |= g_str_has_prefix(route, "P2P/MNNVL");
     if (g_str_has_prefix(route, "COLLNET/"))
         log->collnet = true;
     else if (!g_str_has_prefix(route, "NET/"))
@@ -190,6 +193,7 @@ static void read_copy_engine(NcclLog *log, const char *text G_GNUC_UNUSED)
 static void read_copy_engine_start(NcclLog *log, const char *text G_GNUC_UNUSED)
 {
     log->copy_engines_started = true;
+    log->has_plain_crossing = false;
 }
 
 static void read_registration(NcclLog *log, const char *text G_GNUC_UNUSED)
@@ -201,6 +205,7 @@ static void read_registration(NcclLog *log, const char *text G_GNUC_UNUSED)
 static void read_nodes(NcclLog *log, const char *text)
 {
     const char *joined = after(text, " MNNVL ");
+    log->has_plain_crossing |= g_ascii_strtoll(text, NULL, 10) > 1;
     if (!joined)
         return;
     note_until(log->stated, "nccl_nodes", text, " ");
@@ -233,6 +238,7 @@ static const struct {
     {"Init CE, ", read_copy_engine_start},
     {" nNodes ", read_nodes},
     {" - IPC register buffer ", read_registration},
+    {" - IPC registered buffer ", read_registration},
     {" - IPC reuse buffer ", read_registration},
     {" - NET register userbuff ", read_registration},
     {" - NET reuse buffer ", read_registration},
@@ -330,9 +336,14 @@ static bool has_choice(const NcclLog *log, const char *name, const char *text)
 
 bool nccl_log_confirm(NcclLog *log, const char *effect)
 {
+    if (g_str_equal(effect, NCCL_EFFECT_MNNVL)) {
+        bool crossed = log->crossed_by_nvlink;
+        log->crossed_by_nvlink = false;
+        return crossed;
+    }
     /* 2.28 logs only their start, but rank 0 logs every collective that runs as a kernel. */
     if (g_str_equal(effect, NCCL_EFFECT_COPY_ENGINES) && log->copy_engines_started &&
-        !has_choice(log, "nccl_algorithm", NULL))
+        !log->has_plain_crossing && !has_choice(log, "nccl_algorithm", NULL))
         note(log->choices, "nccl_used", effect);
     return has_choice(log, "nccl_used", effect);
 }

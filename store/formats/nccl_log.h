@@ -12,6 +12,7 @@ typedef enum {
 } NcclLine;
 
 /* What an option asks of NCCL, which falls back in silence. */
+#define NCCL_EFFECT_MNNVL "NVLink between hosts" /* since it was last asked about */
 #define NCCL_EFFECT_REGISTERED "registered buffers"
 #define NCCL_EFFECT_SYMMETRIC "symmetric kernels"
 #define NCCL_EFFECT_COPY_ENGINES "copy engines"

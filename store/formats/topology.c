@@ -7,12 +7,14 @@
 
 #define MAX_MEMBERSHIPS 2000000
 #define MAX_DEPTH 16
+#define MAX_INCLUDES 16
 
 typedef struct {
     GPtrArray *switches;
     GHashTable *by_name;
     GPtrArray *links; /* names: a parent, then its child */
     size_t names;     /* listed so far */
+    int includes;
 } Reading;
 
 static void switch_free(gpointer data)
@@ -24,7 +26,7 @@ static void switch_free(gpointer data)
 static Reading reading_new(void)
 {
     return (Reading){g_ptr_array_new_with_free_func(switch_free), g_hash_table_new(NULL, NULL),
-                     g_ptr_array_new(), 0};
+                     g_ptr_array_new(), 0, 0};
 }
 
 static void reading_clear(Reading *reading)
@@ -66,16 +68,21 @@ static bool add_members(Reading *reading, Switch *parent, const char *list, bool
 
 static bool read_slurm_line(Reading *reading, const char *line, GError **error)
 {
-    g_auto(GStrv) words = g_strsplit_set(line, " \t", -1);
+    static GRegex *loose;
+    g_autofree char *tight =
+        g_regex_replace(regex_once(&loose, "\\s*([=,])\\s*|\""), line, -1, 0, "\\1", 0, NULL);
+    g_auto(GStrv) words = g_strsplit_set(tight ? tight : line, " \t", -1);
     Switch *parent = NULL;
     for (char **word = words; *word; word++) {
         if (!**word)
             continue;
         g_auto(GStrv) sides = g_strsplit(*word, "=", 2);
         g_autofree char *name = g_ascii_strdown(sides[0], -1);
-        if (sides[1] && g_strv_contains(NAMES("linkspeed", "blocksizes"), name))
+        if (sides[1] && g_strv_contains(NAMES("linkspeed", "blocksizes", "level", "blockindex",
+                                              "blocksize", "ringindex", "size"),
+                                        name))
             continue;
-        bool names_it = g_strv_contains(NAMES("switchname", "blockname"), name);
+        bool names_it = g_strv_contains(NAMES("switchname", "blockname", "ringname"), name);
         if (!sides[1] || !*sides[1] || names_it == (parent != NULL) ||
             (!names_it && !g_strv_contains(NAMES("nodes", "switches"), name)))
             return error_false(
@@ -119,14 +126,36 @@ static bool read_csv(Reading *reading, Stream *stream, const char *path, GError 
     return event == CSV_END;
 }
 
+static bool read_slurm(Reading *reading, Stream *stream, const char *path, GError **error);
+
+/* A name that is not absolute is beside the file that includes it. */
+static bool include(Reading *reading, const char *from, const char *name, GError **error)
+{
+    if (++reading->includes > MAX_INCLUDES)
+        return error_false(error, ERROR_INPUT, "it includes over %d files", MAX_INCLUDES);
+    g_autofree char *folder = g_path_get_dirname(from);
+    g_autofree char *path = g_build_filename(g_path_is_absolute(name) ? "" : folder, name, NULL);
+    g_autoptr(Stream) stream = text_file_open(path, error);
+    return stream && read_slurm(reading, stream, path, error);
+}
+
 static bool read_slurm(Reading *reading, Stream *stream, const char *path, GError **error)
 {
     g_auto(GStrv) lines = text_stream_lines(stream, path, FALSE, error);
-    for (size_t i = 0; lines && lines[i]; i++)
-        if (!read_slurm_line(reading, lines[i], error)) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t i = 0; lines && lines[i]; i++) {
+        bool goes_on = g_str_has_suffix(lines[i], "\\") && lines[i + 1];
+        g_string_append_len(line, lines[i], (gssize)strlen(lines[i]) - goes_on);
+        if (goes_on)
+            continue;
+        bool includes = g_ascii_strncasecmp(line->str, "include ", strlen("include ")) == 0;
+        if (includes ? !include(reading, path, g_strchug(line->str + strlen("include ")), error)
+                     : !read_slurm_line(reading, line->str, error)) {
             g_prefix_error(error, "'%s', line %zu: ", path, i + 1);
             return false;
         }
+        g_string_truncate(line, 0);
+    }
     return lines != NULL;
 }
 
@@ -165,7 +194,8 @@ GPtrArray *topology_read(const char *path, GError **error)
         return NULL;
     g_auto(Reading) reading = reading_new();
     size_t size = 0;
-    bool is_slurms = g_regex_match_simple("^[ \t]*(Switch|Block)\\w+=", stream_head(stream, &size),
+    bool is_slurms = g_regex_match_simple("^[ \t]*((Switch|Block|Ring)\\w+ *=|Include )",
+                                          stream_head(stream, &size),
                                           G_REGEX_RAW | G_REGEX_MULTILINE | G_REGEX_CASELESS, 0);
     bool ok = (is_slurms ? read_slurm : read_csv)(&reading, stream, path, error);
     return ok && join_levels(&reading, path, error) ? g_ptr_array_ref(reading.switches) : NULL;

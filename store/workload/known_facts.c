@@ -91,7 +91,7 @@ bool fact_is_version(const char *name)
 
 #define LIBRARY_PREFIXES                                                                           \
     "(NCCL|UCX|UCC|OMPI_MCA|PRTE_MCA|SHARP|HCOLL|CUDA|CUBLAS|CUBLASLT|FI|OFI_NCCL|RCCL|OPENBLAS|"  \
-    "GOTO|"                                                                                        \
+    "GOTO|XLA|TORCH_NCCL|NVTE|NVFUSER(?!_MASTER)|"                                                 \
     "OMP|NVIDIA_TF32|TORCH_ALLOW_TF32|MPICH|MPIR_CVAR|I_MPI|MV2|MVP)_"
 
 /* What mpirun and srun tell each rank: addresses, a key, and numbers that differ every time. */

@@ -1,8 +1,10 @@
 """Whether the CUDA path gives right results. Each check returns a few words on what it covered."""
 
+import importlib.util
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections import Counter
 from functools import partial
@@ -10,6 +12,8 @@ from pathlib import Path
 
 from host import Failure, Skipped, execute
 
+HERE = Path(__file__).parent
+SAMPLE_ADAPTER = next(filter(Path.exists, [HERE / "adapter.py", HERE / "../../samples/adapter.py"]))
 TYPES = "float16,bfloat16,float32,float64,tf32,float8_e4m3"
 PRODUCTS = "tp_columnwise,tp_rowwise,tp_allreduce"
 COLLECTIVES = "all_reduce,all_gather,reduce_scatter,all_to_all,broadcast,send_recv"
@@ -150,6 +154,32 @@ def large_buffers(ranks, host):
         raise
 
 
+def scan(host):
+    sizes = ("--bytes", "64K" if host.quick else "64M", *shape(host), "--num-iterations", 3)
+    result = host.sweep(3, "--scan", *sizes)
+    if not any(fact["name"] == "nccl_transport" for fact in result.facts) and not host.stand_in:
+        raise Failure("the scan did not record what NCCL used")
+    return f"{len(result.measurements)} measurements valid"
+
+
+def soak(host):
+    options = ("--primitive", "tp_columnwise,all_reduce", "--bytes", "64K", *shape(host))
+    result = host.sweep(2, *options, "--soak", "2s" if host.quick else "10s", "--num-iterations", 5)
+    soaked = [fact["text"].split() for fact in result.facts if fact["name"] == "soaked"]
+    return f"{max(int(checks) for _, checks, _ in soaked)} results valid"
+
+
+def python_cases(impl, host):
+    """Frameworks refuse ranks that share a GPU."""
+    if host.stand_in or not importlib.util.find_spec("torch"):
+        raise Skipped("it needs PyTorch and a real GPU")
+    options = ("--primitive", "tp_columnwise", "--dtype", "float32", "--python", sys.executable)
+    result = host.sweep(min(host.gpus, 8), *options, *impl, *shape(host), *BRIEFLY)
+    if result.fact("disturbed") != "unknown":
+        raise Failure("a GPU had a process too many, as if a child had gone to the wrong one")
+    return tally(result)
+
+
 def ranks_text(ranks, host):
     if ranks == 1:
         return "1 rank"
@@ -160,7 +190,10 @@ def all_checks(host):
     """Pairs of a title and a function of the host."""
     rank_counts = sorted({1, 2, 4} | ({8} if host.gpus >= 8 and not host.quick else set()))
     yield "Kernels and GEMMs against the CPU", kernels
-    yield "Kernels under compute-sanitizer", sanitizer
+    yield f"--scan, {ranks_text(3, host)}", scan
+    yield "The sample adapter", partial(python_cases, ("--adapter", SAMPLE_ADAPTER))
+    yield "py/torch", partial(python_cases, ("--impl", "py/torch;api=c10d,dtensor"))
+    yield f"A short soak, {ranks_text(2, host)}", soak
     for ranks in rank_counts:
         where = ranks_text(ranks, host)
         yield f"Every schedule, back end and type, {where}", partial(products, ranks)
@@ -172,5 +205,6 @@ def all_checks(host):
     yield f"--graph with register, three rounds, {ranks_text(2, host)}", captured_registrations
     yield "mpirun's own binding", as_users_launch
     yield f"--trace, {ranks_text(2, host)}", trace
+    yield "Kernels under compute-sanitizer", sanitizer
     for ranks in (1, 2):
         yield f"More than 2^31 elements, {ranks_text(ranks, host)}", partial(large_buffers, ranks)

@@ -17,7 +17,7 @@ scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
 pack=$scratch/ddlb-gpu
 mkdir -p "$pack"/{bin,lib,root}
-cp "$here"/*.py "$pack"
+cp "$here"/*.py "$here/../../samples/adapter.py" "$pack"
 cp --recursive "$build/share" "$pack"
 for name in ddlb-run ddlb-store gpu_device_test gpu_bare_loop mpirun; do
   cp "$(command -v "$name")" "$pack/bin"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -32,13 +33,20 @@ def settle(result: Any) -> Any:
     return np.asarray(result)  # which is when a lazy array does its work
 
 
+def make_current(device: str, index: int) -> None:
+    """PyTorch would otherwise work, wait and make a context on GPU 0."""
+    torch = sys.modules.get("torch")
+    if device == "cuda" and torch and torch.cuda.is_available():
+        torch.cuda.set_device(index)
+
+
 def device_waiter(device: str, index: int) -> Callable[[], None]:
     """Waits for every stream of the GPU's primary context, which the frameworks share."""
     torch = sys.modules.get("torch")
     if device != "cuda":
         return lambda: None
     if torch and torch.cuda.is_initialized():
-        return torch.cuda.synchronize  # type: ignore[no-any-return]
+        return functools.partial(torch.cuda.synchronize, index)
     driver = ctypes.CDLL("libcuda.so.1")
 
     def call(name: str, *arguments: object) -> None:

@@ -28,7 +28,11 @@ def _set_variables() -> None:
         os.environ[f"OMPI_COMM_WORLD_{theirs}"] = os.environ[ours]
     os.environ.update(DDLB_MASTER_ADDR=address, DDLB_MASTER_PORT=port)
     os.environ["JAX_COORD_ADDR"] = f"{address}:{port}"
-    os.environ.setdefault("NVFUSER_MASTER_ADDR", address)
+    # nvFuser serves its store only on a host that has that very name.
+    os.environ.setdefault("NVFUSER_MASTER_ADDR", "localhost" if address == "127.0.0.1" else address)
+    os.environ.setdefault("NVFUSER_MASTER_PORT", os.environ["DDLB_SPARE_PORT"])
+    # Or JAX would take those variables for Open MPI 5's, and ask for mpi4py.
+    os.environ.setdefault("JAX_LOCAL_DEVICE_IDS", os.environ["LOCAL_RANK"])
 
 
 def _import_ddlb() -> None:

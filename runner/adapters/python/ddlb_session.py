@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from ddlb_adapter import Adapter, Array, Case, Run, file_version, load_file
-from ddlb_arrays import device_waiter, poison, settle, to_numpy, versions
+from ddlb_arrays import device_waiter, make_current, poison, settle, to_numpy, versions
 from ddlb_classes import Classes
 
 Message = dict[str, Any]
@@ -23,6 +23,7 @@ PRODUCT_TYPES = {"tf32": "float32", "float8_e4m3": "bfloat16"}
 STORED_TYPES = {"tf32": "float32", "float8_e4m3": "float8_e4m3fn"}
 SECONDS_BETWEEN_SIGNS = 0.1
 ALIGNMENT = 64
+TF32_ERROR = 2**-9
 
 
 class Session:
@@ -58,6 +59,7 @@ class Session:
         self.wide = np.float64 if self.case.dtype == "float64" else np.float32
         if uses_events and not self.is_on_torch_stream:
             raise NotImplementedError("cuda_event sees only PyTorch's stream; use cpu_clock")
+        make_current(self.case.device, self.case.device_index)
         if isinstance(self.adapter, Classes):
             self.run = self.adapter.prepare(self.case, b_transposed)
         else:
@@ -141,13 +143,22 @@ class Session:
         if values is None or kind not in (proper, np.dtype(self.wide).name):
             return {"flaw": f"the result has the type {kind}, not {proper}"}
         if isinstance(self.adapter, Classes):
-            return {"flaw": self.adapter.find_flaw(values, absolute, relative, self.show_life)}
+            return self._check_class(self.adapter, values, absolute, relative)
         fits = list(values.shape) == self.shape if multiplies else values.size == self.shape[0]
         if not fits:
             return {"flaw": f"the result has the shape {values.shape}, not {tuple(self.shape)}"}
         with mmap.mmap(self.memory, 0) as shared:
             np.frombuffer(shared, self.wide, values.size)[:] = values.ravel()
         return {"arithmetic": None if kind == proper else f"its adapter works in {kind}"}
+
+    def _check_class(self, own: Classes, values: Array, absolute: float, relative: float) -> Message:
+        """On a GPU, JAX and Transformer Engine multiply float32 as TF32, and PyTorch may."""
+        flaw = own.find_flaw(values, absolute, relative, self.show_life)
+        if not flaw or self.case.device != "cuda" or self.case.dtype != "float32":
+            return {"flaw": flaw}
+        wider = 1 + TF32_ERROR / relative
+        flaw = own.find_flaw(values, wider * absolute, wider * relative, self.show_life)
+        return {"flaw": flaw, "arithmetic": None if flaw else "its class multiplies as TF32"}
 
     def release(self) -> Message:
         self.run = lambda: None

@@ -66,6 +66,7 @@ static Device *open_device(const Placement *placement, bool share_gpu, GError **
         .class = &cuda_device,
         .uuid = choice.uuid,
         .index = choice.ordinal,
+        .visible = choice.visible,
         .sharers = choice.sharers,
         .shared_gpu = share_gpu,
         .profiled = world_any(profiler_is_attached()),

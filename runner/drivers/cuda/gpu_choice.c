@@ -115,6 +115,7 @@ bool gpu_choose(const Placement *placement, bool share_gpu, GpuChoice *choice, G
         gpus += choices[rank].sharers == 0;
     }
     *choice = choices[placement->local_rank];
+    choice->visible = mine.count;
     choice->sharers = count_takers(choices, ranks, choice->uuid);
 
     if (gpus < ranks && !share_gpu)

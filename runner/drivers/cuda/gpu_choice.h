@@ -7,6 +7,7 @@
 typedef struct {
     int ordinal;      /* for cudaSetDevice */
     const char *uuid; /* interned */
+    int visible;      /* how many the process sees */
     int sharers;      /* the ranks that took it */
 } GpuChoice;
 

@@ -4,10 +4,13 @@
 #include "runner/drivers/pair.h"
 #include "runner/drivers/world.h"
 
+#include <sched.h>
+
 static bool settle(const Pair *pair, ncclResult_t status, const char *action, int64_t deadline,
                    GError **error)
 {
     while (status == ncclInProgress) {
+        sched_yield(); /* NCCL's own threads may need this core */
         if (!pair_is_in_time(deadline, error) ||
             !nccl_check(ncclCommGetAsyncError(pair->state, &status), action, error))
             return false;

@@ -176,6 +176,9 @@ static bool attach(Transport *transport, void *arena, size_t bytes, GError **err
 {
     NcclTransport *nccl = (NcclTransport *)transport;
     ncclComm_t communicator = nccl->peers.communicator;
+    /* Before 2.28 a withdrawn window's addresses are never used again, and they run out. */
+    transport->keeps_mappings |=
+        nccl->peers.windows.enrol && nccl_loaded_version() < NCCL_VERSION(2, 28, 0);
     if (nccl->peers.windows.enrol)
         return nccl_check(nccl->peers.windows.enrol(communicator, arena, bytes, &nccl->registered,
                                                     SYMMETRIC_WINDOW),

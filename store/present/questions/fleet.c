@@ -18,6 +18,25 @@ static void add_list(Answer *answer, const GPtrArray *names, const char *before,
         findings_add(answer->findings, FINDING_WARNING, "%s %s%s", before, list, after);
 }
 
+/* The fleet is its own reference, so a fault that all its hosts share shows only here. */
+static void add_network_warnings(Answer *answer, const Fleet *fleet)
+{
+    for (const char *const *name =
+             NAMES("tcp_beside_infiniband", "gdr_off", "link_down", "link_slow");
+         *name; name++) {
+        g_autoptr(GPtrArray) texts = runs_fact_texts(fleet->runs, FACT_WARNING, *name);
+        if (texts->len)
+            findings_add(answer->findings, FINDING_WARNING, "%s", (const char *)texts->pdata[0]);
+    }
+    g_autoptr(GPtrArray) gpus = runs_fact_texts(fleet->runs, NULL, "gpu");
+    g_autoptr(GPtrArray) nvlink = runs_fact_texts(fleet->runs, NULL, "NCCL_MNNVL_ENABLE");
+    if (gpus->len && g_str_has_prefix(gpus->pdata[0], "NVIDIA GB") && nvlink->len == 1 &&
+        g_str_equal(nvlink->pdata[0], "0"))
+        findings_add(answer->findings, FINDING_NEXT_STEP,
+                     "This tested the adapters. To test NVLink between the hosts too, scan again "
+                     "with NCCL_MNNVL_ENABLE=1 and --append.");
+}
+
 static void add_evidence(Answer *answer, const Fleet *fleet)
 {
     g_autoptr(GPtrArray) nameless = g_ptr_array_new();
@@ -170,6 +189,7 @@ static void describe(const Analysis *analysis, Answer *answer)
         findings_add(answer->findings, FINDING_SUSPECT, "And %u more; --format json lists all.",
                      suspects->len - MAX_SUSPECTS_TOLD);
     fleet_advise(fleet, answer->findings);
+    add_network_warnings(answer, fleet);
     add_evidence(answer, fleet);
     explain_checks(fleet->runs, "The jobs had", answer->findings);
     add_sheet(answer, fleet);

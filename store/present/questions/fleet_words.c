@@ -91,19 +91,22 @@ char *team_describe(const Team *team)
     return g_strconcat(name, ", ", from, g_str_equal(from, to) ? NULL : " to ", to, NULL);
 }
 
-/* The FACT_ERRORS of its hosts. The array frees them. */
-static GPtrArray *suspect_errors(const Fleet *fleet, const Suspect *suspect)
+/* "TEXT on HOST", for the facts of that name that only some hosts have, and its hosts among them.
+ */
+static char *facts_of_hosts(const Fleet *fleet, const Suspect *suspect, const char *name)
 {
-    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
     for (guint r = 0; r < fleet->runs->len; r++) {
-        g_autoptr(GPtrArray) facts = run_facts_named(fleet->runs->pdata[r], NULL, FACT_ERRORS);
+        g_autoptr(GPtrArray) facts = run_facts_named(fleet->runs->pdata[r], NULL, name);
         for (guint i = 0; i < facts->len; i++) {
             const Fact *fact = facts->pdata[i];
+            g_autofree char *text = g_strjoin(" on ", fact->text, fact->host, NULL);
             if (fact->host && g_ptr_array_find(suspect->hosts, fact->host, NULL))
-                g_ptr_array_add(texts, g_strdup_printf("%s on %s", fact->text, fact->host));
+                g_ptr_array_add(texts, (gpointer)intern(text));
         }
     }
-    return texts;
+    texts_sort_unique(texts);
+    return text_list(texts, MAX_NAMED);
 }
 
 char *suspect_describe(const Fleet *fleet, const Suspect *suspect)
@@ -124,10 +127,16 @@ char *suspect_describe(const Fleet *fleet, const Suspect *suspect)
                                suspect->bad->len + suspect->healthy);
     g_string_append_printf(text, " (%s).%s", work,
                            suspect->provisional ? " This is provisional." : "");
-    g_autoptr(GPtrArray) errors = suspect_errors(fleet, suspect);
-    g_autofree char *list = text_list(errors, MAX_NAMED);
-    if (errors->len)
-        g_string_append_printf(text, " Error counters rose meanwhile: %s.", list);
+    static const char *const cited[][2] = {{FACT_ERRORS, "Error counters rose meanwhile:"},
+                                           {"network", "NCCL's network was"},
+                                           {"gdr", "GPUDirect RDMA was"},
+                                           {"network_adapters", "Its adapters were"},
+                                           {"throttle", "A GPU was throttled for"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cited); i++) {
+        g_autofree char *list = facts_of_hosts(fleet, suspect, cited[i][0]);
+        if (*list)
+            g_string_append_printf(text, " %s %s.", cited[i][1], list);
+    }
     text->str[0] = g_ascii_toupper(text->str[0]);
     return g_string_free(text, FALSE);
 }

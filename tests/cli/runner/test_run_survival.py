@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import exported, run, unlike_ranks
+from harness import exported, mpirun, run, unlike_ranks
 from jobs import TINY, background, fault, launch, refused, table, wait_until
 
 RESUMABLE = ["--run", "night", "--resume", "-o", "a.h5"]
@@ -304,3 +304,10 @@ def test_a_full_disk_loses_nothing():
     result = run(*private, script, status=1)
     assert "No space left on device" in result.stderr
     assert_survived_full_disk(result.stdout, result.stderr, earlier)
+
+
+@pytest.mark.parametrize("option", ["--rounds=2", "--retakes=0", "--soak=1s", "--timeout=77"])
+def test_ranks_with_different_options_are_refused_at_the_start(option):
+    common = ["ddlb-run", "--device=cpu", "--primitive=all_reduce", "--bytes=1K", "-o", "a.h5"]
+    result = run(*mpirun(1), *common, ":", "-np", "1", *common, option, status=2)
+    assert f"{option.split('=')[0]} differs from rank 0's" in result.stderr

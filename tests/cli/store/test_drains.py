@@ -246,3 +246,19 @@ def test_the_sample_drains_no_large_share_of_an_allocation(listed, nodes, drain,
     result = run("env", *job, f"PATH={Path('bin').resolve()}:/usr/bin:/bin", "bash", script, "r")
     assert len(Path("drained").read_text().split()) == count
     assert ("Nothing was drained" in result.stderr) == (drain == "1" and count == 0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'SwitchName = a Nodes = "n[0-1], n2"\nSwitchName=b Nodes=n[3-4],\\\n  n[5-7]\n',
+        "SwitchName=a Level=0 LinkSpeed=1 Nodes=n[0-2]\nInclude more/b.conf\n",
+        "BlockName=a BlockIndex=0 Nodes=n[0-2] BlockSize=3\nRingName=b Nodes=n[3-7]\n",
+    ],
+)
+def test_a_topology_is_read_as_slurm_reads_and_prints_it(random, text):
+    write("a.log", (pair_log(random, p, 2 if p[0] < 3 <= p[1] else 1) for p in all_pairs(8)))
+    Path("more").mkdir()
+    write("more/b.conf", ["SwitchName=b Nodes=n[3-7]\n"])
+    fleet = diagnose("--topology", write("t.conf", [text]), "a.log")
+    assert fleet["suspects"][0]["switch"] == "a" and "lacks" not in findings(fleet, "warning")
