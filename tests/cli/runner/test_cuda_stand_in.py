@@ -207,7 +207,8 @@ def test_the_cache_is_flushed_before_each_iteration():
     launch(1, *ROWWISE)
     plain = calls()["cudaMemsetAsync"]
     launch(1, *ROWWISE, "--flush-cache")
-    assert calls()["cudaMemsetAsync"] == plain + 3
+    iterations, checks = 3, 5
+    assert calls()["cudaMemsetAsync"] == plain + iterations + checks
 
 
 def test_tuning_takes_the_fastest_candidate_that_works_and_only_once():

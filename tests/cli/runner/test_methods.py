@@ -14,8 +14,9 @@ FLOPS = 2 * 8 * 4 * 2
 def test_the_order_of_a_first_and_a_later_visit():
     first, later = drive(2, "--rig=queued", "--rounds=2", SERIAL)
     timing = f"rest (warm-up ) timing (timing ) flops={3 * FLOPS}"
-    assert first["journal"] == f" (tp_columnwise allocate {timing} validation flops={2 * FLOPS} )"
-    assert later["journal"] == f" (tp_columnwise {timing} )"
+    checks = "validation" + " (validation )" * 5
+    assert first["journal"] == f" (tp_columnwise allocate {timing} {checks} flops={6 * FLOPS} )"
+    assert later["journal"] == f" (tp_columnwise {timing} {checks} flops={5 * FLOPS} )"
 
 
 def test_the_profiler_window_follows_the_warm_up():
@@ -69,7 +70,7 @@ def test_the_cpu_can_flush_its_cache():
 
 def test_tuning_records_its_choice():
     (outcome,) = drive(2, "--rig=queued", "--method=cpu_clock;tuned", SERIAL)
-    assert outcome["facts"] == {"gemm_choice": "the only candidate"}
+    assert outcome["facts"] == {"gemm_choice": "the only candidate", "checks": "5"}
 
 
 def test_registered_buffers_get_an_arena_of_their_own_kind():

@@ -48,7 +48,7 @@ def test_the_cpu_says_how_it_multiplies():
     half, tf32, single, float8 = drive(1, *(f"tp_rowwise/{name}/16x16x16/serial" for name in types))
     assert "multiplied in float32" in half["facts"]["arithmetic"]
     assert "no TF32" in tf32["facts"]["arithmetic"]
-    assert single["facts"] == {}
+    assert single["facts"] == {"checks": "5"}
     assert (float8["status"], float8["broken"]) == ("unsupported", False)
     assert "needs a GPU" in float8["reason"]
 
