@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     const char *text;
     const char *style;
+    const char *after; /* lines that follow its row, or NULL */
 } Cell;
 
 struct TextTable {
@@ -50,7 +51,7 @@ static void add_cell(TextTable *table, const char *text)
         &g_array_index(table->columns, Column, table->cells->len % table->columns->len);
     column->width = MAX(column->width, text_width(printable));
     column->is_used = column->is_used || (!is_heading && *text);
-    Cell cell = {g_string_chunk_insert(table->texts, printable), is_heading ? "1" : NULL};
+    Cell cell = {g_string_chunk_insert(table->texts, printable), is_heading ? "1" : NULL, NULL};
     g_array_append_val(table->cells, cell);
 }
 
@@ -78,6 +79,13 @@ void text_table_take(TextTable *table, char *text)
 void text_table_style(TextTable *table, const char *style)
 {
     g_array_index(table->cells, Cell, table->cells->len - 1).style = style;
+}
+
+void text_table_interject(TextTable *table, const char *lines)
+{
+    Cell *last = &g_array_index(table->cells, Cell, table->cells->len - 1);
+    g_autofree char *all = g_strconcat(last->after ? last->after : "", lines, "\n", NULL);
+    last->after = g_string_chunk_insert(table->texts, all);
 }
 
 static void shrink_to_fit(GArray *columns, size_t max_width)
@@ -132,5 +140,7 @@ void text_table_print(const TextTable *table, FILE *stream, size_t max_width)
             fprintf(stream, "%s\n", g_strchomp(line->str));
             g_string_truncate(line, 0);
         }
+        if (g_array_index(table->cells, Cell, i).after)
+            fputs(g_array_index(table->cells, Cell, i).after, stream);
     }
 }

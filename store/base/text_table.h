@@ -22,5 +22,8 @@ void text_table_take(TextTable *table, char *text);
 /* Gives the last cell an ANSI style such as "1;31", used only where program_uses_colour. */
 void text_table_style(TextTable *table, const char *style);
 
+/* Adds lines that are printed as they are, after the rows so far. */
+void text_table_interject(TextTable *table, const char *lines);
+
 /* Cuts the widest left-aligned columns until the table fits `max_width`; 0 means no limit. */
 void text_table_print(const TextTable *table, FILE *stream, size_t max_width);

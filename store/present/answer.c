@@ -3,8 +3,9 @@
 #include "store/analysis/environment.h"
 #include "store/present/findings.h"
 
-static const Presenter *const presenters[] = {&history_presenter, &fleet_presenter,
-                                              &contract_presenter, &ranking_presenter};
+static const Presenter *const presenters[] = {&comparison_presenter, &history_presenter,
+                                              &fleet_presenter, &contract_presenter,
+                                              &ranking_presenter};
 
 static void sheet_free(gpointer data)
 {
@@ -31,7 +32,8 @@ static void test_clear(gpointer data)
 static Answer *answer_new(void)
 {
     Answer *answer = g_new(Answer, 1);
-    *answer = (Answer){.findings = findings_new(),
+    *answer = (Answer){.details = g_ptr_array_new_with_free_func(g_free),
+                       .findings = findings_new(),
                        .sheets = g_ptr_array_new_with_free_func(sheet_free),
                        .tests = g_array_new(FALSE, FALSE, sizeof(TestResult))};
     g_array_set_clear_func(answer->tests, test_clear);
@@ -41,11 +43,21 @@ static Answer *answer_new(void)
 void answer_free(Answer *answer)
 {
     g_free(answer->title);
+    g_free(answer->suite);
     g_free(answer->headline);
+    g_ptr_array_unref(answer->details);
     g_ptr_array_unref(answer->findings);
     g_ptr_array_unref(answer->sheets);
     g_array_unref(answer->tests);
     g_free(answer);
+}
+
+void answer_add_detail(Answer *answer, const char *label, char *text)
+{
+    if (!text)
+        return;
+    g_ptr_array_add(answer->details, g_strdup(label));
+    g_ptr_array_add(answer->details, text);
 }
 
 Sheet *answer_add_sheet(Answer *answer, const char *title, const char *noun,
@@ -57,7 +69,7 @@ Sheet *answer_add_sheet(Answer *answer, const char *title, const char *noun,
                      g_ptr_array_new(),
                      g_ptr_array_new_with_free_func(g_free),
                      g_array_new(FALSE, FALSE, sizeof(bool)),
-                     0};
+                     .unlisted = 0};
     for (; *headings; headings++)
         g_ptr_array_add(sheet->headings, (gpointer)intern(*headings));
     g_ptr_array_add(answer->sheets, sheet);
@@ -91,9 +103,12 @@ GPtrArray *answers_new(const Analysis *analysis)
             answer->result = results->pdata[i];
             presenters[p]->describe(analysis, answer);
             answer->word = answer->word ? answer->word : outcome_words[answer->outcome];
-            if (answers->len == 0 && analysis->selections->len)
+            answer_add_detail(answer, "Within", g_strdup(answer->within));
+            /* A comparison says of each side what it lacks. */
+            bool has_one_input = analysis->question != QUESTION_COMPARISON;
+            if (has_one_input && answers->len == 0 && analysis->selections->len)
                 findings_add_skipped(answer->findings, analysis->selections->pdata[0]);
-            if (analysis_lost(analysis))
+            if (has_one_input && analysis_lost(analysis))
                 answer_add_gap(answer, analysis, analysis_lost(analysis)->path,
                                lost_describe(analysis_lost(analysis)));
             g_ptr_array_add(answers, answer);
@@ -110,6 +125,21 @@ static int worst_first(gconstpointer a, gconstpointer b)
 void answers_sort_worst_first(GPtrArray *answers)
 {
     g_ptr_array_sort(answers, worst_first);
+}
+
+char *answers_summary(const GPtrArray *answers)
+{
+    static const char *const states[] = {"no regression", "open cases",
+                                         "faults that --fail-on lets through",
+                                         "to be measured again", "failed the gate"};
+    const Answer *worst = answers->len > 1 ? answers->pdata[0] : NULL;
+    if (!worst || !worst->presenter->is_summarised)
+        return NULL;
+    guint count = 0;
+    for (guint i = 0; i < answers->len; i++)
+        count += ((const Answer *)answers->pdata[i])->outcome == worst->outcome;
+    return g_strdup_printf("%u of %u %s %s %s.", count, answers->len, worst->presenter->name,
+                           count == 1 ? "has" : "have", states[worst->outcome]);
 }
 
 json_t *environment_changes_to_json(const GPtrArray *changes)

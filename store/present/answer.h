@@ -1,6 +1,6 @@
-/* What one history, fleet, contract or ranking says, in words. Every format and the PDF show
- * Answers, so a new question is one Presenter and one row in answer.c. Texts are not yet escaped.
- */
+/* What one comparison, history, fleet, contract or ranking says, in words. Every format and the PDF
+ * show Answers, so a new question is one Presenter and one row in answer.c. Texts are not yet
+ * escaped. */
 #pragma once
 
 #include "store/analysis/analysis.h"
@@ -17,6 +17,10 @@ typedef struct {
     GPtrArray *cells;
     GArray *alarms; /* bool, for each row */
     guint unlisted; /* further rows, which it does not hold */
+
+    /* Columns of long texts, which a terminal prints above and below a row; or 0 for none. */
+    guint band_column;
+    guint note_column;
 } Sheet;
 
 #define sheet_rows(sheet) ((sheet)->alarms->len)
@@ -55,8 +59,10 @@ typedef struct {
     Outcome outcome;
     const char *word; /* that stands first: by default, the outcome's */
     char *title;
+    char *suite;        /* its name in JUnit, if that is not the title */
     const char *within; /* as in Comparison */
     char *headline;
+    GPtrArray *details;  /* char *, in pairs: a label such as "Baseline", and its text */
     GPtrArray *findings; /* Finding, by kind */
     GPtrArray *sheets;
     GArray *tests;
@@ -64,6 +70,9 @@ typedef struct {
 
 void answer_free(Answer *answer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Answer, answer_free)
+
+/* Takes over the text. NULL adds nothing. */
+void answer_add_detail(Answer *answer, const char *label, char *text);
 
 Sheet *answer_add_sheet(Answer *answer, const char *title, const char *noun,
                         const char *const *headings);
@@ -74,23 +83,34 @@ void answer_add_test(Answer *answer, TestResult test);
 /* Puts evidence that is missing or unfit into the headline and the tests. Takes over `clause`. */
 void answer_add_gap(Answer *answer, const Analysis *analysis, const char *name, char *clause);
 
+/* Stands for the case key's columns, in a Presenter's `csv_headings`. */
+#define CSV_KEY "<key>"
+
 struct Presenter {
     const char *name;      /* of its array in JSON */
     size_t results_offset; /* of that array in the Analysis */
     void (*describe)(const Analysis *analysis, Answer *answer);
     void (*add_json)(const Answer *answer, json_t *object);
     void (*add_gauges)(const Answer *answer, Exposition *exposition);
-
-    /* CSV's columns follow `within`, and the case key's if it has them. */
-    bool csv_has_key;
     const char *const *csv_headings;
     void (*write_rows)(const Answer *answer, CsvWriter *writer);
+
+    /* For a question with so many cases that only the format which needs them should pay. */
+    void (*add_tests)(const Analysis *analysis, Answer *answer);
+    void (*write_json_cases)(const Answer *answer, FILE *stream);
+
+    bool is_summarised; /* several of its answers are listed before the worst are detailed */
 };
 
-extern const Presenter history_presenter, fleet_presenter, contract_presenter, ranking_presenter;
+extern const Presenter comparison_presenter, history_presenter, fleet_presenter, contract_presenter,
+    ranking_presenter;
 
-/* Answer, in the analysis' order; none for comparisons or a summary. The array frees them. */
+/* Answer, in the analysis' order; none for a summary. The array frees them. */
 GPtrArray *answers_new(const Analysis *analysis);
 void answers_sort_worst_first(GPtrArray *answers);
+
+/* "2 of 5 comparisons have failed the gate.", for answers that are sorted; NULL unless they are
+ * several, and are summarised. */
+char *answers_summary(const GPtrArray *answers);
 
 json_t *environment_changes_to_json(const GPtrArray *changes);

@@ -9,33 +9,6 @@
 #define MAX_DATES_LISTED 3
 #define UNREMARKABLE_CASES_SHOWN 5
 
-GPtrArray *comparisons_worst_first(const Analysis *analysis)
-{
-    GPtrArray *sorted = g_ptr_array_new();
-    for (int outcome = OUTCOME_FAIL; outcome >= OUTCOME_PASS; outcome--)
-        for (guint i = 0; i < analysis->comparisons->len; i++)
-            if ((int)comparison_outcome(analysis->comparisons->pdata[i], analysis->gate) == outcome)
-                g_ptr_array_add(sorted, analysis->comparisons->pdata[i]);
-    return sorted;
-}
-
-char *comparisons_summary(const Analysis *analysis, Outcome *outcome)
-{
-    static const char *const states[] = {"no regression", "open cases",
-                                         "faults that --fail-on lets through",
-                                         "to be measured again", "failed the gate"};
-    guint counts[OUTCOME_FAIL + 1] = {0};
-    *outcome = OUTCOME_PASS;
-    for (guint i = 0; i < analysis->comparisons->len; i++) {
-        Outcome each = comparison_outcome(analysis->comparisons->pdata[i], analysis->gate);
-        counts[each]++;
-        *outcome = MAX(*outcome, each);
-    }
-    return g_strdup_printf("%u of %u comparisons %s %s.", counts[*outcome],
-                           analysis->comparisons->len, counts[*outcome] == 1 ? "has" : "have",
-                           states[*outcome]);
-}
-
 /* Kinds of case that share the rows: the verdicts, and the unstable cases among those that pass. */
 #define KIND_UNSTABLE VERDICT_COUNT
 #define KIND_COUNT (VERDICT_COUNT + 1)

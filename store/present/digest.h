@@ -5,12 +5,6 @@
 #include "store/analysis/analysis.h"
 #include "store/present/findings.h"
 
-/* The Comparisons, the worst outcome first. */
-GPtrArray *comparisons_worst_first(const Analysis *analysis);
-
-/* "2 of 5 comparisons fail.", and the worst outcome of all. */
-char *comparisons_summary(const Analysis *analysis, Outcome *outcome);
-
 /* At most `limit` CaseResults, the worst first, with room for every verdict that matters. */
 GPtrArray *cases_to_show(const Comparison *comparison, size_t limit);
 

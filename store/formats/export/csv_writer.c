@@ -8,9 +8,10 @@
 
 static void start_cell(CsvWriter *writer)
 {
-    if (writer->in_row)
+    guint commas = (writer->cells > 0) + (writer->gaps ? writer->gaps[writer->cells] : 0);
+    while (commas--)
         fputc(',', writer->stream);
-    writer->in_row = true;
+    writer->cells++;
 }
 
 /* Readers trim cells that have no quotes. */
@@ -93,5 +94,5 @@ void csv_end_row(CsvWriter *writer)
     if (writer->trailer)
         csv_write_texts(writer, writer->trailer);
     fputc('\n', writer->stream);
-    writer->in_row = false;
+    writer->cells = 0;
 }

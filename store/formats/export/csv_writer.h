@@ -9,7 +9,8 @@
 /* Start with `CsvWriter writer = {.stream = stdout};`. */
 typedef struct {
     FILE *stream;
-    bool in_row;
+    guint cells;       /* of this row, so far */
+    const guint *gaps; /* how many columns to leave empty before each cell of a row; or NULL */
     const char *const *trailer; /* cells that end every row, ended by NULL; or NULL */
 } CsvWriter;
 

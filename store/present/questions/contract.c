@@ -184,7 +184,6 @@ const Presenter contract_presenter = {
     .describe = describe,
     .add_json = add_json,
     .add_gauges = add_gauges,
-    .csv_has_key = true,
-    .csv_headings = NAMES("rule", "hosts", "value", "passed", "reason"),
+    .csv_headings = NAMES("within", CSV_KEY, "rule", "hosts", "value", "passed", "reason"),
     .write_rows = write_rows,
 };

@@ -322,7 +322,7 @@ const Presenter fleet_presenter = {
     .describe = describe,
     .add_json = add_json,
     .add_gauges = add_gauges,
-    .csv_headings =
-        NAMES("key", "value", "ratio", "kind", "failed", "provisional", "reason", "runs", "cases"),
+    .csv_headings = NAMES("within", "key", "value", "ratio", "kind", "failed", "provisional",
+                          "reason", "runs", "cases"),
     .write_rows = write_rows,
 };

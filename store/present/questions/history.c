@@ -240,8 +240,7 @@ const Presenter history_presenter = {
     .describe = describe,
     .add_json = add_json,
     .add_gauges = add_gauges,
-    .csv_has_key = true,
-    .csv_headings =
-        NAMES("state", "first_us", "last_us", "kind", "started", "ended", "ratio", "provisional"),
+    .csv_headings = NAMES("within", CSV_KEY, "state", "first_us", "last_us", "kind", "started",
+                          "ended", "ratio", "provisional"),
     .write_rows = write_rows,
 };

@@ -379,8 +379,7 @@ const Presenter ranking_presenter = {
     .describe = describe,
     .add_json = add_json,
     .add_gauges = add_gauges,
-    .csv_has_key = true,
-    .csv_headings =
-        NAMES("value", "best", "failed", "time_us", "launches", "ratio", "ratio_low", "ratio_high"),
+    .csv_headings = NAMES("within", CSV_KEY, "value", "best", "failed", "time_us", "launches",
+                          "ratio", "ratio_low", "ratio_high"),
     .write_rows = write_rows,
 };

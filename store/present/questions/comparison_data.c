@@ -1,63 +1,14 @@
-/* Follows schemas/ddlb-compare.schema.json. Cases are written one to a line. */
-#include "store/formats/export/json_values.h"
-#include "store/present/answer.h"
+/* A comparison for scripts: the members of its JSON, and a row of CSV for each case. */
+#include "store/present/questions/comparison_data.h"
+
 #include "store/present/digest.h"
-#include "store/present/format.h"
 #include "store/workload/metrics.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-#define SCHEMA_VERSION 1
-
 #define put json_object_set_new
-
-/* Writes the object but for its closing brace, so that a long member can follow. */
-static void open_object(FILE *stream, json_t *object, const char *indent)
-{
-    const char *key = NULL;
-    json_t *value = NULL;
-    fputc('{', stream);
-    json_object_foreach(object, key, value) {
-        fprintf(stream, "\n%s\"%s\": ", indent, key);
-        write_json(stream, json_incref(value), 0);
-        fputc(',', stream);
-    }
-    json_decref(object);
-}
-
-static void put_outcome(json_t *object, Outcome outcome)
-{
-    put(object, "passed", json_boolean(outcome_exit_status(outcome) == 0));
-    put(object, "outcome", json_string(outcome_words[outcome]));
-}
-
-static json_t *skipped_to_json(const GPtrArray *selections)
-{
-    json_t *array = json_array();
-    for (guint i = 0; i < selections->len; i++) {
-        const GArray *skipped = ((const Selection *)selections->pdata[i])->dataset->skipped;
-        for (guint j = 0; j < skipped->len; j++) {
-            const SkippedInput *input = &g_array_index(skipped, SkippedInput, j);
-            json_array_append_new(array, json_pack("{s:o, s:s}", "path", text_to_json(input->path),
-                                                   "reason", input->why));
-        }
-    }
-    return array;
-}
-
-static json_t *findings_to_json(const GPtrArray *findings)
-{
-    json_t *array = json_array();
-    for (guint i = 0; i < findings->len; i++) {
-        const Finding *finding = findings->pdata[i];
-        json_array_append_new(array,
-                              json_pack("{s:s, s:o}", "kind", finding_kind_names[finding->kind],
-                                        "text", text_to_json(finding->text)));
-    }
-    return array;
-}
 
 static json_t *runs_to_json(const GPtrArray *runs)
 {
@@ -168,8 +119,9 @@ static const char *case_to_line(CaseWriter *writer, const CaseResult *result)
     return g_string_append(writer->line, "]}")->str;
 }
 
-static void write_cases(FILE *stream, const Comparison *comparison)
+void comparison_write_json_cases(const Answer *answer, FILE *stream)
 {
+    const Comparison *comparison = answer->result;
     g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(GHashTable) encoded = g_hash_table_new_full(NULL, NULL, NULL, free);
     CaseWriter writer = {line, encoded};
@@ -178,18 +130,15 @@ static void write_cases(FILE *stream, const Comparison *comparison)
                 case_to_line(&writer, comparison_case(comparison, i)));
 }
 
-static void write_comparison(FILE *stream, const Comparison *comparison, Gate gate)
+void comparison_add_json(const Answer *answer, json_t *object)
 {
+    const Comparison *comparison = answer->result;
     json_t *counts = json_object();
     for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
         put(counts, verdict_names[verdict], json_integer((json_int_t)comparison->counts[verdict]));
 
-    json_t *object = json_object();
     put(object, "baseline", text_to_json(comparison->baseline.name));
     put(object, "candidate", text_to_json(comparison->candidate.name));
-    put(object, "within", text_to_json(comparison->within));
-    put_outcome(object, comparison_outcome(comparison, gate));
-    put(object, "headline", text_to_json(comparison->headline));
     put(object, "overall", interval_to_json(comparison->overall));
     put(object, "slow_hosts", slow_hosts_to_json(comparison->slow_hosts));
     put(object, "counts", counts);
@@ -197,51 +146,84 @@ static void write_comparison(FILE *stream, const Comparison *comparison, Gate ga
     put(object, "provisional", json_boolean(comparison->provisional));
     put(object, "detectable_ratio", real_to_json(comparison->detectable));
     put(object, "proven_ratio", real_to_json(comparison->proven));
-    put(object, "findings", findings_to_json(comparison->findings));
     put(object, "environment_changes",
         environment_changes_to_json(comparison->environment_changes));
     put(object, "baseline_runs", runs_to_json(comparison->baseline.runs));
     put(object, "candidate_runs", runs_to_json(comparison->candidate.runs));
-    open_object(stream, object, "    ");
-
-    fputs("\n    \"cases\": [", stream);
-    write_cases(stream, comparison);
-    fputs("\n    ]\n  }", stream);
 }
 
-static void add_answers(json_t *document, const Analysis *analysis)
+static void write_case(CsvWriter *writer, const Comparison *comparison, const CaseResult *result)
 {
-    g_autoptr(GPtrArray) answers = answers_new(analysis);
-    for (guint i = 0; i < answers->len; i++) {
-        const Answer *answer = answers->pdata[i];
-        json_t *object = json_object();
-        put(object, "within", text_to_json(answer->within));
-        put_outcome(object, answer->outcome);
-        put(object, "headline", text_to_json(answer->headline));
-        put(object, "findings", findings_to_json(answer->findings));
-        answer->presenter->add_json(answer, object);
-        if (!json_object_get(document, answer->presenter->name))
-            put(document, answer->presenter->name, json_array());
-        json_array_append_new(json_object_get(document, answer->presenter->name), object);
-    }
+    csv_write_text(writer, comparison->baseline.name);
+    csv_write_text(writer, comparison->candidate.name);
+    csv_write_text(writer, comparison->within);
+    csv_write_key(writer, &result->key);
+    csv_write_text(writer, verdict_names[result->verdict]);
+    csv_write_text(writer, result->reason);
+    csv_write_text(writer, result->uses_means ? "mean" : "median");
+    csv_write_real(writer, result->baseline.time_us);
+    csv_write_real(writer, result->candidate.time_us);
+    csv_write_integer(writer, (int64_t)result->baseline.used);
+    csv_write_integer(writer, (int64_t)result->candidate.used);
+    csv_write_real(writer, result->ratio);
+    csv_write_real(writer, result->ratio_low);
+    csv_write_real(writer, result->ratio_high);
+    csv_write_real(writer, result->p_slower);
+    csv_write_real(writer, result->detectable);
+    csv_write_boolean(writer, result->provisional);
+    csv_write_boolean(writer, result->unstable);
+    csv_write_text(writer, instability_describe(result));
+
+    g_autoptr(GString) ranks = g_string_new(NULL);
+    for (guint i = 0; result->slow_ranks && i < result->slow_ranks->len; i++)
+        g_string_append_printf(ranks, "%s%" PRId64, i ? " " : "",
+                               g_array_index(result->slow_ranks, int64_t, i));
+    csv_write_text(writer, ranks->len ? ranks->str : NULL);
+    csv_write_boolean(writer, result->disturbed);
+    csv_write_boolean(writer, result->rerun);
+    Bandwidth bandwidth = metric_bandwidth(&result->key, result->candidate.time_us);
+    csv_write_real(writer, metric_bandwidth(&result->key, result->baseline.time_us).value);
+    csv_write_real(writer, bandwidth.value);
+    csv_write_text(writer, bandwidth.unit);
+    csv_write_real(writer, comparison->overall.ratio);
+    csv_write_real(writer, comparison->overall.low);
+    csv_write_real(writer, comparison->overall.high);
+    csv_end_row(writer);
 }
 
-static void write_document(const Analysis *analysis, FILE *stream)
+void comparison_write_rows(const Answer *answer, CsvWriter *writer)
 {
-    json_t *document = json_object();
-    put(document, "schema_version", json_integer(SCHEMA_VERSION));
-    put_outcome(document, analysis_outcome(analysis));
-    put(document, "skipped_inputs", skipped_to_json(analysis->selections));
-    put(document, "threshold_ratio", real_to_json(1 + analysis->threshold));
-    add_answers(document, analysis);
-    open_object(stream, document, "  ");
-
-    fputs("\n  \"comparisons\": [", stream);
-    for (guint i = 0; i < analysis->comparisons->len; i++) {
-        fputs(i ? ", " : "", stream);
-        write_comparison(stream, analysis->comparisons->pdata[i], analysis->gate);
-    }
-    fputs("]\n}\n", stream);
+    const Comparison *comparison = answer->result;
+    for (guint i = 0; i < comparison->cases->len; i++)
+        write_case(writer, comparison, comparison_case(comparison, i));
 }
 
-const Format json_format = {.name = "json", .write = write_document};
+const char *const comparison_csv_headings[] = {"baseline",
+                                               "candidate",
+                                               "within",
+                                               CSV_KEY,
+                                               "verdict",
+                                               "reason",
+                                               "statistic",
+                                               "baseline_us",
+                                               "candidate_us",
+                                               "baseline_launches",
+                                               "candidate_launches",
+                                               "ratio",
+                                               "ratio_low",
+                                               "ratio_high",
+                                               "p_slower",
+                                               "detectable_ratio",
+                                               "provisional",
+                                               "unstable",
+                                               "instability",
+                                               "slow_ranks",
+                                               "disturbed",
+                                               "rerun",
+                                               "baseline_bandwidth",
+                                               "candidate_bandwidth",
+                                               "bandwidth_unit",
+                                               "overall_ratio",
+                                               "overall_ratio_low",
+                                               "overall_ratio_high",
+                                               NULL};

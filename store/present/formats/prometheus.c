@@ -7,42 +7,19 @@
 static const Gauge exit_status = {"exit_status", "The exit status: 0, 1 for FAIL, or 3 for RERUN"};
 static const Gauge last_run = {"last_run_timestamp_seconds", "When the newest run in it began"};
 static const Gauge outcome = {"outcome", "0 for PASS, 1 UNCLEAR, 2 WARN, 3 RERUN and 4 FAIL"};
-static const Gauge cases = {"comparison_cases", "Cases with the verdict"};
-static const Gauge overall = {"comparison_overall_ratio",
-                              "The geometric mean of the cases' ratios"};
-static const Gauge worst = {"comparison_worst_ratio", "The greatest ratio of times in any case"};
-
-static void add_comparison(Exposition *exposition, const Comparison *comparison, Gate gate)
-{
-    g_autofree char *title = comparison_title(comparison);
-    exposition_add(exposition, &outcome, NAMES("question", "comparisons", "subject", title),
-                   comparison_outcome(comparison, gate));
-    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        exposition_add(exposition, &cases,
-                       NAMES("subject", title, "verdict", verdict_names[verdict]),
-                       (double)comparison->counts[verdict]);
-    double greatest = NAN;
-    for (guint i = 0; i < comparison->cases->len; i++)
-        greatest = fmax(greatest, comparison_case(comparison, i)->ratio);
-    exposition_add(exposition, &overall, NAMES("subject", title), comparison->overall.ratio);
-    exposition_add(exposition, &worst, NAMES("subject", title), greatest);
-}
 
 static void write_gauges(const Analysis *analysis, FILE *stream)
 {
     Exposition *exposition = exposition_new();
     g_autoptr(GPtrArray) answers = answers_new(analysis);
     const char *const *question =
-        NAMES("question",
-              answers->len ? ((const Answer *)answers->pdata[0])->presenter->name : "comparisons");
+        NAMES("question", ((const Answer *)answers->pdata[0])->presenter->name);
     const Selection *last = analysis->selections->pdata[analysis->selections->len - 1];
     int64_t started = ((const SelectedRun *)last->runs->pdata[last->runs->len - 1])->run->started;
     exposition_add(exposition, &exit_status, question,
                    outcome_exit_status(analysis_outcome(analysis)));
     exposition_add(exposition, &last_run, question,
                    started == NO_VALUE ? NAN : (double)started / G_USEC_PER_SEC);
-    for (guint i = 0; i < analysis->comparisons->len; i++)
-        add_comparison(exposition, analysis->comparisons->pdata[i], analysis->gate);
     for (guint i = 0; i < answers->len; i++) {
         const Answer *answer = answers->pdata[i];
         exposition_add(exposition, &outcome,

@@ -1,0 +1,158 @@
+#include "store/present/digest.h"
+#include "store/present/questions/comparison_data.h"
+#include "store/present/rate.h"
+
+#include <math.h>
+
+#define MAX_CASES 16
+#define MAX_CASES_OF_SEVERAL 8
+#define MAX_NAME_LENGTH 200
+#define MAX_SIZE_LENGTH 26
+
+static void add_side(Answer *answer, const char *label, const Side *side)
+{
+    g_autofree char *name = text_clip(side->name, MAX_NAME_LENGTH);
+    g_autofree char *runs = side_describe(side);
+    answer_add_detail(answer, label, g_strdup_printf("%s (%s)", name, runs));
+}
+
+static void add_case(Sheet *sheet, const CaseResult *result)
+{
+    g_autofree char *size = case_key_size_text(&result->key);
+    sheet_add(sheet, result->verdict <= VERDICT_MISSING,
+              CELLS(g_strdup(verdict_names[result->verdict]), series_describe(&result->key),
+                    text_clip(size, MAX_SIZE_LENGTH), duration_format(result->baseline.time_us),
+                    duration_format(result->candidate.time_us), ratio_format(result->ratio),
+                    interval_describe(result), bandwidths_describe(result), case_notes(result)));
+}
+
+/* The worst case comes first, then the others of its series, and so on. */
+static void add_sheet(Answer *answer, const Comparison *comparison, size_t limit)
+{
+    Sheet *sheet = answer_add_sheet(answer, NULL, "case",
+                                    NAMES("verdict", "case", ">size", ">baseline", ">candidate",
+                                          ">change", ">90% interval", ">bandwidth", "notes"));
+    sheet->band_column = 1;
+    sheet->note_column = sheet->headings->len - 1;
+    g_autoptr(GPtrArray) cases = cases_to_show(comparison, limit);
+    sheet->unlisted = comparison->cases->len - cases->len;
+    while (cases->len) {
+        const CaseResult *first = cases->pdata[0];
+        for (guint i = 0; i < cases->len;)
+            if (key_differences(&first->key, &((const CaseResult *)cases->pdata[i])->key) &
+                PARTS_BUT_SIZE)
+                i++;
+            else
+                add_case(sheet, g_ptr_array_steal_index(cases, i));
+    }
+}
+
+static void describe(const Analysis *analysis, Answer *answer)
+{
+    const Comparison *comparison = answer->result;
+    answer->outcome = comparison_outcome(comparison, analysis->gate);
+    answer->title = comparison_title(comparison);
+    answer->within = comparison->within;
+    answer->headline = g_strdup(comparison->headline);
+    add_side(answer, "Baseline", &comparison->baseline);
+    add_side(answer, "Candidate", &comparison->candidate);
+    answer_add_detail(answer, "Overall", overall_describe(comparison));
+    answer_add_detail(answer, "Cases", counts_describe(comparison));
+    for (guint i = 0; i < comparison->findings->len; i++) {
+        const Finding *finding = comparison->findings->pdata[i];
+        findings_add(answer->findings, finding->kind, "%s", finding->text);
+    }
+    add_sheet(answer, comparison,
+              analysis->comparisons->len > 1 ? MAX_CASES_OF_SEVERAL : MAX_CASES);
+}
+
+static TestState case_state(const CaseResult *result, Gate gate)
+{
+    if (gate_stops(gate, result) || (result->rerun && gate & GATE_RERUN))
+        return TEST_FAILED;
+    bool is_cleared = result->verdict == VERDICT_NOT_SLOWER || result->verdict == VERDICT_IMPROVED;
+    return is_cleared ? TEST_PASSED : TEST_SKIPPED;
+}
+
+/* What stops the gate that is no one case's doing; or NULL. */
+static const char *broad_failure(const Comparison *comparison, Gate gate)
+{
+    Verdict verdict = comparison_broad_verdict(comparison);
+    return verdict > VERDICT_SUSPECT                         ? NULL
+           : gate & 1U << verdict                            ? verdict_names[verdict]
+           : verdict == VERDICT_SUSPECT && gate & GATE_RERUN ? "rerun"
+                                                             : NULL;
+}
+
+static char *case_message(const CaseResult *result)
+{
+    GString *message = g_string_new(verdict_names[result->verdict]);
+    if (case_was_tested(result)) {
+        g_autofree char *baseline = duration_format(result->baseline.time_us);
+        g_autofree char *candidate = duration_format(result->candidate.time_us);
+        g_autofree char *change = ratio_format(result->ratio);
+        g_autofree char *interval = interval_describe(result);
+        g_string_append_printf(message, ": %s to %s, %s (%s)", baseline, candidate, change,
+                               interval);
+    }
+    g_autofree char *notes = case_notes(result);
+    if (*notes)
+        g_string_append_printf(message, "; %s", notes);
+    return g_string_free(message, FALSE);
+}
+
+static void add_tests(const Analysis *analysis, Answer *answer)
+{
+    const Comparison *comparison = answer->result;
+    Gate gate = analysis->gate;
+    answer->suite = g_strdup_printf("%s against %s", answer->title, comparison->baseline.name);
+    for (guint i = 0; i < comparison->cases->len; i++) {
+        const CaseResult *result = comparison_case(comparison, i);
+        const char *type = gate & 1U << result->verdict ? verdict_names[result->verdict]
+                           : gate_stops(gate, result)   ? "unstable"
+                                                        : "rerun";
+        answer_add_test(answer, (TestResult){case_test_name(&result->key), case_state(result, gate),
+                                             type, case_message(result)});
+    }
+    const SkippedInput *lost = gate & GATE_RERUN ? comparison_lost(comparison) : NULL;
+    if (lost)
+        answer_add_test(
+            answer, (TestResult){g_strdup(lost->path), TEST_FAILED, "rerun", g_strdup(lost->why)});
+    const char *broad = broad_failure(comparison, gate);
+    if (broad)
+        answer_add_test(answer, (TestResult){g_strdup("the cases together"), TEST_FAILED, broad,
+                                             g_strdup(answer->headline)});
+}
+
+static void add_gauges(const Answer *answer, Exposition *exposition)
+{
+    static const Gauge cases = {"comparison_cases", "Cases with the verdict"};
+    static const Gauge overall = {"comparison_overall_ratio",
+                                  "The geometric mean of the cases' ratios"};
+    static const Gauge worst = {"comparison_worst_ratio",
+                                "The greatest ratio of times in any case"};
+    const Comparison *comparison = answer->result;
+    const char *title = answer->title;
+    for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        exposition_add(exposition, &cases,
+                       NAMES("subject", title, "verdict", verdict_names[verdict]),
+                       (double)comparison->counts[verdict]);
+    double greatest = NAN;
+    for (guint i = 0; i < comparison->cases->len; i++)
+        greatest = fmax(greatest, comparison_case(comparison, i)->ratio);
+    exposition_add(exposition, &overall, NAMES("subject", title), comparison->overall.ratio);
+    exposition_add(exposition, &worst, NAMES("subject", title), greatest);
+}
+
+const Presenter comparison_presenter = {
+    .name = "comparisons",
+    .results_offset = offsetof(Analysis, comparisons),
+    .describe = describe,
+    .add_json = comparison_add_json,
+    .add_gauges = add_gauges,
+    .csv_headings = comparison_csv_headings,
+    .write_rows = comparison_write_rows,
+    .add_tests = add_tests,
+    .write_json_cases = comparison_write_json_cases,
+    .is_summarised = true,
+};
