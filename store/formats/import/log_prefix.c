@@ -3,7 +3,7 @@
 #include "store/base/text.h"
 
 #define CLOCK "\\d\\d:\\d\\d:\\d\\d(?:[.,]\\d+)?"
-#define ZONE "(?:Z| ?[+-]\\d\\d:?\\d\\d| UTC)?"
+#define ZONE "(?:Z| ?[+-]\\d\\d(?::?\\d\\d)?| UTC)?"
 #define ISO_STAMP "\\d{4}[-/]\\d\\d[-/]\\d\\d[T ]" CLOCK ZONE
 #define STAMP "(?:" ISO_STAMP "|" CLOCK ")"
 

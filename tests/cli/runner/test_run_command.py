@@ -148,7 +148,7 @@ def test_list():
 def test_ranks_with_different_sweeps_are_refused():
     first, second = (["ddlb-run", *TINY, "-k", k] for k in (8, 16))
     result = run(*unlike_ranks(first, second), status=2)
-    assert "rank 1: its sweep differs" in result.stderr
+    assert "rank 1: its --k differs" in result.stderr
 
 
 def test_tasks_that_mpi_did_not_join_are_refused():
