@@ -18,13 +18,13 @@ static const Column columns[] = {
 static void add_layer(Table *table, const Names *names, const Layer *layer)
 {
     for (guint i = 0; i < layer->parts->len; i++) {
-        const Contest *contest = layer_part(layer, i)->contest;
+        const CaseOrder *order = layer_part(layer, i)->order;
         table_text(table, layer_part(layer, i)->name);
-        table_take(table, contest->entrants->len ? case_key_size_text(&contest->key) : NULL);
-        table_take(table, schedules_describe_best(names, contest));
-        table_take(table, duration_format(contest_best_us(contest)));
-        table_take(table, duration_format(contest_serial_us(contest)));
-        table_bar(table, (Bar){contest_best_us(contest) / layer->best_us, .colour = COLOUR_BLUE,
+        table_take(table, order->choices->len ? case_key_size_text(&order->key) : NULL);
+        table_take(table, schedules_describe_best(names, order));
+        table_take(table, duration_format(case_order_best_us(order)));
+        table_take(table, duration_format(case_order_serial_us(order)));
+        table_bar(table, (Bar){case_order_best_us(order) / layer->best_us, .colour = COLOUR_BLUE,
                                .on_track = true});
     }
     double speedup = layer->serial_us / layer->best_us;

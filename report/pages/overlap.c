@@ -29,17 +29,17 @@ static void draw_winners(const PageContext *context, const GPtrArray *all)
     g_autoptr(Table) table = table_new(columns, 3);
     size_t count = 0;
     for (guint i = 0; i < all->len; i++) {
-        const Contest *contest = all->pdata[i];
-        if (contest->entrants->len < 2 || count++ >= MAX_WINNERS)
+        const CaseOrder *order = all->pdata[i];
+        if (order->choices->len < 2 || count++ >= MAX_WINNERS)
             continue;
-        Overlap overlap = entrant_overlap(context->view, contest, contest_entrant(contest, 0));
-        g_autofree char *band = names_describe(names, &contest->key, PARTS_BUT_SIZE);
+        Overlap overlap = choice_overlap(context->view, order, case_order_choice(order, 0));
+        g_autofree char *band = names_describe(names, &order->key, PARTS_BUT_SIZE);
         table_band(table, band);
-        table_take(table, case_key_size_text(&contest->key));
-        table_take(table, schedules_describe_best(names, contest));
+        table_take(table, case_key_size_text(&order->key));
+        table_take(table, schedules_describe_best(names, order));
         table_style(table, STYLE_STRONG);
-        table_cell(table, "%u", contest->entrants->len);
-        table_take(table, duration_format(contest_best_us(contest)));
+        table_cell(table, "%u", order->choices->len);
+        table_take(table, duration_format(case_order_best_us(order)));
         table_take(table, speedup_format(overlap.speedup));
         table_take(table, share_format(overlap.efficiency));
     }
@@ -48,41 +48,41 @@ static void draw_winners(const PageContext *context, const GPtrArray *all)
     document_left_out(context->document, count - MIN(count, MAX_WINNERS), "shape", "not listed.");
 }
 
-static double gemm_us_of(const View *view, const Contest *contest)
+static double gemm_us_of(const View *view, const CaseOrder *order)
 {
     double gemm_us = NAN;
-    for (guint i = 0; i < contest->entrants->len && isnan(gemm_us); i++)
-        gemm_us = entrant_overlap(view, contest, contest_entrant(contest, i)).gemm_us;
+    for (guint i = 0; i < order->choices->len && isnan(gemm_us); i++)
+        gemm_us = choice_overlap(view, order, case_order_choice(order, i)).gemm_us;
     return gemm_us;
 }
 
-static size_t add_split(Table *table, const PageContext *context, const Contest *contest)
+static size_t add_split(Table *table, const PageContext *context, const CaseOrder *order)
 {
     const Names *names = context->report->names;
-    guint shown = MIN(contest->entrants->len, MAX_SCHEDULES);
-    double longest = contest_entrant(contest, shown - 1)->time_us;
-    g_autofree char *name = names_describe(names, &contest->key, PARTS_ALL);
-    g_autofree char *gemm = duration_format(gemm_us_of(context->view, contest));
+    guint shown = MIN(order->choices->len, MAX_SCHEDULES);
+    double longest = case_order_choice(order, shown - 1)->time_us;
+    g_autofree char *name = names_describe(names, &order->key, PARTS_ALL);
+    g_autofree char *gemm = duration_format(gemm_us_of(context->view, order));
     g_autofree char *band = g_strconcat(name, " · the GEMM alone takes ", gemm, NULL);
     table_band(table, band);
     for (guint i = 0; i < shown; i++) {
-        const Entrant *entrant = contest_entrant(contest, i);
-        Overlap overlap = entrant_overlap(context->view, contest, entrant);
-        table_text(table, names_impl(names, entrant->name));
-        table_style(table, entrant_is_best(entrant) && shown > 1 ? STYLE_STRONG : STYLE_CELL);
-        table_take(table, duration_format(entrant->time_us));
+        const Choice *choice = case_order_choice(order, i);
+        Overlap overlap = choice_overlap(context->view, order, choice);
+        table_text(table, names_impl(names, choice->name));
+        table_style(table, choice_is_best(choice) && shown > 1 ? STYLE_STRONG : STYLE_CELL);
+        table_take(table, duration_format(choice->time_us));
         table_take(table, duration_format(overlap.exposed_us));
         table_take(table, share_format(overlap.efficiency));
-        table_bar(table, (Bar){fmin(overlap.gemm_us, entrant->time_us) / longest,
+        table_bar(table, (Bar){fmin(overlap.gemm_us, choice->time_us) / longest,
                                fmax(overlap.exposed_us, 0) / longest, COLOUR_BLUE, false});
     }
-    return contest->entrants->len - shown;
+    return order->choices->len - shown;
 }
 
 static int longest_first(const void *first, const void *second)
 {
-    double a = contest_best_us(*(Contest *const *)first);
-    double b = contest_best_us(*(Contest *const *)second);
+    double a = case_order_best_us(*(CaseOrder *const *)first);
+    double b = case_order_best_us(*(CaseOrder *const *)second);
     return (a < b) - (a > b);
 }
 
@@ -113,7 +113,7 @@ static void draw_splits(const PageContext *context, GPtrArray *all)
 
 static void draw(const PageContext *context)
 {
-    g_autoptr(GPtrArray) all = schedule_contests(context->view);
+    g_autoptr(GPtrArray) all = schedule_orders(context->view);
     draw_winners(context, all);
     draw_splits(context, all);
 }

@@ -51,7 +51,7 @@ static void add_rival(Chart *chart, const Scaling *like, const Ranking *ranking,
                       bool by_nodes)
 {
     const View *view = ranking->views->pdata[index];
-    bool leads = contest_entrant(ranking->overall, 0)->name == intern(view->label);
+    bool leads = case_order_choice(ranking->overall, 0)->name == intern(view->label);
     g_autofree char *ideal = g_strconcat("ideal for ", view->label, NULL);
     g_autoptr(GPtrArray) scalings = scalings_new(view);
     for (guint i = 0; i < scalings->len; i++) {

@@ -15,7 +15,7 @@
 #define RANKS_IN_A_REASON 3
 
 /* The more likely to be the cause of the others, the later. */
-typedef enum { MISHAP_NONE, MISHAP_STUCK, MISHAP_UNSUPPORTED, MISHAP_RAISED, MISHAP_DIED } Mishap;
+typedef enum { CHILD_NONE, CHILD_STUCK, CHILD_UNSUPPORTED, CHILD_RAISED, CHILD_DIED } ChildFault;
 
 static void report(const Worker *worker, const char *stage)
 {
@@ -23,39 +23,39 @@ static void report(const Worker *worker, const char *stage)
 }
 
 /* The watchdog hears that we move, since a hang here costs only the case. */
-static Mishap await(Worker *worker, const char *stage, double patience, json_t **answer)
+static ChildFault await(Worker *worker, const char *stage, double patience, json_t **answer)
 {
     bool has_heard_alarm = false;
     for (int64_t start = clock_now();; report(worker, stage)) {
         Reply reply = interpreter_receive(worker->interpreter, TICK_MILLISECONDS, answer);
         if (reply == REPLY_DIED)
-            return MISHAP_DIED;
+            return CHILD_DIED;
         if (reply == REPLY_CAME && json_object_get(*answer, "still_working")) {
             g_clear_pointer(answer, json_decref);
             start = has_heard_alarm ? start : clock_now();
         } else if (reply == REPLY_CAME) {
-            return json_object_get(*answer, "unsupported") ? MISHAP_UNSUPPORTED
-                   : json_object_get(*answer, "raised")    ? MISHAP_RAISED
-                                                           : MISHAP_NONE;
+            return json_object_get(*answer, "unsupported") ? CHILD_UNSUPPORTED
+                   : json_object_get(*answer, "raised")    ? CHILD_RAISED
+                                                           : CHILD_NONE;
         } else if (!has_heard_alarm && world_alarm_rings()) {
             has_heard_alarm = true;
             patience = clock_seconds_since(start) + SECONDS_AFTER_ALARM;
         } else if (clock_seconds_since(start) > patience) {
-            return MISHAP_STUCK;
+            return CHILD_STUCK;
         }
     }
 }
 
 /* Its last lines; or for one that is stuck, the innermost calls, which Python prints first. */
-static char *last_words(Worker *worker, Mishap mishap)
+static char *last_words(Worker *worker, ChildFault fault)
 {
-    if (mishap == MISHAP_STUCK) {
+    if (fault == CHILD_STUCK) {
         g_ptr_array_unref(interpreter_take_output(worker->interpreter));
         interpreter_show_stack(worker->interpreter);
     }
     g_autoptr(GPtrArray) lines = interpreter_take_output(worker->interpreter);
-    guint unwanted = mishap == MISHAP_STUCK ? MIN(lines->len, 1)
-                                            : lines->len - MIN(lines->len, LINES_IN_A_REASON);
+    guint unwanted =
+        fault == CHILD_STUCK ? MIN(lines->len, 1) : lines->len - MIN(lines->len, LINES_IN_A_REASON);
     g_ptr_array_remove_range(lines, 0, unwanted);
     g_ptr_array_set_size(lines, (int)MIN(lines->len, LINES_IN_A_REASON));
     for (guint i = 0; i < lines->len; i++)
@@ -63,15 +63,15 @@ static char *last_words(Worker *worker, Mishap mishap)
     return texts_join(lines, " | ");
 }
 
-static char *describe(Worker *worker, Mishap mishap, const char *stage, const json_t *answer)
+static char *describe(Worker *worker, ChildFault fault, const char *stage, const json_t *answer)
 {
     const char *said = json_string_value(
-        json_object_get(answer, mishap == MISHAP_RAISED ? "raised" : "unsupported"));
-    if (mishap == MISHAP_UNSUPPORTED || json_object_get(answer, "is_plain"))
+        json_object_get(answer, fault == CHILD_RAISED ? "raised" : "unsupported"));
+    if (fault == CHILD_UNSUPPORTED || json_object_get(answer, "is_plain"))
         return g_strdup(said);
-    g_autofree char *what = mishap == MISHAP_DIED ? interpreter_describe_death(worker->interpreter)
-                                                  : g_strdup(said ? "failed" : "hung");
-    g_autofree char *words = said ? g_strdup(said) : last_words(worker, mishap);
+    g_autofree char *what = fault == CHILD_DIED ? interpreter_describe_death(worker->interpreter)
+                                                : g_strdup(said ? "failed" : "hung");
+    g_autofree char *words = said ? g_strdup(said) : last_words(worker, fault);
     return g_strdup_printf("Python %s in the stage '%s'%s%s", what, stage, *words ? ": " : "",
                            words);
 }
@@ -93,17 +93,17 @@ static char *join_accounts(const char *own, bool names_ranks)
     return g_string_free(text, FALSE);
 }
 
-static void fail_together(Worker *worker, Mishap mishap, const char *stage, const json_t *answer,
+static void fail_together(Worker *worker, ChildFault fault, const char *stage, const json_t *answer,
                           GError **error)
 {
     world_clear_alarms();
-    Mishap worst = (Mishap)-world_minimum(-(int64_t)mishap);
-    g_autofree char *own = mishap == worst ? describe(worker, mishap, stage, answer) : g_strdup("");
-    bool is_everywhere = !world_any(mishap != worst);
-    bool is_plain = !world_any(worst != MISHAP_UNSUPPORTED && !json_object_get(answer, "is_plain"));
+    ChildFault worst = (ChildFault)-world_minimum(-(int64_t)fault);
+    g_autofree char *own = fault == worst ? describe(worker, fault, stage, answer) : g_strdup("");
+    bool is_everywhere = !world_any(fault != worst);
+    bool is_plain = !world_any(worst != CHILD_UNSUPPORTED && !json_object_get(answer, "is_plain"));
     g_autofree char *reason = join_accounts(own, !is_everywhere || !is_plain);
-    error_set(error, worst == MISHAP_UNSUPPORTED ? ERROR_UNSUPPORTED : ERROR_INPUT, "%s", reason);
-    if (worst != MISHAP_UNSUPPORTED || !is_everywhere)
+    error_set(error, worst == CHILD_UNSUPPORTED ? ERROR_UNSUPPORTED : ERROR_INPUT, "%s", reason);
+    if (worst != CHILD_UNSUPPORTED || !is_everywhere)
         interpreter_stop(g_steal_pointer(&worker->interpreter), false);
 }
 
@@ -112,13 +112,13 @@ static json_t *ask(Worker *worker, const char *stage, json_t *request, double pa
 {
     interpreter_send(worker->interpreter, request);
     g_autoptr(json_t) answer = NULL;
-    Mishap mishap = await(worker, stage, patience, &answer);
+    ChildFault fault = await(worker, stage, patience, &answer);
     report(worker, stage);
-    if (mishap != MISHAP_NONE)
+    if (fault != CHILD_NONE)
         world_raise_alarm();
-    if (!world_any(mishap != MISHAP_NONE))
+    if (!world_any(fault != CHILD_NONE))
         return g_steal_pointer(&answer);
-    fail_together(worker, mishap, stage, answer, error);
+    fail_together(worker, fault, stage, answer, error);
     return NULL;
 }
 

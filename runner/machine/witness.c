@@ -25,7 +25,7 @@ typedef struct {
     CpuSpan span;
     int gpu_processes; /* of others; negative if unknown */
     bool is_whole;
-} Sighting;
+} FleetRow;
 
 typedef struct {
     const char *name;
@@ -44,7 +44,7 @@ struct Witness {
     CpuSet cores;     /* of all the host's ranks */
     int ranks_on_gpu;
     int64_t cores_read, gpu_read;
-    Sighting sighting;
+    FleetRow row;
     GPtrArray *hosts; /* WatchedHost, on rank 0 */
 };
 
@@ -101,7 +101,7 @@ Witness *witness_new(const char *root, const Nvml *nvml, const char *gpu_uuid)
     witness->reads_cores = world_placement().local_rank == 0;
     g_autoptr(GArray) seats = world_gather_items(&own, sizeof own);
     unite_hosts(seats, witness->hosts);
-    witness->sighting.gpu_processes = -1;
+    witness->row.gpu_processes = -1;
     return witness;
 }
 
@@ -127,22 +127,22 @@ static CpuSample take_sample(Witness *witness)
 
 void witness_start(Witness *witness)
 {
-    CpuSpan *span = &witness->sighting.span;
+    CpuSpan *span = &witness->row.span;
     bool is_fresh = (double)clock_now() / 1e9 - span->end.now < FRESH_SECONDS;
     span->start = is_fresh ? span->end : take_sample(witness);
 }
 
 void witness_end(Witness *witness)
 {
-    Sighting *sighting = &witness->sighting;
-    sighting->span.end = take_sample(witness);
-    sighting->is_whole = true;
+    FleetRow *row = &witness->row;
+    row->span.end = take_sample(witness);
+    row->is_whole = true;
     if (witness->nvml && is_due(&witness->gpu_read, GPU_READ_EVERY_US)) {
         int count = nvml_count_processes(witness->nvml);
         int own = witness->ranks_on_gpu * (1 + (int)children_running()->len);
-        sighting->gpu_processes = count < 0 ? count : MAX(count - own, 0);
-        if (sighting->gpu_processes == 0 && witness->is_contained)
-            sighting->gpu_processes = -1;
+        row->gpu_processes = count < 0 ? count : MAX(count - own, 0);
+        if (row->gpu_processes == 0 && witness->is_contained)
+            row->gpu_processes = -1;
     }
 }
 
@@ -167,18 +167,16 @@ static void add_worst(GArray *facts, const char *name, const char *format, Worst
                   g_ascii_formatd(text, sizeof text, format, worst.amount));
 }
 
-static void judge_host(WatchedHost *host, const GArray *sightings, Worst *cpu, Worst *gpu,
-                       GArray *facts)
+static void judge_host(WatchedHost *host, const GArray *rows, Worst *cpu, Worst *gpu, GArray *facts)
 {
     g_autoptr(GArray) spans = g_array_new(FALSE, FALSE, sizeof(CpuSpan));
     int processes = -1;
     for (guint i = 0; i < host->ranks->len; i++) {
-        const Sighting *sighting =
-            &g_array_index(sightings, Sighting, g_array_index(host->ranks, guint, i));
-        if (!sighting->is_whole)
+        const FleetRow *row = &g_array_index(rows, FleetRow, g_array_index(host->ranks, guint, i));
+        if (!row->is_whole)
             return;
-        g_array_append_val(spans, sighting->span);
-        processes = MAX(processes, sighting->gpu_processes);
+        g_array_append_val(spans, row->span);
+        processes = MAX(processes, row->gpu_processes);
     }
     CpuLoss loss = cpu_loss_of(spans, host->cores, host->history);
     if (loss.share > cpu->amount && !isnan(g_array_index(spans, CpuSpan, 0).end.waited))
@@ -193,12 +191,12 @@ static void judge_host(WatchedHost *host, const GArray *sightings, Worst *cpu, W
 
 void witness_report(Witness *witness, GArray *facts)
 {
-    g_autoptr(GArray) sightings = world_gather_items(&witness->sighting, sizeof(Sighting));
-    witness->sighting.is_whole = false;
+    g_autoptr(GArray) rows = world_gather_items(&witness->row, sizeof(FleetRow));
+    witness->row.is_whole = false;
     Worst cpu = {-1, NULL};
     Worst gpu = {-1, NULL};
     for (guint i = 0; i < witness->hosts->len; i++)
-        judge_host(witness->hosts->pdata[i], sightings, &cpu, &gpu, facts);
+        judge_host(witness->hosts->pdata[i], rows, &cpu, &gpu, facts);
     add_worst(facts, FACT_OTHERS_CPU, "%.2f", cpu);
     add_worst(facts, FACT_OTHERS_GPU, "%.0f", gpu);
 }

@@ -186,48 +186,48 @@ static void add_best_times(TextTable *table, double best_us, double serial_us)
 }
 
 /* Each schedule that ties with the fastest has a row of its own, below its time. */
-static void add_contest(TextTable *table, const Contest *contest, int columns_before)
+static void add_order(TextTable *table, const CaseOrder *order, int columns_before)
 {
-    text_table_cell(table, "%u", contest->entrants->len);
-    add_best_times(table, contest_best_us(contest), contest_serial_us(contest));
+    text_table_cell(table, "%u", order->choices->len);
+    add_best_times(table, case_order_best_us(order), case_order_serial_us(order));
     text_table_cell(table, "%s",
-                    contest->entrants->len ? contest_entrant(contest, 0)->name
-                                           : "no schedule has a time");
-    for (guint i = 1; i < contest->entrants->len; i++) {
-        const Entrant *entrant = contest_entrant(contest, i);
-        if (!entrant_is_best(entrant))
+                    order->choices->len ? case_order_choice(order, 0)->name
+                                        : "no schedule has a time");
+    for (guint i = 1; i < order->choices->len; i++) {
+        const Choice *choice = case_order_choice(order, i);
+        if (!choice_is_best(choice))
             continue;
         for (int blank = 0; blank <= columns_before; blank++)
             text_table_take(table, NULL);
-        add_best_times(table, entrant->time_us, NAN);
-        text_table_cell(table, "%s: %s", entrant->disturbed ? "disturbed" : "tied", entrant->name);
+        add_best_times(table, choice->time_us, NAN);
+        text_table_cell(table, "%s: %s", choice->disturbed ? "disturbed" : "tied", choice->name);
     }
 }
 
-static bool has_entrant_from(const Contest *contest, const Run *run)
+static bool has_choice_from(const CaseOrder *order, const Run *run)
 {
-    for (guint i = 0; i < contest->entrants->len; i++)
-        if (run_find_case(run, &contest_entrant(contest, i)->result->key))
+    for (guint i = 0; i < order->choices->len; i++)
+        if (run_find_case(run, &case_order_choice(order, i)->result->key))
             return true;
     return false;
 }
 
 static void print_winners(const View *view, const Run *run)
 {
-    g_autoptr(GPtrArray) contests = schedule_contests(view);
+    g_autoptr(GPtrArray) orders = schedule_orders(view);
     g_autoptr(TextTable) table =
         TABLE("primitive", "dtype", "size", "method", ">ranks", "params", "order", ">schedules",
               ">time", ">serial", ">speed-up", "best");
     const CaseKey common = common_key(run);
     size_t launches = 0;
-    for (guint i = 0; i < contests->len; i++) {
-        const Contest *contest = contests->pdata[i];
-        if (contest->entrants->len < 2 || !has_entrant_from(contest, run))
+    for (guint i = 0; i < orders->len; i++) {
+        const CaseOrder *order = orders->pdata[i];
+        if (order->choices->len < 2 || !has_choice_from(order, run))
             continue;
-        launches = MAX(launches, contest_entrant(contest, 0)->launches);
-        add_work(table, &contest->key, &common);
-        text_table_take(table, g_strdup(contest->key.impl));
-        add_contest(table, contest, 7);
+        launches = MAX(launches, case_order_choice(order, 0)->launches);
+        add_work(table, &order->key, &common);
+        text_table_take(table, g_strdup(order->key.impl));
+        add_order(table, order, 7);
     }
     if (launches == 0)
         return;
@@ -251,11 +251,11 @@ static void print_layer(const Layer *layer, const CaseKey *common)
         TABLE("GEMM", "primitive", "size", ">schedules", ">time", ">serial", ">speed-up", "best");
     for (guint i = 0; i < layer->parts->len; i++) {
         const LayerPart *part = layer_part(layer, i);
-        bool is_timed = part->contest->entrants->len > 0;
+        bool is_timed = part->order->choices->len > 0;
         text_table_cell(table, "%s", part->name);
-        text_table_cell(table, "%s", is_timed ? part->contest->key.primitive : "");
-        text_table_take(table, is_timed ? case_key_size_text(&part->contest->key) : NULL);
-        add_contest(table, part->contest, 3);
+        text_table_cell(table, "%s", is_timed ? part->order->key.primitive : "");
+        text_table_take(table, is_timed ? case_key_size_text(&part->order->key) : NULL);
+        add_order(table, part->order, 3);
     }
     text_table_cell(table, "layer total");
     for (int blank = 0; blank < 3; blank++)
@@ -274,12 +274,12 @@ static void print_layers(const View *view, const Run *run)
     bool compared = false;
     for (guint i = 0; i < layers->len; i++) {
         const Layer *layer = layers->pdata[i];
-        const Contest *first = layer_part(layer, 0)->contest;
+        const CaseOrder *first = layer_part(layer, 0)->order;
         if (layer->model != layer_model(run) ||
-            (first->entrants->len && !has_entrant_from(first, run)))
+            (first->choices->len && !has_choice_from(first, run)))
             continue;
         print_layer(layer, &common);
-        compared |= first->entrants->len != 1;
+        compared |= first->choices->len != 1;
     }
     if (layers->len && !compared)
         puts("\nEach GEMM had one schedule; --impl all compares them all.");

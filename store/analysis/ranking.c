@@ -30,11 +30,11 @@ static Ranking *ranking_new(const char *key, const char *within, const char *mor
         .within =
             within && more ? g_strjoin(", ", within, more, NULL) : g_strdup(within ? within : more),
         .views = views_new(),
-        .contests = contests_new(),
+        .orders = orders_new(),
         .shared = g_ptr_array_new(),
         .ranges = g_array_new(FALSE, FALSE, sizeof(SizeRange)),
         .differences = g_array_new(FALSE, FALSE, sizeof(Difference)),
-        .combined = contests_new(),
+        .combined = orders_new(),
     };
     g_array_set_clear_func(ranking->ranges, range_clear);
     g_array_set_clear_func(ranking->differences, difference_clear);
@@ -45,7 +45,7 @@ void ranking_free(Ranking *ranking)
 {
     g_free(ranking->within);
     g_ptr_array_unref(ranking->views);
-    g_ptr_array_unref(ranking->contests);
+    g_ptr_array_unref(ranking->orders);
     g_ptr_array_unref(ranking->shared);
     g_ptr_array_unref(ranking->combined);
     g_array_unref(ranking->ranges);
@@ -53,7 +53,7 @@ void ranking_free(Ranking *ranking)
     g_free(ranking);
 }
 
-static void hold_contests(Ranking *ranking)
+static void hold_orders(Ranking *ranking)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < ranking->views->len; i++)
@@ -64,32 +64,32 @@ static void hold_contests(Ranking *ranking)
     g_autoptr(GPtrArray) keys = groups_new(all, 0);
     for (guint i = 0; i < keys->len; i++) {
         const Group *same = keys->pdata[i];
-        Contest *contest = contests_add(ranking->contests, &same->key);
+        CaseOrder *order = orders_add(ranking->orders, &same->key);
         for (guint j = 0; j < same->cases->len; j++) {
             const CaseResult *result = group_case(same, j);
-            contest_enter(contest, g_hash_table_lookup(names, result), result);
+            case_order_enter(order, g_hash_table_lookup(names, result), result);
             ranking->unfit = ranking->unfit ? ranking->unfit : side_find_unfit(&result->candidate);
         }
-        ranking->has_failures |= contest->failed->len > 0;
-        guint timed = contest->entrants->len;
-        if (timed + contest->failed->len > 1 || contest->failed->len)
+        ranking->has_failures |= order->failed->len > 0;
+        guint timed = order->choices->len;
+        if (timed + order->failed->len > 1 || order->failed->len)
             continue;
         ranking->lone_cases += timed;
-        g_ptr_array_remove_index(ranking->contests, ranking->contests->len - 1);
+        g_ptr_array_remove_index(ranking->orders, ranking->orders->len - 1);
     }
-    contests_decide(ranking->contests);
+    orders_decide(ranking->orders);
 }
 
 static void find_shared(Ranking *ranking, const GPtrArray *names, bool with_disturbed)
 {
-    for (guint i = 0; names->len && i < ranking->contests->len; i++) {
+    for (guint i = 0; names->len && i < ranking->orders->len; i++) {
         bool has_all = true;
         for (guint j = 0; has_all && j < names->len; j++) {
-            const Entrant *entrant = contest_find(ranking->contests->pdata[i], names->pdata[j]);
-            has_all = entrant && (with_disturbed || !entrant->disturbed);
+            const Choice *choice = case_order_find(ranking->orders->pdata[i], names->pdata[j]);
+            has_all = choice && (with_disturbed || !choice->disturbed);
         }
         if (has_all)
-            g_ptr_array_add(ranking->shared, ranking->contests->pdata[i]);
+            g_ptr_array_add(ranking->shared, ranking->orders->pdata[i]);
     }
 }
 
@@ -97,10 +97,10 @@ static void find_shared(Ranking *ranking, const GPtrArray *names, bool with_dist
 static GHashTable *find_failed(const Ranking *ranking, const GPtrArray *names)
 {
     GHashTable *failed = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < ranking->contests->len; i++) {
-        const Contest *contest = ranking->contests->pdata[i];
-        for (guint j = 0; contest->entrants->len && j < contest->failed->len; j++)
-            g_hash_table_add(failed, contest->failed->pdata[j]);
+    for (guint i = 0; i < ranking->orders->len; i++) {
+        const CaseOrder *order = ranking->orders->pdata[i];
+        for (guint j = 0; order->choices->len && j < order->failed->len; j++)
+            g_hash_table_add(failed, order->failed->pdata[j]);
     }
     for (guint i = 0; i < names->len; i++)
         if (!g_hash_table_contains(failed, names->pdata[i]))
@@ -109,54 +109,54 @@ static GHashTable *find_failed(const Ranking *ranking, const GPtrArray *names)
     return failed;
 }
 
-/* Among the values of the fullest contest, which are usually all. */
+/* Among the values of the fullest order, which are usually all. */
 static void find_order(Ranking *ranking)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
-    for (guint i = 0; i < ranking->contests->len; i++) {
-        const Contest *contest = ranking->contests->pdata[i];
-        if (contest->entrants->len <= names->len)
+    for (guint i = 0; i < ranking->orders->len; i++) {
+        const CaseOrder *order = ranking->orders->pdata[i];
+        if (order->choices->len <= names->len)
             continue;
         g_ptr_array_set_size(names, 0);
-        for (guint j = 0; j < contest->entrants->len; j++)
-            g_ptr_array_add(names, (gpointer)contest_entrant(contest, j)->name);
+        for (guint j = 0; j < order->choices->len; j++)
+            g_ptr_array_add(names, (gpointer)case_order_choice(order, j)->name);
     }
     find_shared(ranking, names, false);
     if (!ranking->shared->len)
         find_shared(ranking, names, true);
     g_autoptr(GHashTable) failed = find_failed(ranking, names);
     if (ranking->shared->len)
-        ranking->overall = contests_combine(ranking->shared, names, failed, ranking->combined);
+        ranking->overall = orders_combine(ranking->shared, names, failed, ranking->combined);
 }
 
-/* False, and no change, if none of its winners is among the contest's best. */
-static bool extend_range(SizeRange *range, const Contest *contest)
+/* False, and no change, if none of its winners is among the order's best. */
+static bool extend_range(SizeRange *range, const CaseOrder *order)
 {
-    if (key_differences(&range->last->key, &contest->key) & PARTS_BUT_SIZE)
+    if (key_differences(&range->last->key, &order->key) & PARTS_BUT_SIZE)
         return false;
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
     for (guint i = 0; i < range->winners->len; i++) {
-        const Entrant *entrant = contest_find(contest, range->winners->pdata[i]);
-        if (entrant && entrant_is_best(entrant))
+        const Choice *choice = case_order_find(order, range->winners->pdata[i]);
+        if (choice && choice_is_best(choice))
             g_ptr_array_add(kept, range->winners->pdata[i]);
     }
     if (kept->len == 0)
         return false;
     g_ptr_array_unref(range->winners);
     range->winners = g_steal_pointer(&kept);
-    range->last = contest;
+    range->last = order;
     return true;
 }
 
 static void find_ranges(Ranking *ranking)
 {
     GArray *ranges = ranking->ranges;
-    for (guint i = 0; i < ranking->contests->len; i++) {
-        const Contest *contest = ranking->contests->pdata[i];
-        if (contest->entrants->len &&
+    for (guint i = 0; i < ranking->orders->len; i++) {
+        const CaseOrder *order = ranking->orders->pdata[i];
+        if (order->choices->len &&
             !(ranges->len &&
-              extend_range(&g_array_index(ranges, SizeRange, ranges->len - 1), contest)))
-            g_array_append_vals(ranges, &(SizeRange){contest, contest, contest_best(contest)}, 1);
+              extend_range(&g_array_index(ranges, SizeRange, ranges->len - 1), order)))
+            g_array_append_vals(ranges, &(SizeRange){order, order, case_order_best(order)}, 1);
     }
 }
 
@@ -258,7 +258,7 @@ static bool rank(Search *search, const char *within, const Entry *entries, guint
         if (!views_add(ranking->views, entry->runs, search->rules, label, error))
             return false;
     }
-    hold_contests(ranking);
+    hold_orders(ranking);
     find_order(ranking);
     if (!ranking->overall) {
         note_mismatch(search, entries);
@@ -403,8 +403,8 @@ bool rankings_find(GPtrArray *runs, const char *key, const Rules *rules, GPtrArr
 size_t ranking_wins(const Ranking *ranking, const char *value, size_t *alone)
 {
     size_t wins = *alone = 0;
-    for (guint i = 0; i < ranking->contests->len; i++) {
-        g_autoptr(GPtrArray) best = contest_best(ranking->contests->pdata[i]);
+    for (guint i = 0; i < ranking->orders->len; i++) {
+        g_autoptr(GPtrArray) best = case_order_best(ranking->orders->pdata[i]);
         bool is_best = g_ptr_array_find(best, value, NULL);
         wins += is_best;
         *alone += is_best && best->len == 1;
@@ -415,8 +415,8 @@ size_t ranking_wins(const Ranking *ranking, const char *value, size_t *alone)
 size_t ranking_failures(const Ranking *ranking, const char *value)
 {
     size_t count = 0;
-    for (guint i = 0; i < ranking->contests->len; i++)
-        count += (size_t)g_ptr_array_find(((const Contest *)ranking->contests->pdata[i])->failed,
+    for (guint i = 0; i < ranking->orders->len; i++)
+        count += (size_t)g_ptr_array_find(((const CaseOrder *)ranking->orders->pdata[i])->failed,
                                           value, NULL);
     return count;
 }
@@ -424,9 +424,9 @@ size_t ranking_failures(const Ranking *ranking, const char *value)
 size_t ranking_disturbances(const Ranking *ranking, const char *value)
 {
     size_t count = 0;
-    for (guint i = 0; i < ranking->contests->len; i++) {
-        const Entrant *entrant = contest_find(ranking->contests->pdata[i], value);
-        count += entrant && entrant->disturbed;
+    for (guint i = 0; i < ranking->orders->len; i++) {
+        const Choice *choice = case_order_find(ranking->orders->pdata[i], value);
+        count += choice && choice->disturbed;
     }
     return count;
 }

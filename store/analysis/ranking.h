@@ -2,15 +2,15 @@
  * Dataset. Names are interned. */
 #pragma once
 
-#include "store/analysis/contest.h"
+#include "store/analysis/case_order.h"
 
 /* More values than this are a fleet, which --outliers is for. */
 #define MAX_RANKED_VALUES 256
 
 /* Neighbouring sizes of one curve, at all of which the `winners` are among the best. */
 typedef struct {
-    const Contest *first;
-    const Contest *last;
+    const CaseOrder *first;
+    const CaseOrder *last;
     GPtrArray *winners;
 } SizeRange;
 
@@ -22,11 +22,11 @@ typedef struct {
 
 typedef struct {
     const char *key;
-    char *within;        /* as in Comparison */
-    GPtrArray *views;    /* View, one for each value, which is its label */
-    GPtrArray *contests; /* Contest, in key order: the cases that two values or more ran */
-    GPtrArray *shared;   /* those of them that `overall` is about */
-    const Contest *overall;
+    char *within;      /* as in Comparison */
+    GPtrArray *views;  /* View, one for each value, which is its label */
+    GPtrArray *orders; /* CaseOrder, in key order: the cases that two values or more ran */
+    GPtrArray *shared; /* those of them that `overall` is about */
+    const CaseOrder *overall;
     size_t lone_cases; /* that only one value ran */
     bool has_failures;
     const Launch *unfit; /* one that should be launched again; or NULL */

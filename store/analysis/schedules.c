@@ -4,14 +4,14 @@
 
 #include <math.h>
 
-static int contests_by_key(gconstpointer a, gconstpointer b)
+static int orders_by_key(gconstpointer a, gconstpointer b)
 {
-    return case_key_compare(&(*(Contest *const *)a)->key, &(*(Contest *const *)b)->key);
+    return case_key_compare(&(*(CaseOrder *const *)a)->key, &(*(CaseOrder *const *)b)->key);
 }
 
-GPtrArray *schedule_contests(const View *view)
+GPtrArray *schedule_orders(const View *view)
 {
-    GPtrArray *contests = contests_new();
+    GPtrArray *orders = orders_new();
     g_autoptr(GHashTable) by_work = g_hash_table_new(case_key_hash, case_key_equal);
     for (guint i = 0; i < view->cases->len; i++) {
         const CaseResult *result = view->cases->pdata[i];
@@ -20,26 +20,26 @@ GPtrArray *schedule_contests(const View *view)
             continue;
         CaseKey work = result->key;
         work.impl = case_order(&result->key);
-        Contest *contest = g_hash_table_lookup(by_work, &work);
-        if (!contest) {
-            contest = contests_add(contests, &work);
-            g_hash_table_insert(by_work, &contest->key, contest);
+        CaseOrder *order = g_hash_table_lookup(by_work, &work);
+        if (!order) {
+            order = orders_add(orders, &work);
+            g_hash_table_insert(by_work, &order->key, order);
         }
-        contest_enter(contest, result->key.impl, result);
+        case_order_enter(order, result->key.impl, result);
     }
-    g_ptr_array_sort(contests, contests_by_key);
-    contests_decide(contests);
-    return contests;
+    g_ptr_array_sort(orders, orders_by_key);
+    orders_decide(orders);
+    return orders;
 }
 
-static void mark_contest(GHashTable *marks, const Contest *contest)
+static void mark_order(GHashTable *marks, const CaseOrder *order)
 {
-    for (guint i = 0; contest->entrants->len > 1 && i < contest->entrants->len; i++) {
-        const Entrant *entrant = contest_entrant(contest, i);
-        const CaseSide *side = &entrant->result->candidate;
+    for (guint i = 0; order->choices->len > 1 && i < order->choices->len; i++) {
+        const Choice *choice = case_order_choice(order, i);
+        const CaseSide *side = &choice->result->candidate;
         for (size_t j = 0; j < side->count; j++)
             g_hash_table_insert(marks, (gpointer)side->launches[j].run_case,
-                                GINT_TO_POINTER(1 + entrant_is_best(entrant)));
+                                GINT_TO_POINTER(1 + choice_is_best(choice)));
     }
 }
 
@@ -48,37 +48,37 @@ GHashTable *schedules_mark(GPtrArray *runs)
     GHashTable *marks = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) views = views_of_plain_runs(runs, QUESTION_SUMMARY);
     for (guint i = 0; i < views->len; i++) {
-        g_autoptr(GPtrArray) contests = schedule_contests(views->pdata[i]);
-        for (guint j = 0; j < contests->len; j++)
-            mark_contest(marks, contests->pdata[j]);
+        g_autoptr(GPtrArray) orders = schedule_orders(views->pdata[i]);
+        for (guint j = 0; j < orders->len; j++)
+            mark_order(marks, orders->pdata[j]);
     }
     return marks;
 }
 
-static const Entrant *fastest_serial(const Contest *contest)
+static const Choice *fastest_serial(const CaseOrder *order)
 {
-    for (guint i = 0; i < contest->entrants->len; i++)
-        if (impl_role(contest_entrant(contest, i)->name) == ROLE_SERIAL)
-            return contest_entrant(contest, i);
+    for (guint i = 0; i < order->choices->len; i++)
+        if (impl_role(case_order_choice(order, i)->name) == ROLE_SERIAL)
+            return case_order_choice(order, i);
     return NULL;
 }
 
-double contest_serial_us(const Contest *contest)
+double case_order_serial_us(const CaseOrder *order)
 {
-    return fastest_serial(contest) ? fastest_serial(contest)->time_us : NAN;
+    return fastest_serial(order) ? fastest_serial(order)->time_us : NAN;
 }
 
-Overlap entrant_overlap(const View *view, const Contest *contest, const Entrant *entrant)
+Overlap choice_overlap(const View *view, const CaseOrder *order, const Choice *choice)
 {
-    CaseKey key = entrant->result->key;
+    CaseKey key = choice->result->key;
     key.impl = case_gemm_impl(&key);
-    const CaseResult *gemm = overlap_applies(&entrant->result->key) ? view_find(view, &key) : NULL;
+    const CaseResult *gemm = overlap_applies(&choice->result->key) ? view_find(view, &key) : NULL;
     const Launch *gemm_launch = gemm ? side_newest(&gemm->candidate) : NULL;
-    const Entrant *serial = fastest_serial(contest);
+    const Choice *serial = fastest_serial(order);
     References newest = {gemm_launch ? gemm_launch->run_case : NULL,
                          serial ? side_newest(&serial->result->candidate)->run_case : NULL};
     return overlap_from_times(newest, gemm_launch ? gemm->candidate.time_us : NAN,
-                              contest_serial_us(contest), entrant->time_us);
+                              case_order_serial_us(order), choice->time_us);
 }
 
 static void layer_free(gpointer data)
@@ -86,7 +86,7 @@ static void layer_free(gpointer data)
     Layer *layer = data;
     g_free(layer->omissions);
     g_array_unref(layer->parts);
-    g_ptr_array_unref(layer->contests);
+    g_ptr_array_unref(layer->orders);
     g_free(layer);
 }
 
@@ -107,14 +107,13 @@ static Layer *layer_for(GPtrArray *layers, const Run *run, const CaseKey *member
         if (compare_layers(&layers->pdata[i], &(Layer *){&wanted}) == 0)
             return layers->pdata[i];
     wanted.parts = g_array_new(FALSE, FALSE, sizeof(LayerPart));
-    wanted.contests = contests_new();
+    wanted.orders = orders_new();
     wanted.omissions = layer_omissions(run);
     g_autoptr(GPtrArray) planned = run_fact_texts(run, NULL, FACT_MODEL_GEMM);
     for (const char *const *name = layer_gemm_names; *name; name++)
         if (g_ptr_array_find(planned, intern(*name), NULL))
             g_array_append_vals(wanted.parts,
-                                &(LayerPart){intern(*name), contests_add(wanted.contests, member)},
-                                1);
+                                &(LayerPart){intern(*name), orders_add(wanted.orders, member)}, 1);
     g_ptr_array_add(layers, g_memdup2(&wanted, sizeof wanted));
     return layers->pdata[layers->len - 1];
 }
@@ -129,13 +128,13 @@ static void enter_layers(GPtrArray *layers, const CaseResult *result)
             continue;
         const Layer *layer = layer_for(layers, launch->run, &result->key);
         for (guint j = 0; j < layer->parts->len; j++) {
-            Contest *contest = layer->contests->pdata[j];
+            CaseOrder *order = layer->orders->pdata[j];
             if (!g_ptr_array_find(names, layer_part(layer, j)->name, NULL) ||
-                !g_hash_table_add(entered, contest))
+                !g_hash_table_add(entered, order))
                 continue;
-            contest->key = key_without(&result->key, PART_IMPL);
+            order->key = key_without(&result->key, PART_IMPL);
             if (case_is_schedule(&result->key))
-                contest_enter(contest, result->key.impl, result);
+                case_order_enter(order, result->key.impl, result);
         }
     }
 }
@@ -147,11 +146,11 @@ GPtrArray *model_layers(const View *view)
         enter_layers(layers, view->cases->pdata[i]);
     for (guint i = 0; i < layers->len; i++) {
         Layer *layer = layers->pdata[i];
-        contests_decide(layer->contests);
+        orders_decide(layer->orders);
         for (guint j = 0; j < layer->parts->len; j++) {
-            const Contest *contest = layer_part(layer, j)->contest;
-            layer->best_us += contest_best_us(contest);
-            layer->serial_us += contest_serial_us(contest);
+            const CaseOrder *order = layer_part(layer, j)->order;
+            layer->best_us += case_order_best_us(order);
+            layer->serial_us += case_order_serial_us(order);
         }
     }
     g_ptr_array_sort(layers, compare_layers);

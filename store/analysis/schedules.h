@@ -2,25 +2,25 @@
  * launches. Whatever both multiplies and communicates competes, by its `impl`. */
 #pragma once
 
-#include "store/analysis/contest.h"
+#include "store/analysis/case_order.h"
 #include "store/workload/overlap.h"
 
-/* Contest, decided, in key order. The order of gathering stands in for the key's `impl`. */
-GPtrArray *schedule_contests(const View *view);
+/* CaseOrder, decided, in key order. The order of gathering stands in for the key's `impl`. */
+GPtrArray *schedule_orders(const View *view);
 
 /* The RunCases of the SelectedRuns that had a rival, each mapped to 1 + whether it is among the
  * best. */
 GHashTable *schedules_mark(GPtrArray *runs);
 
 /* The fastest `serial`, on any back end; NAN if there is none. */
-double contest_serial_us(const Contest *contest);
+double case_order_serial_us(const CaseOrder *order);
 
 /* Against the fastest `serial`, so that a slow back end cannot flatter its own schedules. */
-Overlap entrant_overlap(const View *view, const Contest *contest, const Entrant *entrant);
+Overlap choice_overlap(const View *view, const CaseOrder *order, const Choice *choice);
 
 typedef struct {
     const char *name; /* as in FACT_MODEL_GEMM */
-    const Contest *contest;
+    const CaseOrder *order;
 } LayerPart;
 
 /* One layer at one token count, type, method and size of job. */
@@ -32,7 +32,7 @@ typedef struct {
     double serial_us; /* likewise */
     char *omissions;  /* a sentence; or NULL */
 
-    GPtrArray *contests;
+    GPtrArray *orders;
 } Layer;
 
 #define layer_part(layer, index) (&g_array_index((layer)->parts, LayerPart, index))

@@ -41,24 +41,24 @@ static bool is_open(const Comparison *comparison, guint candidates)
 }
 
 /* It is settled when all that have not clearly lost are within the threshold of the fastest. */
-static void add_contenders(const Contest *contest, double threshold, GHashTable *names)
+static void add_contenders(const CaseOrder *order, double threshold, GHashTable *names)
 {
     bool is_settled = true;
-    for (guint i = 1; i < contest->entrants->len; i++) {
-        const Entrant *entrant = contest_entrant(contest, i);
-        is_settled &= entrant->p_beaten < CLEARLY_BEATEN_P || entrant->ratio_high <= 1 + threshold;
+    for (guint i = 1; i < order->choices->len; i++) {
+        const Choice *choice = case_order_choice(order, i);
+        is_settled &= choice->p_beaten < CLEARLY_BEATEN_P || choice->ratio_high <= 1 + threshold;
     }
-    for (guint i = 0; !is_settled && i < contest->entrants->len; i++)
-        if (contest_entrant(contest, i)->p_beaten >= CLEARLY_BEATEN_P)
-            g_hash_table_add(names, (gpointer)contest_entrant(contest, i)->name);
+    for (guint i = 0; !is_settled && i < order->choices->len; i++)
+        if (case_order_choice(order, i)->p_beaten >= CLEARLY_BEATEN_P)
+            g_hash_table_add(names, (gpointer)case_order_choice(order, i)->name);
 }
 
 static void open_contenders(const Ranking *ranking, double threshold, GHashTable *open)
 {
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     add_contenders(ranking->overall, threshold, names);
-    for (guint i = 0; i < ranking->contests->len; i++)
-        add_contenders(ranking->contests->pdata[i], threshold, names);
+    for (guint i = 0; i < ranking->orders->len; i++)
+        add_contenders(ranking->orders->pdata[i], threshold, names);
     for (guint i = 0; i < ranking->views->len; i++) {
         const View *view = ranking->views->pdata[i];
         if (g_hash_table_contains(names, intern(view->label)))

@@ -125,19 +125,19 @@ char *cliff_describe(const Names *names, const Cliff *cliff)
         floor(10 * cliff->ratio) / 10, larger);
 }
 
-char *schedules_describe_best(const Names *names, const Contest *contest)
+char *schedules_describe_best(const Names *names, const CaseOrder *order)
 {
-    if (contest->entrants->len == 0)
+    if (order->choices->len == 0)
         return g_strdup("none ran");
     g_autoptr(GPtrArray) best = g_ptr_array_new();
     guint disturbed = 0;
-    for (guint i = 1; i < contest->entrants->len; i++) {
-        const Entrant *entrant = contest_entrant(contest, i);
-        disturbed += entrant->disturbed;
-        if (entrant_is_best(entrant) && !entrant->disturbed)
-            g_ptr_array_add(best, (gpointer)names_impl(names, entrant->name));
+    for (guint i = 1; i < order->choices->len; i++) {
+        const Choice *choice = case_order_choice(order, i);
+        disturbed += choice->disturbed;
+        if (choice_is_best(choice) && !choice->disturbed)
+            g_ptr_array_add(best, (gpointer)names_impl(names, choice->name));
     }
-    const char *fastest = names_impl(names, contest_entrant(contest, 0)->name);
+    const char *fastest = names_impl(names, case_order_choice(order, 0)->name);
     g_autofree char *tied = text_list(best, 3);
     g_autofree char *unjudged =
         disturbed ? g_strdup_printf("; %u disturbed, and not judged", disturbed) : NULL;

@@ -1,8 +1,8 @@
 /* Numbers, dates and lists in words. The caller frees each text. */
 #pragma once
 
+#include "store/analysis/case_order.h"
 #include "store/analysis/cliffs.h"
-#include "store/analysis/contest.h"
 #include "store/analysis/scaling.h"
 #include "store/present/names.h"
 
@@ -35,4 +35,4 @@ GPtrArray *stalls_describe(const Names *names, const GPtrArray *scalings, double
 char *cliff_describe(const Names *names, const Cliff *cliff);
 
 /* "serial, tied with ring", by their short names. */
-char *schedules_describe_best(const Names *names, const Contest *contest);
+char *schedules_describe_best(const Names *names, const CaseOrder *order);

@@ -93,7 +93,7 @@ static const FleetCase *choose_case(const Fleet *fleet)
     const FleetCase *best = NULL;
     for (guint i = 0; i < fleet->all->cases->len; i++) {
         const FleetCase *each = fleet->all->cases->pdata[i];
-        if (each->sightings->len < LEAST_TEAMS || sighting_at(each, 0)->team->hosts->len != 2 ||
+        if (each->rows->len < LEAST_TEAMS || fleet_row_at(each, 0)->team->hosts->len != 2 ||
             !rate_for(&each->key))
             continue;
         if (worst && case_key_equal(&each->key, &worst->to))
@@ -118,13 +118,12 @@ static Matrix matrix_of(const Fleet *fleet)
             *tile = (PairTile){true, tile->failed || team->failure,
                                fmax(tile->ratio, team->is_slow ? team->ratio : 0), NAN};
     }
-    for (guint first = 0, end = 0; matrix.shown && first < matrix.shown->sightings->len;
-         first = end) {
-        end = sightings_end(matrix.shown, first);
+    for (guint first = 0, end = 0; matrix.shown && first < matrix.shown->rows->len; first = end) {
+        end = fleet_rows_end(matrix.shown, first);
         double rate = rate_for(&matrix.shown->key)
-                          ->of(&matrix.shown->key, sightings_time_us(matrix.shown, first, end));
+                          ->of(&matrix.shown->key, fleet_rows_time_us(matrix.shown, first, end));
         for (guint mirror = 0; mirror < 2; mirror++) {
-            PairTile *tile = tile_of(&matrix, sighting_at(matrix.shown, first)->team, mirror);
+            PairTile *tile = tile_of(&matrix, fleet_row_at(matrix.shown, first)->team, mirror);
             if (tile)
                 tile->gbs = fmin(tile->gbs, rate);
         }

@@ -3,10 +3,10 @@
 GPtrArray *rivals_curves(const Ranking *ranking)
 {
     g_autoptr(GPtrArray) cases = g_ptr_array_new();
-    for (guint i = 0; i < ranking->contests->len; i++) {
-        const Contest *contest = ranking->contests->pdata[i];
-        if (contest->entrants->len)
-            g_ptr_array_add(cases, (gpointer)contest_entrant(contest, 0)->result);
+    for (guint i = 0; i < ranking->orders->len; i++) {
+        const CaseOrder *order = ranking->orders->pdata[i];
+        if (order->choices->len)
+            g_ptr_array_add(cases, (gpointer)case_order_choice(order, 0)->result);
     }
     return groups_by_curve(cases, 0);
 }

@@ -1,7 +1,7 @@
 /* The `cuda` back end. Every rank maps every other's arena, the copy engines push the data, and
  * streams themselves write and await the flags, so no transfer takes a multiprocessor. */
-#include "runner/drivers/circle.h"
 #include "runner/drivers/cuda/cuda_device.h"
+#include "runner/drivers/rank_group.h"
 #include "runner/drivers/transport.h"
 
 #include <cuda.h>
@@ -129,7 +129,7 @@ static bool attach(Transport *transport, void *arena, size_t bytes G_GNUC_UNUSED
     if (!world_agree(exported, error))
         return false;
     g_autofree cudaIpcMemHandle_t *handles = g_new(cudaIpcMemHandle_t, (size_t)ipc->ranks);
-    Circle group = circle_open(ipc->grouping);
+    RankGroup group = rank_group_open(ipc->grouping);
     MPI_Allgather(&mine, sizeof mine, MPI_BYTE, handles, sizeof mine, MPI_BYTE, group.comm);
     MPI_Comm_free(&group.comm);
 

@@ -1,9 +1,9 @@
 /* The `nccl` back end. The communicator is a blocking one, because the other kind starts a thread
  * at the end of each group. A hang is the watchdog's to end. */
-#include "runner/drivers/circle.h"
 #include "runner/drivers/cuda/cuda_device.h"
 #include "runner/drivers/cuda/nccl_calls.h"
 #include "runner/drivers/cuda/nccl_library.h"
+#include "runner/drivers/rank_group.h"
 #include "runner/drivers/transport.h"
 #include "store/formats/nccl_log.h"
 
@@ -149,7 +149,7 @@ static Transport *open_transport(Device *device, const TransportOptions *options
         error_set(error, ERROR_UNSUPPORTED, "the nccl back end needs a GPU");
         return NULL;
     }
-    Circle group = circle_open(options->grouping);
+    RankGroup group = rank_group_open(options->grouping);
     NcclTransport *nccl = g_new(NcclTransport, 1);
     *nccl = (NcclTransport){
         .base.class = &nccl_transport,

@@ -2,8 +2,8 @@
  * the number of ranks, so a large transfer goes in pieces, each described by a datatype. */
 #include "runner/drivers/mpi/mpi_transport.h"
 
-#include "runner/drivers/circle.h"
 #include "runner/drivers/cpu/elements.h"
+#include "runner/drivers/rank_group.h"
 #include "runner/drivers/transport.h"
 
 #include <mpi.h>
@@ -18,7 +18,7 @@
 
 typedef struct {
     Transport base;
-    Circle peers;
+    RankGroup peers;
     MPI_Op add_float16;
     MPI_Op add_bfloat16;
 
@@ -71,7 +71,7 @@ static Transport *open_mpi(Device *device, const TransportOptions *options, GErr
     }
     Mpi *mpi = g_new0(Mpi, 1);
     mpi->base.class = &mpi_transport;
-    mpi->peers = circle_open(options->grouping);
+    mpi->peers = rank_group_open(options->grouping);
     mpi->block_type = MPI_DATATYPE_NULL;
     MPI_Comm_set_errhandler(mpi->peers.comm, MPI_ERRORS_RETURN);
     MPI_Op_create(add_float16, true, &mpi->add_float16);

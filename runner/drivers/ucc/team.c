@@ -118,7 +118,7 @@ static bool agree(ucc_status_t status, const char *part, const char *layer, GErr
 
 bool team_open(UccTeam *team, Grouping grouping, const char *layer, GError **error)
 {
-    *team = (UccTeam){.peers = circle_open(grouping)};
+    *team = (UccTeam){.peers = rank_group_open(grouping)};
     return agree(layer ? start_library_on(team, layer) : start_library(team, false), "library",
                  layer, error) &&
            agree(start_context(team), "context", layer, error) &&

@@ -1,14 +1,14 @@
 /* A UCC library instance, context and team over one group. MPI introduces them to each other. */
 #pragma once
 
-#include "runner/drivers/circle.h"
+#include "runner/drivers/rank_group.h"
 #include "runner/drivers/world.h"
 
 #include <mpi.h>
 #include <ucc/api/ucc.h>
 
 typedef struct {
-    Circle peers;
+    RankGroup peers;
     ucc_lib_h library;
     ucc_context_h context;
     ucc_team_h handle;

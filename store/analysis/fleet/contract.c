@@ -8,7 +8,7 @@
 typedef struct {
     const Requirement *rule;
     GArray *results;     /* NULL to mark the misses instead */
-    GPtrArray *examples; /* a Sighting for each case that the rule covers */
+    GPtrArray *examples; /* a FleetRow for each case that the rule covers */
     GHashTable *judged;  /* the hosts that have a result, and the Runs whose failure is one */
     GArray *times;       /* room for one team's */
 } Reading;
@@ -23,18 +23,18 @@ static void add_result(Reading *reading, RuleResult result)
         g_hash_table_add(reading->judged, result.team->hosts->pdata[i]);
 }
 
-/* Of the newest Sightings of one team. No launch mends the failure of another. */
+/* Of the newest FleetRows of one team. No launch mends the failure of another. */
 static void read_team(Reading *reading, const GPtrArray *own)
 {
     const Requirement *rule = reading->rule;
-    const Sighting *first = own->pdata[0];
+    const FleetRow *first = own->pdata[0];
     GArray *times = g_array_set_size(reading->times, 0);
     const Launch *fault = NULL;
     const Launch *unfit = NULL;
     for (guint i = 0; i < own->len; i++) {
-        const Launch *launch = &((const Sighting *)own->pdata[i])->launch;
+        const Launch *launch = &((const FleetRow *)own->pdata[i])->launch;
         fault = launch->use == USE_AS_FAULT ? launch : fault;
-        if (!isnan(sighting_time_us(own->pdata[i])))
+        if (!isnan(fleet_row_time_us(own->pdata[i])))
             values_add(times, launch->time_us);
         else if (launch->state != LAUNCH_UNSUPPORTED && launch->use >= USE_AS_BOUND)
             unfit = unfit && unfit->time_us < launch->time_us ? unfit : launch;
@@ -48,7 +48,7 @@ static void read_team(Reading *reading, const GPtrArray *own)
     if (fault)
         g_hash_table_add(reading->judged, (gpointer)fault->run);
     for (guint i = 0; !reading->results && times->len && !is_met && i < own->len; i++)
-        ((Sighting *)own->pdata[i])->misses_rule |= !isnan(value);
+        ((FleetRow *)own->pdata[i])->misses_rule |= !isnan(value);
     if (cause || !isnan(value))
         add_result(reading,
                    (RuleResult){key, first->team, value, cause ? launch_reason(cause) : NULL,
@@ -67,15 +67,15 @@ static void read_case(Reading *reading, const FleetCase *fleet_case)
     g_autoptr(GPtrArray) own = g_ptr_array_new();
     guint examples = reading->examples->len;
     bool holds = false;
-    for (guint i = 0; i < fleet_case->sightings->len; i++) {
-        Sighting *each = sighting_at(fleet_case, i);
+    for (guint i = 0; i < fleet_case->rows->len; i++) {
+        FleetRow *each = fleet_row_at(fleet_case, i);
         if (i == 0 || !asks_once || each->launch.run != each[-1].launch.run)
             holds = filter_holds(filter, each->launch.run, each->launch.run_case);
         if (holds && each->is_newest && !each->team->is_outdated)
             g_ptr_array_add(own, each);
         if (own->len && reading->examples->len == examples)
             g_ptr_array_add(reading->examples, each);
-        if (own->len && (i + 1 == fleet_case->sightings->len || each[1].team != each->team)) {
+        if (own->len && (i + 1 == fleet_case->rows->len || each[1].team != each->team)) {
             read_team(reading, own);
             g_ptr_array_set_size(own, 0);
         }
@@ -84,14 +84,14 @@ static void read_case(Reading *reading, const FleetCase *fleet_case)
 
 /* Our own runs list the cases that they did not reach. A log that ends in a crash is held to what
  * other launches of its job went on to. */
-static void read_crash(Reading *reading, const Sighting *crash)
+static void read_crash(Reading *reading, const FleetRow *crash)
 {
     const Launch *launch = &crash->launch;
     if (launch->state != LAUNCH_FAILED || !g_str_equal(launch->run->state, RUN_IMPORTED) ||
         crash->team->is_outdated || g_hash_table_contains(reading->judged, launch->run))
         return;
     for (guint i = 0; i < reading->examples->len; i++) {
-        const Launch *other = &((const Sighting *)reading->examples->pdata[i])->launch;
+        const Launch *other = &((const FleetRow *)reading->examples->pdata[i])->launch;
         if (run_find_case(launch->run, &other->run_case->key) ||
             !filter_holds(reading->rule->filter, launch->run, other->run_case) ||
             !cases_repeat_job(other->run->cases, &launch->run_case->key))
@@ -109,7 +109,7 @@ static void read_absence(Reading *reading, const Team *team)
     for (guint i = 0; i < team->hosts->len; i++)
         if (!g_hash_table_contains(reading->judged, team->hosts->pdata[i]) &&
             filter_holds(filter, team->run,
-                         ((const Sighting *)reading->examples->pdata[0])->launch.run_case))
+                         ((const FleetRow *)reading->examples->pdata[0])->launch.run_case))
             add_result(reading, (RuleResult){NULL, team, NAN, "it has no result under this rule",
                                              RULE_OPEN});
 }
@@ -224,11 +224,11 @@ void expectations_find(const GPtrArray *requirements, const GPtrArray *fleets,
 {
     for (guint i = 0; i < requirements->len; i++)
         add_expectations(requirements->pdata[i], fleets, expectations);
-    const Sighting *failure = NULL;
+    const FleetRow *failure = NULL;
     for (guint i = 0; i < fleets->len; i++) {
         const GPtrArray *faults = ((const Fleet *)fleets->pdata[i])->all->faults;
         for (guint f = faults->len; f-- > 0;)
-            failure = ((const Sighting *)faults->pdata[f])->team->is_outdated ? failure
+            failure = ((const FleetRow *)faults->pdata[f])->team->is_outdated ? failure
                                                                               : faults->pdata[f];
     }
     for (guint i = 0; i < expectations->len; i++)

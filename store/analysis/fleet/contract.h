@@ -28,11 +28,11 @@ typedef struct {
     GArray *worst;      /* the first of its RuleResults; none if the rule matches nothing */
     guint counts[RULE_STANDING_COUNT];
     bool has_failure;
-    const Sighting *other_failure; /* of a case that no rule covers; or NULL */
+    const FleetRow *other_failure; /* of a case that no rule covers; or NULL */
     GPtrArray *hosts;              /* those that the misses point to, in order */
 } Expectation;
 
-/* Sets `missed` in the Teams, and `misses_rule` in their Sightings, for the diagnosis. */
+/* Sets `missed` in the Teams, and `misses_rule` in their FleetRows, for the diagnosis. */
 void contract_mark_misses(const GPtrArray *requirements, const Teams *all);
 
 /* Appends one for each Requirement and --within value. The Fleets are by host. */

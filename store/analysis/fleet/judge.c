@@ -54,7 +54,7 @@ static GArray *launch_lags(const SizeRange *range)
             values_add(own, lag->lag);
             last = *lag;
         }
-        if (i + 1 < all->len && sightings_compare(lag->sighting, lag[1].sighting) == 0)
+        if (i + 1 < all->len && fleet_rows_compare(lag->row, lag[1].row) == 0)
             continue;
         last.lag = values_median(own);
         if (own->len >= MIN(range->end - range->first, 2))
@@ -73,11 +73,10 @@ static Record record_at(const GArray *launches, const Lag *first)
 {
     Record record = {first, first, first};
     while (record.end < &g_array_index(launches, Lag, launches->len) &&
-           record.end->sighting->team == first->sighting->team)
+           record.end->row->team == first->row->team)
         record.end++;
-    for (record.newest = record.end;
-         record.newest > first && record.newest[-1].sighting->is_newest &&
-         record.newest[-1].sighting->age == record.end[-1].sighting->age;)
+    for (record.newest = record.end; record.newest > first && record.newest[-1].row->is_newest &&
+                                     record.newest[-1].row->age == record.end[-1].row->age;)
         record.newest--;
     return record;
 }
@@ -114,8 +113,8 @@ static bool weigh_range(SizeRange *range, const GArray *launches)
         if (record.end - record.newest > 1)
             values_add(steps, fabs(record.end[-1].lag - record.end[-2].lag));
         crowd.lone_share += 1.0 / (double)(record.end - record.newest);
-        crowd.example = record.first->sighting->team;
-        missing += record.end[-1].sighting->misses_rule;
+        crowd.example = record.first->row->team;
+        missing += record.end[-1].row->misses_rule;
     }
     if (lags->len < LEAST_TEAMS)
         return false;
@@ -138,7 +137,7 @@ static double bar_for(const Judge *judge, const SizeRange *range, ptrdiff_t laun
 
 static const Lag *start_of_moment(const Record *record, const Lag *lag)
 {
-    while (lag > record->first && lag[-1].sighting->moment == lag->sighting->moment)
+    while (lag > record->first && lag[-1].row->moment == lag->row->moment)
         lag--;
     return lag;
 }
@@ -165,10 +164,10 @@ static const Lag *find_slow_spell(const Judge *judge, const SizeRange *range, co
     return found;
 }
 
-void team_add_witness(Team *team, const Sighting *sighting)
+void team_add_witness(Team *team, const FleetRow *row)
 {
-    const char *witness = sighting_witness(sighting);
-    team->accused |= sighting_campaign(sighting);
+    const char *witness = fleet_row_witness(row);
+    team->accused |= fleet_row_campaign(row);
     team->troubled |= team->accused;
     if (!g_ptr_array_find(team->witnesses, witness, NULL))
         g_ptr_array_add(team->witnesses, (gpointer)witness);
@@ -178,7 +177,7 @@ void team_add_witness(Team *team, const Sighting *sighting)
 static void note_ratio(const Judge *judge, const SizeRange *range, const Lag *launch, double lag,
                        bool is_slow)
 {
-    Team *team = launch->sighting->team;
+    Team *team = launch->row->team;
     bool is_worse =
         is_slow ? !team->is_slow || lag > log(team->ratio) + judge->limit
                 : !team->is_slow && range->kind == RANGE_WHOLE && !(lag <= log(team->ratio));
@@ -195,7 +194,7 @@ static void note_ratio(const Judge *judge, const SizeRange *range, const Lag *la
 
 static void judge_record(Judge *judge, const SizeRange *range, const Record *record)
 {
-    Team *team = record->first->sighting->team;
+    Team *team = record->first->row->team;
     const Lag *last = record->end - 1;
     const Lag *spell = find_slow_spell(judge, range, record);
     bool has_unknown_hops = team->hosts->len > 1 && team->layout == LAYOUT_UNKNOWN;
@@ -207,7 +206,7 @@ static void judge_record(Judge *judge, const SizeRange *range, const Record *rec
         if (lag->lag <= bar_for(judge, range, 1))
             continue;
         if (lag < record->newest)
-            team->troubled |= sighting_campaign(lag->sighting);
+            team->troubled |= fleet_row_campaign(lag->row);
         else if (!spell)
             g_hash_table_add(judge->strays, team);
     }
@@ -215,7 +214,7 @@ static void judge_record(Judge *judge, const SizeRange *range, const Record *rec
     note_ratio(judge, range, last, lag_at(now, record->end, 0.5) - range->good.level, spell);
     for (const Lag *lag = spell; spell && lag < record->end; lag++)
         if (lag->lag > bar_for(judge, range, record->end - spell))
-            team_add_witness(team, lag->sighting);
+            team_add_witness(team, lag->row);
 }
 
 static void judge_range(Judge *judge, const SizeSeries *series, guint first, guint end,
@@ -227,9 +226,8 @@ static void judge_range(Judge *judge, const SizeSeries *series, guint first, gui
         return;
     if (end == series->cases->len && kind < RANGE_SMALL)
         values_add(judge->detectable, exp(bar_for(judge, &range, 1) - range.good.level));
-    each_record(record,
-                launches) if (record.newest < record.end &&
-                              (kind != RANGE_MISSED || record.end[-1].sighting->misses_rule))
+    each_record(record, launches) if (record.newest < record.end &&
+                                      (kind != RANGE_MISSED || record.end[-1].row->misses_rule))
         judge_record(judge, &range, &record);
 }
 
@@ -239,7 +237,7 @@ static guint count_small_sizes(const SizeSeries *series)
     guint count = series->cases->len;
     for (guint i = 0; i < series->lags->len; i++) {
         const Lag *lag = &g_array_index(series->lags, Lag, i);
-        const Team *team = lag->sighting->team;
+        const Team *team = lag->row->team;
         if (team->hosts->len == 1 || team->layout != LAYOUT_UNKNOWN)
             return 0;
         count = lag->is_small ? count : MIN(count, lag->size);
@@ -260,7 +258,7 @@ static void judge_series(Judge *judge, const SizeSeries *series)
     g_autofree bool *is_missed = g_new0(bool, series->cases->len);
     for (guint i = 0; i < series->lags->len; i++)
         is_missed[g_array_index(series->lags, Lag, i).size] |=
-            g_array_index(series->lags, Lag, i).sighting->misses_rule;
+            g_array_index(series->lags, Lag, i).row->misses_rule;
     for (guint size = small; size < series->cases->len; size++)
         if (is_missed[size])
             judge_range(judge, series, size, size + 1, RANGE_MISSED);
@@ -272,20 +270,20 @@ static bool are_one_family(const FleetCase *a, const FleetCase *b)
 }
 
 /* Gives the number of families. */
-static guint count_sightings(Teams *all, GHashTable *hardware)
+static guint count_rows(Teams *all, GHashTable *hardware)
 {
     guint families = 0;
     for (guint c = 0; c < all->cases->len; c++) {
         const FleetCase *fleet_case = all->cases->pdata[c];
         families += c == 0 || !are_one_family(fleet_case, all->cases->pdata[c - 1]);
-        for (guint first = 0, end = 0; first < fleet_case->sightings->len; first = end) {
-            end = sightings_end(fleet_case, first);
-            Team *team = sighting_at(fleet_case, first)->team;
+        for (guint first = 0, end = 0; first < fleet_case->rows->len; first = end) {
+            end = fleet_rows_end(fleet_case, first);
+            Team *team = fleet_row_at(fleet_case, first)->team;
             guint newest = 0;
             for (guint i = first; i < end; i++)
-                newest += sighting_at(fleet_case, i)->is_newest;
+                newest += fleet_row_at(fleet_case, i)->is_newest;
             team->launches = MAX(team->launches, newest);
-            team->cases += isnan(sightings_time_us(fleet_case, first, end)) ? 0 : 1;
+            team->cases += isnan(fleet_rows_time_us(fleet_case, first, end)) ? 0 : 1;
             g_hash_table_add(hardware, (gpointer)team->hardware);
         }
     }
@@ -297,7 +295,7 @@ Judgement teams_judge(Teams *all, double threshold)
     g_autoptr(GHashTable) hardware = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) detectable = values_new();
     g_autoptr(GHashTable) strays = g_hash_table_new(NULL, NULL);
-    guint families = count_sightings(all, hardware);
+    guint families = count_rows(all, hardware);
     double chance = FLEET_FALSE_ALARMS / all->teams->len / families;
     Judge judge = {log1p(threshold), .detectable = detectable, .strays = strays};
     for (int launches = 1; launches <= AMPLE_LAUNCHES; launches++)

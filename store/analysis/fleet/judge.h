@@ -20,4 +20,4 @@ Judgement teams_judge(Teams *all, double threshold);
 size_t teams_find_failures(Teams *all);
 
 /* Notes a launch in which the team was bad, as it still is. */
-void team_add_witness(Team *team, const Sighting *sighting);
+void team_add_witness(Team *team, const FleetRow *row);

@@ -123,15 +123,15 @@ static Peers *peers_of(GHashTable *table, int layout, guint age)
 
 static void add_team(GHashTable *table, const FleetCase *fleet_case, guint first, guint end)
 {
-    int layout = sighting_at(fleet_case, first)->team->layout;
-    double newest = sightings_time_us(fleet_case, first, end);
+    int layout = fleet_row_at(fleet_case, first)->team->layout;
+    double newest = fleet_rows_time_us(fleet_case, first, end);
     if (!isnan(newest))
         values_add(peers_of(table, layout, ALL_NEWEST)->times, log(newest));
     g_autoptr(GArray) own = values_new();
     for (guint i = first; i < end; i++) {
-        const Sighting *each = sighting_at(fleet_case, i);
-        if (!isnan(sighting_time_us(each)))
-            values_add(own, log(sighting_time_us(each)));
+        const FleetRow *each = fleet_row_at(fleet_case, i);
+        if (!isnan(fleet_row_time_us(each)))
+            values_add(own, log(fleet_row_time_us(each)));
         if (own->len && (i + 1 == end || each[1].age != each->age)) {
             values_add(peers_of(table, layout, each->age)->times, values_median(own));
             g_array_set_size(own, 0);
@@ -165,25 +165,25 @@ static double level_at(GHashTable *table, int layout, guint age)
     return isnan(own) ? peers_of(table, layout, ALL_NEWEST)->level : own;
 }
 
-static bool is_small(const Sighting *sighting, double level)
+static bool is_small(const FleetRow *row, double level)
 {
-    int64_t bytes = sighting->launch.run_case->key.bytes;
+    int64_t bytes = row->launch.run_case->key.bytes;
     return bytes != NO_VALUE && bytes < LARGE_MESSAGE && !(level > log(LONG_TIME_US));
 }
 
 /* Hops cost little bandwidth, so a large message is held to the nearest hosts' level if its own is
  * far above that. A layout with too few teams is held to that of further hosts. */
-static double level_for(GHashTable *table, const Sighting *sighting, int most_hops)
+static double level_for(GHashTable *table, const FleetRow *row, int most_hops)
 {
-    const Team *team = sighting->team;
-    double level = level_at(table, team->layout, sighting->age);
+    const Team *team = row->team;
+    double level = level_at(table, team->layout, row->age);
     if (team->hosts->len == 1 || team->layout == LAYOUT_UNKNOWN)
         return level;
     for (int hops = team->layout + 1; isnan(level) && hops <= most_hops; hops++)
-        level = level_at(table, hops, sighting->age);
+        level = level_at(table, hops, row->age);
     for (int hops = 0; hops < team->layout; hops++) {
-        double nearer = level_at(table, hops, sighting->age);
-        if (!is_small(sighting, nearer) && (isnan(level) || level > nearer + SLIGHT_LAG))
+        double nearer = level_at(table, hops, row->age);
+        if (!is_small(row, nearer) && (isnan(level) || level > nearer + SLIGHT_LAG))
             level = nearer;
     }
     return level;
@@ -193,21 +193,21 @@ static void add_case(SizeSeries *series, const FleetCase *fleet_case, const char
 {
     g_autoptr(GHashTable) table = g_hash_table_new_full(peers_hash, peers_equal, peers_free, NULL);
     int most_hops = 0;
-    for (guint first = 0, end = 0; first < fleet_case->sightings->len; first = end) {
-        end = sightings_end(fleet_case, first);
-        const Team *team = sighting_at(fleet_case, first)->team;
+    for (guint first = 0, end = 0; first < fleet_case->rows->len; first = end) {
+        end = fleet_rows_end(fleet_case, first);
+        const Team *team = fleet_row_at(fleet_case, first)->team;
         if (team->hardware == hardware && team->hosts->len)
             add_team(table, fleet_case, first, end);
         most_hops = team->hosts->len > 1 ? MAX(most_hops, team->layout) : most_hops;
     }
-    find_levels(table, sighting_at(fleet_case, 0)->team->ends->len > 1);
+    find_levels(table, fleet_row_at(fleet_case, 0)->team->ends->len > 1);
     guint before = series->lags->len;
-    for (guint i = 0; i < fleet_case->sightings->len; i++) {
-        const Sighting *each = sighting_at(fleet_case, i);
+    for (guint i = 0; i < fleet_case->rows->len; i++) {
+        const FleetRow *each = fleet_row_at(fleet_case, i);
         if (each->team->hardware != hardware || each->team->hosts->len == 0)
             continue;
         double level = level_for(table, each, most_hops);
-        double lag = log(sighting_time_us(each)) - level;
+        double lag = log(fleet_row_time_us(each)) - level;
         if (!isnan(lag) && (!fleet_case->is_placed || level > log(SHORTEST_PROBE_US)))
             g_array_append_vals(series->lags,
                                 &(Lag){each, series->cases->len, lag, level, is_small(each, level)},
@@ -219,7 +219,7 @@ static void add_case(SizeSeries *series, const FleetCase *fleet_case, const char
 
 static int by_launch(gconstpointer a, gconstpointer b)
 {
-    return sightings_compare(((const Lag *)a)->sighting, ((const Lag *)b)->sighting);
+    return fleet_rows_compare(((const Lag *)a)->row, ((const Lag *)b)->row);
 }
 
 SizeSeries series_new(const GPtrArray *cases, guint first, guint end, const char *hardware)

@@ -11,7 +11,7 @@
 #define SLIGHT_LAG 0.12
 
 typedef struct {
-    const Sighting *sighting;
+    const FleetRow *row;
     guint size; /* the case's index in its series */
     double lag;
     double level;

@@ -43,7 +43,7 @@ static void team_free(gpointer data)
 
 static void fleet_case_free(gpointer data)
 {
-    g_array_unref(((FleetCase *)data)->sightings);
+    g_array_unref(((FleetCase *)data)->rows);
     g_free(data);
 }
 
@@ -129,30 +129,29 @@ static Team *team_for(Builder *builder, const Endpoint *ends, guint count, int64
     return team;
 }
 
-static void add_sighting(Builder *builder, Sighting sighting)
+static void add_row(Builder *builder, FleetRow row)
 {
-    const CaseKey *whole = &sighting.launch.run_case->key;
+    const CaseKey *whole = &row.launch.run_case->key;
     bool is_placed = whole->place != NULL;
     CaseKey key = rules_mask(builder->rules, whole);
     key.place = NULL;
     FleetCase *fleet_case = g_hash_table_lookup(builder->cases[is_placed], &key);
-    if (builder->takes_older && !(fleet_case && sighting.team))
+    if (builder->takes_older && !(fleet_case && row.team))
         return;
     if (!fleet_case) {
         fleet_case = g_new(FleetCase, 1);
-        *fleet_case = (FleetCase){key, is_placed, g_array_new(FALSE, FALSE, sizeof(Sighting))};
+        *fleet_case = (FleetCase){key, is_placed, g_array_new(FALSE, FALSE, sizeof(FleetRow))};
         g_ptr_array_add(builder->all->cases, fleet_case);
         g_hash_table_insert(builder->cases[is_placed], &fleet_case->key, fleet_case);
     }
-    sighting.age = builder->last_campaign -
-                   GPOINTER_TO_UINT(g_hash_table_lookup(builder->campaigns, builder->run));
-    sighting.moment =
-        builder->run->started +
-        MAX(run_soak_second(builder->run, sighting.launch.run_case, sighting.round), 0);
-    sighting.is_newest = !builder->takes_older;
-    sighting.team->measured |= sighting_campaign(&sighting);
-    builder->all->disturbed += sighting.is_newest && sighting.launch.state == LAUNCH_DISTURBED;
-    g_array_append_val(fleet_case->sightings, sighting);
+    row.age = builder->last_campaign -
+              GPOINTER_TO_UINT(g_hash_table_lookup(builder->campaigns, builder->run));
+    row.moment = builder->run->started +
+                 MAX(run_soak_second(builder->run, row.launch.run_case, row.round), 0);
+    row.is_newest = !builder->takes_older;
+    row.team->measured |= fleet_row_campaign(&row);
+    builder->all->disturbed += row.is_newest && row.launch.state == LAUNCH_DISTURBED;
+    g_array_append_val(fleet_case->rows, row);
 }
 
 static void add_place(Builder *builder, const RunCase *run_case)
@@ -163,7 +162,7 @@ static void add_place(Builder *builder, const RunCase *run_case)
     for (guint i = 0; i < run_case->measurements->len; i++) {
         const Measurement *round = run_case_at(run_case, i);
         Launch launch = launch_of_round(builder->run, run_case, round, QUESTION_FLEET);
-        add_sighting(builder, (Sighting){team, launch, .round = round->round});
+        add_row(builder, (FleetRow){team, launch, .round = round->round});
     }
 }
 
@@ -209,7 +208,7 @@ static bool add_groups(Builder *builder, Launch launch)
         g_autoptr(GArray) ends = ends_of_group(times, grouping, first);
         Team *team =
             team_for(builder, (const Endpoint *)(void *)ends->data, ends->len, key->ranks, false);
-        add_sighting(builder, (Sighting){team, launch, .round = NO_VALUE});
+        add_row(builder, (FleetRow){team, launch, .round = NO_VALUE});
     }
     return true;
 }
@@ -223,7 +222,7 @@ static void add_job(Builder *builder, Launch launch)
         team = team_for(builder, (const Endpoint *)(void *)builder->values->data,
                         builder->values->len, run_case->key.ranks, false);
     g_hash_table_insert(builder->known, ranks, team);
-    add_sighting(builder, (Sighting){team, launch, .round = NO_VALUE});
+    add_row(builder, (FleetRow){team, launch, .round = NO_VALUE});
 }
 
 static void begin_run(Builder *builder, const Run *run)
@@ -269,10 +268,10 @@ static void add_run(Builder *builder, const SelectedRun *selected, bool unknown_
 
 static int by_team(gconstpointer a, gconstpointer b)
 {
-    return sightings_compare(a, b);
+    return fleet_rows_compare(a, b);
 }
 
-int sightings_compare(const Sighting *a, const Sighting *b)
+int fleet_rows_compare(const FleetRow *a, const FleetRow *b)
 {
     const Run *runs[] = {a->launch.run, b->launch.run};
     if (a->team != b->team)
@@ -342,49 +341,49 @@ Teams *teams_new(GPtrArray *runs, const GPtrArray *newest, const char *key, cons
     g_ptr_array_sort(all->cases, by_key);
     for (guint c = 0; c < all->cases->len; c++) {
         const FleetCase *fleet_case = all->cases->pdata[c];
-        g_array_sort(fleet_case->sightings, by_team);
-        for (guint i = 0; i < fleet_case->sightings->len; i++)
-            if (sighting_at(fleet_case, i)->launch.use == USE_AS_FAULT &&
-                sighting_at(fleet_case, i)->is_newest)
-                g_ptr_array_add(all->faults, sighting_at(fleet_case, i));
+        g_array_sort(fleet_case->rows, by_team);
+        for (guint i = 0; i < fleet_case->rows->len; i++)
+            if (fleet_row_at(fleet_case, i)->launch.use == USE_AS_FAULT &&
+                fleet_row_at(fleet_case, i)->is_newest)
+                g_ptr_array_add(all->faults, fleet_row_at(fleet_case, i));
     }
     return all;
 }
 
 /* Both directions and all rails of a pair are measured together, so they are one launch. */
-const char *sighting_witness(const Sighting *sighting)
+const char *fleet_row_witness(const FleetRow *row)
 {
-    if (sighting->round == NO_VALUE)
-        return sighting->launch.run->id;
-    const GPtrArray *hosts = sighting->team->hosts;
+    if (row->round == NO_VALUE)
+        return row->launch.run->id;
+    const GPtrArray *hosts = row->team->hosts;
     g_autofree char *text =
-        g_strdup_printf("%s %" PRId64 " %s %s", sighting->launch.run->id, sighting->round,
+        g_strdup_printf("%s %" PRId64 " %s %s", row->launch.run->id, row->round,
                         (char *)hosts->pdata[0], (char *)hosts->pdata[hosts->len - 1]);
     return intern(text);
 }
 
-guint sightings_end(const FleetCase *fleet_case, guint first)
+guint fleet_rows_end(const FleetCase *fleet_case, guint first)
 {
     guint end = first + 1;
-    while (end < fleet_case->sightings->len &&
-           sighting_at(fleet_case, end)->team == sighting_at(fleet_case, first)->team)
+    while (end < fleet_case->rows->len &&
+           fleet_row_at(fleet_case, end)->team == fleet_row_at(fleet_case, first)->team)
         end++;
     return end;
 }
 
-double sighting_time_us(const Sighting *sighting)
+double fleet_row_time_us(const FleetRow *row)
 {
-    const Launch *launch = &sighting->launch;
+    const Launch *launch = &row->launch;
     bool is_fit = launch_is_used(launch) && launch->use < USE_AS_BOUND;
     return is_fit && launch->run_case->key.bytes != 0 ? launch->time_us : NAN;
 }
 
-double sightings_time_us(const FleetCase *fleet_case, guint first, guint end)
+double fleet_rows_time_us(const FleetCase *fleet_case, guint first, guint end)
 {
     g_autoptr(GArray) times = values_new();
     for (guint i = first; i < end; i++)
-        if (sighting_at(fleet_case, i)->is_newest &&
-            !isnan(sighting_time_us(sighting_at(fleet_case, i))))
-            values_add(times, sighting_time_us(sighting_at(fleet_case, i)));
+        if (fleet_row_at(fleet_case, i)->is_newest &&
+            !isnan(fleet_row_time_us(fleet_row_at(fleet_case, i))))
+            values_add(times, fleet_row_time_us(fleet_row_at(fleet_case, i)));
     return median_of_times(values_data(times), times->len);
 }

@@ -67,22 +67,22 @@ typedef struct {
     guint age;  /* of its campaign; 0 for the newest */
     bool is_newest; /* of the newest night of its case on its hosts */
     bool misses_rule;
-} Sighting;
+} FleetRow;
 
 typedef struct {
     CaseKey key; /* without the place */
     bool is_placed;
-    GArray *sightings; /* by team, and then in order of time */
+    GArray *rows; /* by team, and then in order of time */
 } FleetCase;
 
-#define sighting_campaign(sighting) ((Campaigns)1 << MIN((sighting)->age, OLDEST_AGE))
-#define sighting_at(fleet_case, index) (&g_array_index((fleet_case)->sightings, Sighting, index))
+#define fleet_row_campaign(row) ((Campaigns)1 << MIN((row)->age, OLDEST_AGE))
+#define fleet_row_at(fleet_case, index) (&g_array_index((fleet_case)->rows, FleetRow, index))
 
 typedef struct {
     GPtrArray *teams;
     GPtrArray *cases;  /* FleetCase, in key order */
-    GPtrArray *faults; /* the newest Sightings that failed */
-    size_t disturbed;  /* newest sightings, whose times are left out */
+    GPtrArray *faults; /* the newest FleetRows that failed */
+    size_t disturbed;  /* newest rows, whose times are left out */
 } Teams;
 
 /* Of the teams that have a newest measurement. `runs` is an array of SelectedRun, and `newest` the
@@ -92,16 +92,16 @@ void teams_free(Teams *all);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Teams, teams_free)
 
 /* By team, and then by launch in order of time. */
-int sightings_compare(const Sighting *a, const Sighting *b);
+int fleet_rows_compare(const FleetRow *a, const FleetRow *b);
 
 /* What tells this launch from others; interned. */
-const char *sighting_witness(const Sighting *sighting);
+const char *fleet_row_witness(const FleetRow *row);
 
-/* Past the last of the case's sightings that have the team of `first`. */
-guint sightings_end(const FleetCase *fleet_case, guint first);
+/* Past the last of the case's rows that have the team of `first`. */
+guint fleet_rows_end(const FleetCase *fleet_case, guint first);
 
 /* NAN unless it has a time that can show its team to be slow. */
-double sighting_time_us(const Sighting *sighting);
+double fleet_row_time_us(const FleetRow *row);
 
 /* The median of the newest of those times, or NAN. */
-double sightings_time_us(const FleetCase *fleet_case, guint first, guint end);
+double fleet_rows_time_us(const FleetCase *fleet_case, guint first, guint end);

@@ -44,7 +44,7 @@ static char *describe_rule(const Expectation *expectation)
 static char *headline_of(const Expectation *expectation)
 {
     g_autofree char *text = describe_rule(expectation);
-    const Sighting *failure = expectation->other_failure;
+    const FleetRow *failure = expectation->other_failure;
     g_autofree char *reason =
         failure ? text_clip(launch_reason(&failure->launch), MAX_REASON_LENGTH) : NULL;
     return failure ? g_strdup_printf("%s A case that no rule covers went wrong on %s (%s).", text,

@@ -16,10 +16,10 @@ static const char *value_at_index(const Ranking *ranking, guint index)
 static GPtrArray *values_in_order(const Ranking *ranking)
 {
     GPtrArray *values = g_ptr_array_new();
-    for (guint i = 0; i < ranking->overall->entrants->len; i++)
-        g_ptr_array_add(values, (gpointer)contest_entrant(ranking->overall, i)->name);
+    for (guint i = 0; i < ranking->overall->choices->len; i++)
+        g_ptr_array_add(values, (gpointer)case_order_choice(ranking->overall, i)->name);
     for (guint i = 0; i < ranking->views->len; i++)
-        if (!contest_find(ranking->overall, value_at_index(ranking, i)))
+        if (!case_order_find(ranking->overall, value_at_index(ranking, i)))
             g_ptr_array_add(values, (gpointer)value_at_index(ranking, i));
     return values;
 }
@@ -28,8 +28,8 @@ static size_t count_upsets(const Ranking *ranking)
 {
     size_t upsets = 0;
     for (guint i = 0; i < ranking->shared->len; i++)
-        upsets += !entrant_is_best(
-            contest_find(ranking->shared->pdata[i], contest_entrant(ranking->overall, 0)->name));
+        upsets += !choice_is_best(case_order_find(ranking->shared->pdata[i],
+                                                  case_order_choice(ranking->overall, 0)->name));
     return upsets;
 }
 
@@ -44,12 +44,12 @@ static const char *spoken(const Ranking *ranking, const char *value)
 
 static void append_leaders(GString *text, const Ranking *ranking)
 {
-    const Contest *overall = ranking->overall;
-    g_autoptr(GPtrArray) best = contest_best(overall);
+    const CaseOrder *overall = ranking->overall;
+    g_autoptr(GPtrArray) best = case_order_best(overall);
     g_autofree char *list = text_list(best, MAX_NAMED);
     g_autofree char *cases = count_format(ranking->shared->len, "case");
     const char *among =
-        contest_entrant(overall, overall->entrants->len - 1)->failed ? " that never failed" : "";
+        case_order_choice(overall, overall->choices->len - 1)->failed ? " that never failed" : "";
     if (best->len > 1) {
         g_string_append_printf(text,
                                "Over %s, the launches do not tell %s apart as the fastest %s%s.",
@@ -58,7 +58,7 @@ static void append_leaders(GString *text, const Ranking *ranking)
     }
     g_string_append_printf(text, "Over %s, the fastest %s%s is %s.", cases, ranking->key, among,
                            list);
-    const Entrant *next = contest_entrant(overall, 1);
+    const Choice *next = case_order_choice(overall, 1);
     g_autofree char *lead = ratio_format(next->ratio);
     if (!next->failed)
         g_string_append_printf(text, " Next is %s, at %s in time.", spoken(ranking, next->name),
@@ -67,9 +67,9 @@ static void append_leaders(GString *text, const Ranking *ranking)
 
 static char *headline_of(const Ranking *ranking)
 {
-    const char *leader = spoken(ranking, contest_entrant(ranking->overall, 0)->name);
+    const char *leader = spoken(ranking, case_order_choice(ranking->overall, 0)->name);
     GString *text = g_string_new(NULL);
-    if (ranking->overall->entrants->len == 1)
+    if (ranking->overall->choices->len == 1)
         g_string_printf(text, "Only %s is left to rank.", leader);
     else
         append_leaders(text, ranking);
@@ -80,10 +80,10 @@ static char *headline_of(const Ranking *ranking)
     g_autoptr(GPtrArray) disturbed = g_ptr_array_new();
     for (guint i = 0; i < ranking->views->len; i++) {
         const char *value = value_at_index(ranking, i);
-        const Entrant *entrant = contest_find(ranking->overall, value);
+        const Choice *choice = case_order_find(ranking->overall, value);
         if (ranking_failures(ranking, value))
             g_ptr_array_add(failed, (gpointer)spoken(ranking, value));
-        if (entrant && entrant->disturbed)
+        if (choice && choice->disturbed)
             g_ptr_array_add(disturbed, (gpointer)spoken(ranking, value));
     }
     g_autofree char *failures = text_list(failed, MAX_NAMED);
@@ -142,7 +142,7 @@ static void add_warnings(Answer *answer, const Ranking *ranking)
                 "by accident, leave it out with --latest or --where.",
                 spoken(ranking, value), failures, text_plural((int64_t)failures),
                 first_failure(ranking->views->pdata[i]));
-        else if (!contest_find(ranking->overall, value))
+        else if (!case_order_find(ranking->overall, value))
             findings_add(answer->findings, FINDING_WARNING,
                          "%s is not in the order, since it lacks the cases that the others share. "
                          "If its jobs differ only in a KEY such as ranks, add --ignore KEY.",
@@ -154,7 +154,7 @@ static void add_warnings(Answer *answer, const Ranking *ranking)
                 spoken(ranking, value), disturbed, text_plural((int64_t)disturbed));
         any_disturbed |= disturbed > 0;
     }
-    size_t all = ranking->contests->len + ranking->lone_cases;
+    size_t all = ranking->orders->len + ranking->lone_cases;
     if (ranking->shared->len < all)
         findings_add(answer->findings, FINDING_WARNING,
                      "The order rests on the %u of %zu cases that the values share%s.",
@@ -164,10 +164,10 @@ static void add_warnings(Answer *answer, const Ranking *ranking)
 static bool leaves_out_launches(const Ranking *ranking)
 {
     for (guint i = 0; i < ranking->shared->len; i++) {
-        const Contest *contest = ranking->shared->pdata[i];
-        for (guint j = 0; j < contest->entrants->len; j++)
-            if (contest_entrant(contest, j)->launches <
-                contest_entrant(contest, j)->result->candidate.count)
+        const CaseOrder *order = ranking->shared->pdata[i];
+        for (guint j = 0; j < order->choices->len; j++)
+            if (case_order_choice(order, j)->launches <
+                case_order_choice(order, j)->result->candidate.count)
                 return true;
     }
     return false;
@@ -177,11 +177,11 @@ static void add_evidence(Answer *answer, const Ranking *ranking)
 {
     g_autoptr(GPtrArray) single = g_ptr_array_new();
     bool seems_beaten = false;
-    for (guint i = 0; i < ranking->overall->entrants->len; i++) {
-        const Entrant *entrant = contest_entrant(ranking->overall, i);
-        if (entrant->launches == 1)
-            g_ptr_array_add(single, (gpointer)spoken(ranking, entrant->name));
-        seems_beaten |= entrant_is_best(entrant) && !entrant->disturbed && entrant->ratio_low > 1;
+    for (guint i = 0; i < ranking->overall->choices->len; i++) {
+        const Choice *choice = case_order_choice(ranking->overall, i);
+        if (choice->launches == 1)
+            g_ptr_array_add(single, (gpointer)spoken(ranking, choice->name));
+        seems_beaten |= choice_is_best(choice) && !choice->disturbed && choice->ratio_low > 1;
     }
     g_autofree char *list = text_list(single, MAX_NAMED);
     if (single->len)
@@ -195,7 +195,7 @@ static void add_evidence(Answer *answer, const Ranking *ranking)
     if (seems_beaten)
         findings_add(answer->findings, FINDING_TRUST,
                      "Each interval is for one pair. Ruling a value out takes stronger evidence.");
-    g_autoptr(GPtrArray) best = contest_best(ranking->overall);
+    g_autoptr(GPtrArray) best = case_order_best(ranking->overall);
     if (best->len > 1 || single->len)
         findings_add(answer->findings, FINDING_NEXT_STEP, "More launches narrow the intervals. %s",
                      g_str_equal(ranking->key, LABEL_SIDE)
@@ -204,14 +204,14 @@ static void add_evidence(Answer *answer, const Ranking *ranking)
                            "the answer is firm.");
 }
 
-static char *interval_of(const Entrant *entrant, bool is_first)
+static char *interval_of(const Choice *choice, bool is_first)
 {
-    if (entrant && (entrant->failed || entrant->disturbed))
-        return g_strdup(entrant->failed ? "failed elsewhere" : "disturbed");
-    if (!entrant || is_first)
+    if (choice && (choice->failed || choice->disturbed))
+        return g_strdup(choice->failed ? "failed elsewhere" : "disturbed");
+    if (!choice || is_first)
         return NULL;
-    g_autofree char *low = ratio_format(entrant->ratio_low);
-    g_autofree char *high = ratio_format(entrant->ratio_high);
+    g_autofree char *low = ratio_format(choice->ratio_low);
+    g_autofree char *high = ratio_format(choice->ratio_high);
     return g_strconcat(low, " to ", high, NULL);
 }
 
@@ -223,14 +223,14 @@ static void add_order(Answer *answer, const Ranking *ranking)
     g_autoptr(GPtrArray) values = values_in_order(ranking);
     for (guint i = 0; i < values->len; i++) {
         const char *value = values->pdata[i];
-        const Entrant *entrant = contest_find(ranking->overall, value);
+        const Choice *choice = case_order_find(ranking->overall, value);
         size_t alone = 0;
         size_t wins = ranking_wins(ranking, value, &alone);
         sheet_add(sheet, false,
                   CELLS(g_strdup(value),
-                        i ? ratio_format(entrant ? entrant->ratio : NAN) : g_strdup("best"),
-                        interval_of(entrant, i == 0),
-                        entrant ? g_strdup_printf("%zu", entrant->launches) : NULL,
+                        i ? ratio_format(choice ? choice->ratio : NAN) : g_strdup("best"),
+                        interval_of(choice, i == 0),
+                        choice ? g_strdup_printf("%zu", choice->launches) : NULL,
                         g_strdup_printf("%zu", alone), g_strdup_printf("%zu", wins - alone)));
     }
 }
@@ -256,7 +256,7 @@ static void add_ranges(Answer *answer, const Ranking *ranking)
 static void describe(const Analysis *analysis, Answer *answer)
 {
     const Ranking *ranking = answer->result;
-    g_autoptr(GPtrArray) best = contest_best(ranking->overall);
+    g_autoptr(GPtrArray) best = case_order_best(ranking->overall);
     answer->outcome = ranking_outcome(ranking, analysis);
     answer->word = best->len > 1 ? "TIE" : "BEST";
     answer->title = g_strdup(ranking->within ? ranking->within : ranking->key);
@@ -278,26 +278,26 @@ static void describe(const Analysis *analysis, Answer *answer)
 
 static json_t *value_to_json(const Ranking *ranking, const char *value)
 {
-    static const Entrant absent = {.ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
-    const Entrant *entrant = contest_find(ranking->overall, value);
-    entrant = entrant ? entrant : &absent;
+    static const Choice absent = {.ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
+    const Choice *choice = case_order_find(ranking->overall, value);
+    choice = choice ? choice : &absent;
     return json_pack("{s:o, s:o, s:o, s:o, s:b, s:I}", "value", text_to_json(value), "ratio",
-                     real_to_json(entrant->ratio), "ratio_low", real_to_json(entrant->ratio_low),
-                     "ratio_high", real_to_json(entrant->ratio_high), "best",
-                     entrant_is_best(entrant), "launches", (json_int_t)entrant->launches);
+                     real_to_json(choice->ratio), "ratio_low", real_to_json(choice->ratio_low),
+                     "ratio_high", real_to_json(choice->ratio_high), "best", choice_is_best(choice),
+                     "launches", (json_int_t)choice->launches);
 }
 
-static json_t *contest_to_json(const Contest *contest)
+static json_t *case_order_to_json(const CaseOrder *order)
 {
     json_t *times = json_object();
-    for (guint i = 0; i < contest->entrants->len; i++)
-        json_object_set_new(times, contest_entrant(contest, i)->name,
-                            real_to_json(contest_entrant(contest, i)->time_us));
-    g_autoptr(GPtrArray) best = contest_best(contest);
-    json_t *object = case_key_to_json(&contest->key);
+    for (guint i = 0; i < order->choices->len; i++)
+        json_object_set_new(times, case_order_choice(order, i)->name,
+                            real_to_json(case_order_choice(order, i)->time_us));
+    g_autoptr(GPtrArray) best = case_order_best(order);
+    json_t *object = case_key_to_json(&order->key);
     json_object_update_new(object,
                            json_pack("{s:o, s:o, s:o}", "best", texts_to_json(best), "times_us",
-                                     times, "failed", texts_to_json(contest->failed)));
+                                     times, "failed", texts_to_json(order->failed)));
     return object;
 }
 
@@ -311,8 +311,8 @@ static void add_json(const Answer *answer, json_t *object)
     g_autoptr(GPtrArray) order = values_in_order(ranking);
     for (guint i = 0; i < order->len; i++)
         json_array_append_new(values, value_to_json(ranking, order->pdata[i]));
-    for (guint i = 0; i < ranking->contests->len; i++)
-        json_array_append_new(cases, contest_to_json(ranking->contests->pdata[i]));
+    for (guint i = 0; i < ranking->orders->len; i++)
+        json_array_append_new(cases, case_order_to_json(ranking->orders->pdata[i]));
     for (guint i = 0; i < ranking->ranges->len; i++) {
         const SizeRange *range = &g_array_index(ranking->ranges, SizeRange, i);
         json_array_append_new(ranges, json_pack("{s:o, s:o, s:o}", "from",
@@ -337,24 +337,23 @@ static void add_json(const Answer *answer, json_t *object)
 static void write_rows(const Answer *answer, CsvWriter *writer)
 {
     const Ranking *ranking = answer->result;
-    for (guint i = 0; i < ranking->contests->len; i++) {
-        const Contest *contest = ranking->contests->pdata[i];
-        guint timed = contest->entrants->len;
-        for (guint j = 0; j < timed + contest->failed->len; j++) {
-            Entrant entrant = j < timed
-                                  ? *contest_entrant(contest, j)
-                                  : (Entrant){contest->failed->pdata[j - timed], .time_us = NAN,
-                                              .ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
+    for (guint i = 0; i < ranking->orders->len; i++) {
+        const CaseOrder *order = ranking->orders->pdata[i];
+        guint timed = order->choices->len;
+        for (guint j = 0; j < timed + order->failed->len; j++) {
+            Choice choice = j < timed ? *case_order_choice(order, j)
+                                      : (Choice){order->failed->pdata[j - timed], .time_us = NAN,
+                                                 .ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
             csv_write_text(writer, answer->within);
-            csv_write_key(writer, &contest->key);
-            csv_write_text(writer, entrant.name);
-            csv_write_boolean(writer, entrant_is_best(&entrant));
+            csv_write_key(writer, &order->key);
+            csv_write_text(writer, choice.name);
+            csv_write_boolean(writer, choice_is_best(&choice));
             csv_write_boolean(writer, j >= timed);
-            csv_write_real(writer, entrant.time_us);
-            csv_write_integer(writer, (int64_t)entrant.launches);
-            csv_write_real(writer, entrant.ratio);
-            csv_write_real(writer, entrant.ratio_low);
-            csv_write_real(writer, entrant.ratio_high);
+            csv_write_real(writer, choice.time_us);
+            csv_write_integer(writer, (int64_t)choice.launches);
+            csv_write_real(writer, choice.ratio);
+            csv_write_real(writer, choice.ratio_low);
+            csv_write_real(writer, choice.ratio_high);
             csv_end_row(writer);
         }
     }
@@ -364,12 +363,12 @@ static void add_gauges(const Answer *answer, Exposition *exposition)
 {
     static const Gauge ratio = {"ranking_ratio", "Time over the fastest value's, on shared cases"};
     static const Gauge best = {"ranking_best", "1 if the value may be the fastest over all"};
-    const Contest *overall = ((const Ranking *)answer->result)->overall;
-    for (guint i = 0; i < overall->entrants->len; i++) {
-        const Entrant *entrant = contest_entrant(overall, i);
-        const char *const *labels = NAMES("subject", answer->title, "value", entrant->name);
-        exposition_add(exposition, &ratio, labels, entrant->ratio);
-        exposition_add(exposition, &best, labels, entrant_is_best(entrant));
+    const CaseOrder *overall = ((const Ranking *)answer->result)->overall;
+    for (guint i = 0; i < overall->choices->len; i++) {
+        const Choice *choice = case_order_choice(overall, i);
+        const char *const *labels = NAMES("subject", answer->title, "value", choice->name);
+        exposition_add(exposition, &ratio, labels, choice->ratio);
+        exposition_add(exposition, &best, labels, choice_is_best(choice));
     }
 }
 

@@ -43,7 +43,7 @@ static Run *run_of_model(void)
     return run;
 }
 
-#define winner(layer, gemm) (contest_entrant(layer_part(layer, gemm)->contest, 0)->name)
+#define winner(layer, gemm) (case_order_choice(layer_part(layer, gemm)->order, 0)->name)
 
 static void winners_are_right_and_never_cross_orders(G_GNUC_UNUSED void **state)
 {
@@ -63,13 +63,13 @@ static void winners_are_right_and_never_cross_orders(G_GNUC_UNUSED void **state)
         add_time(run_plan_case(run, &key), times[i]);
     }
     g_autoptr(GPtrArray) views = views_of(run);
-    g_autoptr(GPtrArray) contests = schedule_contests(views->pdata[0]);
-    assert_int_equal(contests->len, 2);
-    assert_string_equal(((const Contest *)contests->pdata[0])->key.impl, "AG_after");
-    const Contest *before = contests->pdata[1];
-    assert_int_equal(before->entrants->len, 3);
-    assert_string_equal(contest_entrant(before, 0)->name, RING);
-    assert_near(entrant_overlap(views->pdata[0], before, contest_entrant(before, 0)).speedup,
+    g_autoptr(GPtrArray) orders = schedule_orders(views->pdata[0]);
+    assert_int_equal(orders->len, 2);
+    assert_string_equal(((const CaseOrder *)orders->pdata[0])->key.impl, "AG_after");
+    const CaseOrder *before = orders->pdata[1];
+    assert_int_equal(before->choices->len, 3);
+    assert_string_equal(case_order_choice(before, 0)->name, RING);
+    assert_near(choice_overlap(views->pdata[0], before, case_order_choice(before, 0)).speedup,
                 140.0 / 110, 1e-12);
 }
 
@@ -91,7 +91,7 @@ static void adds_the_best_schedule_of_each_gemm(void **state)
     assert_near(layer->serial_us, 400, 1e-9);
     assert_string_equal(winner(layer, LAYER_QKV), RING);
     assert_string_equal(winner(layer, LAYER_MLP_UP), SERIAL);
-    assert_int_equal(layer_part(layer, LAYER_QKV)->contest->entrants->len, 2);
+    assert_int_equal(layer_part(layer, LAYER_QKV)->order->choices->len, 2);
 }
 
 static void a_shared_case_counts_for_each_gemm_and_a_failure_leaves_no_total(void **state)
@@ -110,7 +110,7 @@ static void a_shared_case_counts_for_each_gemm_and_a_failure_leaves_no_total(voi
     assert_int_equal(small->key.m, 64);
     assert_near(small->best_us, 40, 1e-9);
     assert_true(isnan(small->serial_us));
-    assert_int_equal(layer_part(large, LAYER_MLP_DOWN)->contest->entrants->len, 0);
+    assert_int_equal(layer_part(large, LAYER_MLP_DOWN)->order->choices->len, 0);
     assert_true(isnan(large->best_us));
 }
 

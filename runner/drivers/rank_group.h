@@ -9,7 +9,7 @@ typedef struct {
     MPI_Comm comm;
     int rank;
     int ranks;
-} Circle;
+} RankGroup;
 
 /* Collective over the whole job. So is freeing its `comm`. */
-Circle circle_open(Grouping grouping);
+RankGroup rank_group_open(Grouping grouping);

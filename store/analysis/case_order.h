@@ -5,7 +5,7 @@
 #include "store/analysis/view.h"
 
 typedef struct {
-    const char *name; /* interned; the same in each contest that it enters */
+    const char *name; /* interned; the same in each order that it enters */
     const CaseResult *result;
     CaseSide side; /* its own copy, by the statistic that all rivals have */
     double time_us;
@@ -17,45 +17,45 @@ typedef struct {
     double ratio_low;
     double ratio_high;
     double p_beaten; /* of "no rival is faster", allowing for their number */
-} Entrant;
+} Choice;
 
 typedef struct {
     CaseKey key;       /* of the work */
-    GArray *entrants;  /* Entrant; once decided, the fastest first */
+    GArray *choices;   /* Choice; once decided, the fastest first */
     GPtrArray *failed; /* the names of those whose launches failed */
-} Contest;
+} CaseOrder;
 
-#define contest_entrant(contest, index) (&g_array_index((contest)->entrants, Entrant, index))
+#define case_order_choice(order, index) (&g_array_index((order)->choices, Choice, index))
 
 /* A plain 5% would name a sole winner among equals twice as often as that. */
 #define RULED_OUT_P 0.015
 
 /* Whether the data cannot rule it out as the fastest. */
-static inline bool entrant_is_best(const Entrant *entrant)
+static inline bool choice_is_best(const Choice *choice)
 {
-    return entrant->p_beaten >= RULED_OUT_P;
+    return choice->p_beaten >= RULED_OUT_P;
 }
 
-/* An array that frees its Contests. */
-GPtrArray *contests_new(void);
-Contest *contests_add(GPtrArray *contests, const CaseKey *key);
+/* An array that frees its CaseOrders. */
+GPtrArray *orders_new(void);
+CaseOrder *orders_add(GPtrArray *orders, const CaseKey *key);
 
 /* The result is a View's. One that has no time of its own stays out. */
-void contest_enter(Contest *contest, const char *name, const CaseResult *result);
+void case_order_enter(CaseOrder *order, const char *name, const CaseResult *result);
 
-/* Contests lend each other evidence of noise, as the cases of a comparison do. */
-void contests_decide(GPtrArray *contests);
+/* CaseOrders lend each other evidence of noise, as the cases of a comparison do. */
+void orders_decide(GPtrArray *orders);
 
-/* One of geometric means, over decided Contests that all have each of the `names`. It is added to
- * `into`. Its entrants have no `result`, and those in the set `failed` come last. */
-Contest *contests_combine(const GPtrArray *contests, const GPtrArray *names, GHashTable *failed,
+/* One of geometric means, over decided CaseOrders that all have each of the `names`. It is added to
+ * `into`. Its choices have no `result`, and those in the set `failed` come last. */
+CaseOrder *orders_combine(const GPtrArray *orders, const GPtrArray *names, GHashTable *failed,
                           GPtrArray *into);
 
 /* NULL if it has no time there. */
-const Entrant *contest_find(const Contest *contest, const char *name);
+const Choice *case_order_find(const CaseOrder *order, const char *name);
 
 /* The names of the best, the fastest first. */
-GPtrArray *contest_best(const Contest *contest);
+GPtrArray *case_order_best(const CaseOrder *order);
 
 /* NAN if none has a time. */
-double contest_best_us(const Contest *contest);
+double case_order_best_us(const CaseOrder *order);
