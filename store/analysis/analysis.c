@@ -38,9 +38,8 @@ static bool read_inputs(Analysis *analysis, const Inquiry *inquiry, GError **err
             return false;
         g_ptr_array_add(analysis->selections, selection);
         g_ptr_array_add(datasets, selection->dataset);
-        const GPtrArray *warnings = selection->dataset->warnings;
-        for (guint j = 0; j < warnings->len; j++)
-            g_ptr_array_add(analysis->warnings, g_strdup(warnings->pdata[j]));
+        g_ptr_array_extend_and_steal(analysis->warnings,
+                                     warnings_fold(selection->dataset->warnings));
     }
     bool ok = filter_check(inquiry->filter, (const Dataset *const *)datasets->pdata, datasets->len,
                            error);

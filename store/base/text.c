@@ -219,3 +219,38 @@ GRegex *regex_once(GRegex **kept, const char *pattern)
         *kept = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
     return *kept;
 }
+
+/* What follows the file and line, up to the next colon. */
+static const char *gist_of(const char *warning)
+{
+    static GRegex *parts;
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!g_regex_match(regex_once(&parts, "^'.*?'(?: line \\d+)?: ([^:]+)"), warning, 0, &match))
+        return intern(warning);
+    g_autofree char *gist = g_match_info_fetch(match, 1);
+    return intern(gist);
+}
+
+GPtrArray *warnings_fold(const GPtrArray *warnings)
+{
+    const guint most_unfolded = 3;
+    g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < warnings->len; i++) {
+        gpointer gist = (gpointer)gist_of(warnings->pdata[i]);
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, gist));
+        g_hash_table_insert(counts, gist, GUINT_TO_POINTER(count + 1));
+    }
+    GPtrArray *folded = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < warnings->len; i++) {
+        const char *warning = warnings->pdata[i];
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, gist_of(warning)));
+        if (count > most_unfolded) {
+            g_ptr_array_add(folded,
+                            g_strdup_printf("%s (and %u more like it)", warning, count - 1));
+            g_hash_table_remove(counts, gist_of(warning));
+        } else if (count) {
+            g_ptr_array_add(folded, g_strdup(warning));
+        }
+    }
+    return folded;
+}

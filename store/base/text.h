@@ -57,6 +57,10 @@ char *text_list(const GPtrArray *texts, size_t limit);
 /* All of them, with the separator between. */
 char *texts_join(const GPtrArray *texts, const char *separator);
 
+/* The warnings, with many that say the same of different files made one line with a count. The
+ * array frees them. */
+GPtrArray *warnings_fold(const GPtrArray *warnings);
+
 /* Appends a space and the word, quoted if a shell would otherwise change it. */
 void text_append_shell_word(GString *command, const char *word);
 

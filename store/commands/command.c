@@ -35,8 +35,9 @@ const char *command_store_path(const Options *options, GError **error)
 
 void command_print_warnings(const Dataset *dataset)
 {
-    for (guint i = 0; i < dataset->warnings->len; i++)
-        program_warn("%s", (const char *)dataset->warnings->pdata[i]);
+    g_autoptr(GPtrArray) warnings = warnings_fold(dataset->warnings);
+    for (guint i = 0; i < warnings->len; i++)
+        program_warn("%s", (const char *)warnings->pdata[i]);
 }
 
 Extract *command_extract(const Options *options, Dataset **dataset, GError **error)
