@@ -48,7 +48,7 @@ static void add_evidence(Answer *answer, const Fleet *fleet)
     add_list(answer, nameless, lacks, ".");
     add_list(answer, fleet->unplaced, "The topology lacks", ".");
     if (!isnan(fleet->judgement.detectable))
-        add_list(answer, fleet->unjudged, "Too few teams had the same hardware and cases to judge",
+        add_list(answer, fleet->unjudged, "Too few jobs had the same hardware and cases to judge",
                  ".");
     if (fleet->all->disturbed)
         findings_add(
@@ -62,21 +62,23 @@ static void add_evidence(Answer *answer, const Fleet *fleet)
                      "%zu case%s failed in every run, which singles nobody out.", impossible,
                      text_plural((int64_t)impossible));
     g_autofree char *runs = count_format(fleet->runs->len, "run");
-    g_autofree char *teams = count_format(fleet->all->teams->len, "team");
+    g_autofree char *teams = count_format(fleet->all->teams->len, "job");
     g_autofree char *least = percent_format(fleet->judgement.detectable - 1);
-    if (!isnan(fleet->judgement.detectable))
-        findings_add(
-            answer->findings, FINDING_TRUST,
-            "%s measured %s: the hosts, pairs or devices that ran together. One that is about "
-            "%s slower would show. The fleet is its own reference, so only --expect can show "
-            "that all of it is slow.",
-            runs, teams, least);
+    if (isnan(fleet->judgement.detectable))
+        return;
+    findings_add(answer->findings, FINDING_TRUST,
+                 "%s measured %s, each on its own hosts or devices. One that is about %s slower "
+                 "than the others would show.",
+                 runs, teams, least);
+    findings_add(answer->findings, FINDING_TRUST,
+                 "Hosts are compared with each other, so only --health or --expect can show that "
+                 "all of them are slow.");
 }
 
 static void add_sheet(Answer *answer, const Fleet *fleet)
 {
-    Sheet *sheet = answer_add_sheet(answer, "Slow and failed teams", "team",
-                                    NAMES("team", ">time", ">rate", ">usual", "in"));
+    Sheet *sheet = answer_add_sheet(answer, "Slow and failed jobs", "job",
+                                    NAMES("job", ">time", ">rate", ">usual", "in"));
     for (guint i = 0; i < fleet->bad_teams->len; i++) {
         const Team *team = fleet->bad_teams->pdata[i];
         bool has_rate = team->is_slow && !team->failure;
@@ -172,22 +174,33 @@ static json_t *course_to_json(const Course *course)
     return array;
 }
 
+static void add_suspects(Answer *answer, const Fleet *fleet)
+{
+    g_autofree char *links = failed_links_describe(fleet);
+    guint count = 0;
+    for (guint i = 0; i < fleet->blame.suspects->len; i++) {
+        const Suspect *suspect = fleet->blame.suspects->pdata[i];
+        if ((links && suspect_is_failed_link(suspect)) || count++ >= MAX_SUSPECTS_TOLD)
+            continue;
+        g_autofree char *text = suspect_describe(fleet, suspect);
+        findings_add(answer->findings, FINDING_SUSPECT, "%s", text);
+    }
+    if (count > MAX_SUSPECTS_TOLD)
+        findings_add(answer->findings, FINDING_SUSPECT, "And %u more; --format json lists all.",
+                     count - MAX_SUSPECTS_TOLD);
+    if (links)
+        findings_add(answer->findings, FINDING_SUSPECT, "%s", links);
+}
+
 static void describe(const Analysis *analysis, Answer *answer)
 {
     const Fleet *fleet = answer->result;
-    const GPtrArray *suspects = fleet->blame.suspects;
     answer->outcome = fleet_outcome(fleet, analysis);
     answer->within = fleet->within;
     answer->title =
         g_strconcat("outliers by ", fleet->key, fleet->within ? ", " : NULL, fleet->within, NULL);
     answer->headline = fleet_headline(fleet, analysis->threshold);
-    for (guint i = 0; i < MIN(suspects->len, MAX_SUSPECTS_TOLD); i++) {
-        g_autofree char *text = suspect_describe(fleet, suspects->pdata[i]);
-        findings_add(answer->findings, FINDING_SUSPECT, "%s", text);
-    }
-    if (suspects->len > MAX_SUSPECTS_TOLD)
-        findings_add(answer->findings, FINDING_SUSPECT, "And %u more; --format json lists all.",
-                     suspects->len - MAX_SUSPECTS_TOLD);
+    add_suspects(answer, fleet);
     fleet_advise(fleet, answer->findings);
     add_network_warnings(answer, fleet);
     add_evidence(answer, fleet);

@@ -1,5 +1,6 @@
 #include "store/present/questions/fleet_words.h"
 
+#include "store/base/host_list.h"
 #include "store/base/text.h"
 #include "store/present/digest.h"
 #include "store/present/findings.h"
@@ -7,13 +8,19 @@
 #include <math.h>
 
 #define MAX_NAMED 4
+#define MOST_LINKS_APART 2
 #define MAX_FAILURE_LENGTH 160
 
 const char *const suspect_kind_names[] = {"setting", "group", "rail", "host", "device", "link"};
 
+char *hosts_describe(const GPtrArray *hosts)
+{
+    return hosts->len > 2 ? host_list_fold(hosts) : text_list(hosts, 2);
+}
+
 char *suspect_name(const Fleet *fleet, const Suspect *suspect)
 {
-    g_autofree char *hosts = text_list(suspect->hosts, MAX_NAMED);
+    g_autofree char *hosts = hosts_describe(suspect->hosts);
     switch (suspect->kind) {
     case SUSPECT_SETTING:
         return g_strdup_printf("the setting or version %s", suspect->stack);
@@ -23,7 +30,8 @@ char *suspect_name(const Fleet *fleet, const Suspect *suspect)
                                    suspect->switch_name);
         return suspect->switch_name
                    ? g_strdup_printf("the uplink of switch %s (%s)", suspect->switch_name, hosts)
-                   : g_strdup_printf("the boundary around %s", hosts);
+                   : g_strdup_printf("traffic between %s and the other %u hosts", hosts,
+                                     fleet->members->len - suspect->hosts->len);
     case SUSPECT_RAIL:
         return g_strdup_printf("rail %d", suspect->device);
     case SUSPECT_HOST:
@@ -123,7 +131,7 @@ char *suspect_describe(const Fleet *fleet, const Suspect *suspect)
     GString *text = g_string_new(NULL);
     g_string_printf(text, "%s %s, in %s", name, fault, launches);
     if (suspect->healthy)
-        g_string_append_printf(text, " and %u of its %u teams", suspect->bad->len,
+        g_string_append_printf(text, " and %u of its %u jobs", suspect->bad->len,
                                suspect->bad->len + suspect->healthy);
     g_string_append_printf(text, " (%s).%s", work,
                            suspect->provisional ? " This is provisional." : "");
@@ -139,6 +147,40 @@ char *suspect_describe(const Fleet *fleet, const Suspect *suspect)
     }
     text->str[0] = g_ascii_toupper(text->str[0]);
     return g_string_free(text, FALSE);
+}
+
+bool suspect_is_failed_link(const Suspect *suspect)
+{
+    return suspect->kind == SUSPECT_LINK && suspect->failed && suspect->hosts->len == 2;
+}
+
+/* Each host is named once, with the partners that no earlier host has named. */
+char *failed_links_describe(const Fleet *fleet)
+{
+    g_autoptr(GPtrArray) links = g_ptr_array_new();
+    for (guint i = 0; i < fleet->blame.suspects->len; i++)
+        if (suspect_is_failed_link(fleet->blame.suspects->pdata[i]))
+            g_ptr_array_add(links, ((const Suspect *)fleet->blame.suspects->pdata[i])->hosts);
+    guint count = links->len;
+    if (count <= MOST_LINKS_APART)
+        return NULL;
+    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
+    while (links->len) {
+        const char *host = ((const GPtrArray *)links->pdata[0])->pdata[0];
+        g_autoptr(GPtrArray) partners = g_ptr_array_new();
+        for (guint i = links->len; i-- > 0;) {
+            const GPtrArray *ends = links->pdata[i];
+            if (ends->pdata[0] != host && ends->pdata[1] != host)
+                continue;
+            g_ptr_array_add(partners, ends->pdata[ends->pdata[0] == host]);
+            g_ptr_array_remove_index(links, i);
+        }
+        texts_sort_unique(partners);
+        g_autofree char *list = host_list_fold(partners);
+        g_ptr_array_add(clauses, g_strconcat(host, " with ", list, NULL));
+    }
+    g_autofree char *list = texts_join(clauses, "; ");
+    return g_strdup_printf("Jobs failed on %u links: %s.", count, list);
 }
 
 static char *describe_suspects(const Fleet *fleet, const char *members)
@@ -176,11 +218,13 @@ char *fleet_headline(const Fleet *fleet, double threshold)
         const Team *worst = fleet->bad_teams->pdata[0];
         g_autofree char *verdict = team_verdict(worst);
         return g_strdup_printf(
-            "%u team%s among %s failed or ran slowly, and no one part accounts for "
+            "%u job%s among %s failed or ran slowly, and no one part accounts for "
             "that. The worst is %s (%s).",
             fleet->bad_teams->len, text_plural(fleet->bad_teams->len), members, worst->name,
             verdict);
     }
+    if (fleet->is_unfinished && fleet->members->len == 0)
+        return g_strdup("The scan stopped before it had measured anything.");
     if (fleet->is_unfinished)
         return g_strdup_printf("The scan of %s is unfinished, with no suspect so far.", members);
     if (fleet->small_lags->len)
@@ -227,9 +271,8 @@ static void advise_on_unsure(const Fleet *fleet, GPtrArray *findings)
     findings_add(findings, FINDING_PATTERN,
                  "For %s, the data cannot tell apart %s%sthe links between them.", list, parts,
                  *parts ? ", or " : "their hosts and ");
-    findings_add(
-        findings, FINDING_NEXT_STEP,
-        "Run each host of those teams with a partner that passed, or run ddlb-run --scan.");
+    findings_add(findings, FINDING_NEXT_STEP,
+                 "Run each host of those jobs with a partner that passed, or run ddlb-run --scan.");
 }
 
 void fleet_advise(const Fleet *fleet, GPtrArray *findings)
@@ -250,10 +293,9 @@ void fleet_advise(const Fleet *fleet, GPtrArray *findings)
             g_ptr_array_add(drained, suspect->hosts->pdata[0]);
     }
     texts_sort_unique(drained);
-    g_autofree char *list = text_list(drained, MAX_NAMED);
+    g_autofree char *list = hosts_describe(drained);
     if (drained->len && g_str_equal(fleet->key, "host"))
-        findings_add(findings, FINDING_NEXT_STEP,
-                     "Drain %s; --format hosts lists them for a script.", list);
+        findings_add(findings, FINDING_NEXT_STEP, "Drain %s.", list);
     if (fabric)
         findings_add(
             findings, FINDING_NEXT_STEP,
@@ -276,7 +318,7 @@ void fleet_advise(const Fleet *fleet, GPtrArray *findings)
     if (provisional)
         findings_add(
             findings, FINDING_NEXT_STEP,
-            "One launch can be slow or fail by accident. Run the provisional suspects' teams "
+            "One launch can be slow or fail by accident. Run the provisional suspects' jobs "
             "again, and judge all the launches together.");
     if (fleet->is_unfinished)
         findings_add(findings, FINDING_NEXT_STEP,

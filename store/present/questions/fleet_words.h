@@ -24,3 +24,10 @@ char *fleet_headline(const Fleet *fleet, double threshold);
 
 /* What to do about the firm suspects, the provisional ones, and what cannot be told apart. */
 void fleet_advise(const Fleet *fleet, GPtrArray *findings);
+
+/* Every one of the sorted hosts: two in words, and more in Slurm's short form. */
+char *hosts_describe(const GPtrArray *hosts);
+
+/* One sentence for all the links between hosts on which jobs failed; NULL unless they are many. */
+char *failed_links_describe(const Fleet *fleet);
+bool suspect_is_failed_link(const Suspect *suspect);

@@ -51,9 +51,8 @@ static void append_leaders(GString *text, const Ranking *ranking)
     const char *among =
         case_order_choice(overall, overall->choices->len - 1)->failed ? " that never failed" : "";
     if (best->len > 1) {
-        g_string_append_printf(text,
-                               "Over %s, the launches do not tell %s apart as the fastest %s%s.",
-                               cases, list, ranking->key, among);
+        g_string_append_printf(text, "Over %s, %s are tied for the fastest %s%s.", cases, list,
+                               ranking->key, among);
         return;
     }
     g_string_append_printf(text, "Over %s, the fastest %s%s is %s.", cases, ranking->key, among,
