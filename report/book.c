@@ -14,7 +14,7 @@ static const Page *const pages[] = {
     &fleet_page,     &contract_page,    &soak_page,          &evidence_page, &events_page,
     &timelines_page, &change_map_page,  &sizes_page,         &links_page,    &iterations_page,
     &ranks_page,     &overlap_page,     &layers_page,        &scaling_page,  &problems_page,
-    &cases_page,     &environment_page, &method_page,
+    &cases_page,     &differences_page, &environment_page,   &method_page,
 };
 
 /* The first that fits is used. Sentences explain more than charts do, so charts go first. */

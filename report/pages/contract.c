@@ -12,8 +12,10 @@ static void draw(const PageContext *context)
         const Flag *flag = outcome_flag(answer->outcome);
         document_heading(context->document, LEVEL_PART, answer->title, NULL);
         document_item(context->document, flag->symbol, flag->colour, answer->headline, ALL_LINES);
-        if (context->front->subject != answer)
-            front_findings(context->document, answer->findings, ~0U, BUDGET_UNLIMITED);
+        g_autoptr(GPtrArray) rest = findings_by_reader(answer->findings, true);
+        front_findings(context->document,
+                       context->front->subject == answer ? rest : answer->findings, ~0U,
+                       BUDGET_UNLIMITED);
         sheet_draw(context->document, answer->sheets->pdata[0], MAX_MISSES,
                    "in ddlb-compare's JSON.");
     }

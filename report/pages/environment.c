@@ -6,7 +6,8 @@
 
 #define NAMED_VALUES 6
 #define MAX_FACTS 300
-#define MAX_RUNS 60
+#define MAX_SIDE_BY_SIDE 6
+#define MAX_RUNS 20
 
 typedef enum { BASELINE, CANDIDATE, SIDE_COUNT } Which;
 
@@ -101,6 +102,37 @@ static void draw_runs(const PageContext *context, const GPtrArray *const *runs)
     document_left_out(context->document, older, "run", "older than these.");
 }
 
+/* What differs between a ranking's values, side by side. */
+static void draw_differences(Document *document, const Ranking *ranking)
+{
+    guint count = MIN(ranking->views->len, MAX_SIDE_BY_SIDE);
+    Column columns[MAX_SIDE_BY_SIDE + 2] = {{"Name", COLUMN_TEXT}};
+    for (guint v = 0; v < count; v++)
+        columns[v + 1] = (Column){((const View *)ranking->views->pdata[v])->label, COLUMN_TEXT};
+    g_autoptr(Table) table = table_new(columns, 6);
+    for (guint i = 0; i < MIN(ranking->differences->len, MAX_FACTS); i++) {
+        const Difference *difference = &g_array_index(ranking->differences, Difference, i);
+        table_text(table, difference->name);
+        for (guint v = 0; v < count; v++)
+            table_text(table, difference->texts->pdata[v]);
+    }
+    document_heading(document, LEVEL_PART, ranking->within, NULL);
+    table_draw(table, document);
+    document_left_out(document, ranking->views->len - count, "value", "in ddlb-compare's JSON.");
+}
+
+static void draw_rankings(const PageContext *context)
+{
+    for (guint i = 0; i < context->report->analysis->rankings->len; i++)
+        draw_differences(context->document, context->report->analysis->rankings->pdata[i]);
+}
+
+const Page differences_page = {
+    .title = "Appendix: What differs",
+    .kinds = QUESTION_RANKING,
+    .draw = draw_rankings,
+};
+
 static void draw(const PageContext *context)
 {
     const Comparison *comparison = context->view->comparison;
@@ -112,7 +144,7 @@ static void draw(const PageContext *context)
 
 const Page environment_page = {
     .title = "Appendix: Environment",
-    .kinds = QUESTION_ANY,
+    .kinds = QUESTION_ANY & ~QUESTION_RANKING,
     .for_each_view = true,
     .draw = draw,
 };

@@ -6,14 +6,15 @@
 #include "store/present/wording.h"
 
 #define MAX_SUSPECTS 40
-#define MAX_TEAMS 16
+#define MAX_TEAMS 8
+#define MAX_UNBLAMED 60
 #define MAX_HOSTS 2
 #define MAX_VALUES 8
 
-static void draw_teams(Document *document, const Suspect *suspect)
+static void draw_jobs(Document *document, const GPtrArray *jobs, guint limit)
 {
     static const Column columns[] = {
-        {"Team", COLUMN_TEXT},
+        {"Job", COLUMN_TEXT},
         {"Launches", COLUMN_NUMBER},
         {"Time", COLUMN_NUMBER},
         {"Usual", COLUMN_NUMBER},
@@ -22,9 +23,9 @@ static void draw_teams(Document *document, const Suspect *suspect)
         {0},
     };
     g_autoptr(Table) table = table_new(columns, 3);
-    guint shown = MIN(suspect->bad->len, MAX_TEAMS);
+    guint shown = MIN(jobs->len, limit);
     for (guint i = 0; i < shown; i++) {
-        const Team *team = suspect->bad->pdata[i];
+        const Team *team = jobs->pdata[i];
         table_text(table, team->name);
         table_cell(table, "%u of %u", team->witnesses->len,
                    MAX(team->launches, team->witnesses->len));
@@ -35,7 +36,7 @@ static void draw_teams(Document *document, const Suspect *suspect)
         table_take(table, team_describe(team));
     }
     table_draw(table, document);
-    document_left_out(document, suspect->bad->len - shown, "team", "listed under The fleet.");
+    document_left_out(document, jobs->len - shown, "job", "in ddlb-compare's JSON.");
 }
 
 /* What a vendor asks for first. */
@@ -69,18 +70,28 @@ static void draw(const PageContext *context)
     size_t count = 0;
     for (guint f = 0; f < fleets->len; f++) {
         const Fleet *fleet = fleets->pdata[f];
+        g_autofree char *links = failed_links_describe(fleet);
+        g_autoptr(GPtrArray) on_links = g_ptr_array_new();
         for (guint i = 0; i < fleet->blame.suspects->len; i++) {
             const Suspect *suspect = fleet->blame.suspects->pdata[i];
+            if (links && suspect_is_failed_link(suspect)) {
+                g_ptr_array_extend(on_links, suspect->bad, NULL, NULL);
+                continue;
+            }
             if (count++ >= MAX_SUSPECTS)
                 continue;
             g_autofree char *name = suspect_name(fleet, suspect);
             g_autofree char *text = suspect_describe(fleet, suspect);
             name[0] = g_ascii_toupper(name[0]);
             document_heading(context->document, LEVEL_TOPIC, name, text);
-            draw_teams(context->document, suspect);
+            draw_jobs(context->document, suspect->bad, MAX_TEAMS);
             for (guint h = 0; suspect->hosts->len <= MAX_HOSTS && h < suspect->hosts->len; h++)
                 draw_identity(context->document, fleet, suspect->hosts->pdata[h]);
         }
+        document_heading(context->document, LEVEL_TOPIC, "Links on which jobs failed", NULL);
+        draw_jobs(context->document, on_links, MAX_UNBLAMED);
+        document_heading(context->document, LEVEL_TOPIC, "Jobs that no one part explains", NULL);
+        draw_jobs(context->document, fleet->blame.unsure, MAX_UNBLAMED);
     }
     document_left_out(context->document, count - MIN(count, MAX_SUSPECTS), "suspect",
                       "in ddlb-compare's JSON.");
@@ -88,7 +99,8 @@ static void draw(const PageContext *context)
 
 const Page evidence_page = {
     .title = "Evidence",
-    .introduction = "Times are of the largest size named, against the good teams of like hardware.",
+    .introduction =
+        "Times are of the largest size named, against the healthy jobs on like hardware.",
     .kinds = QUESTION_FLEET,
     .draw = draw,
 };

@@ -4,6 +4,7 @@
 #include "report/pages/parts/matrix.h"
 
 #define MATRIX_SIDE 470.0
+#define MOST_HOSTS_ON_FRONT 32
 #define MAX_TEAMS 5000
 
 static void draw(const PageContext *context)
@@ -20,12 +21,15 @@ static void draw(const PageContext *context)
             sheet_draw(document, answer->sheets->pdata[1], MAX_TEAMS, "in ddlb-compare's JSON.");
             document_heading(document, LEVEL_TOPIC, "The newest measurements", NULL);
         }
-        matrix_draw(document, answer->result, report->threshold, MATRIX_SIDE);
-        if (context->front->subject != answer) {
-            document_heading(document, LEVEL_TOPIC, "Findings", answer->headline);
-            front_findings(document, answer->findings, ~0U, BUDGET_UNLIMITED);
-        }
-        sheet_draw(document, answer->sheets->pdata[0], MAX_TEAMS, "in ddlb-compare's JSON.");
+        const Fleet *fleet = answer->result;
+        if (context->front->matrix != fleet || fleet->members->len > MOST_HOSTS_ON_FRONT)
+            matrix_draw(document, fleet, report->threshold, MATRIX_SIDE);
+        bool is_told = context->front->subject == answer;
+        g_autoptr(GPtrArray) rest = findings_by_reader(answer->findings, true);
+        document_heading(document, LEVEL_TOPIC, is_told ? "For those who run ddlb" : "Findings",
+                         is_told ? NULL : answer->headline);
+        front_findings(document, is_told ? rest : answer->findings, ~(1U << FINDING_SUSPECT),
+                       BUDGET_UNLIMITED);
     }
 }
 

@@ -1,22 +1,35 @@
+#include "report/pages/parts/answers.h"
 #include "report/pages/parts/front.h"
 #include "report/pages/parts/verdict.h"
 #include "store/base/text.h"
 
-static int worst_first(const void *first, const void *second)
+#define SIGNING_ROOM 16.0
+#define MAX_VALUE_LENGTH 30
+
+static const char *const recommendations[] = {
+    [OUTCOME_PASS] = "Recommendation: these measurements give no reason to hold the change back.",
+    [OUTCOME_UNCLEAR] = "Recommendation: measure more before you rely on it. No slowdown is "
+                        "proven, and none is ruled out.",
+    [OUTCOME_WARN] = "Recommendation: go ahead only if you accept the faults below.",
+    [OUTCOME_RERUN] = "Recommendation: wait, and measure again.",
+    [OUTCOME_FAIL] = "Recommendation: do not roll the change out as it is.",
+};
+
+static int worst_first(const void *first, const void *second, void *report)
 {
     const View *a = *(View *const *)first;
     const View *b = *(View *const *)second;
+    int order = (int)view_outcome(report, b) - (int)view_outcome(report, a);
     Verdict verdict = comparison_verdict(a->comparison);
-    bool reruns[] = {comparison_flag(a) == &rerun_flag, comparison_flag(b) == &rerun_flag};
-    if (reruns[0] != reruns[1] && MIN(verdict, comparison_verdict(b->comparison)) > VERDICT_MISSING)
-        return reruns[0] ? -1 : 1;
-    if (verdict != comparison_verdict(b->comparison))
-        return (int)verdict - (int)comparison_verdict(b->comparison);
-    return (a->counts[verdict] < b->counts[verdict]) - (a->counts[verdict] > b->counts[verdict]);
+    order = order ? order : (int)verdict - (int)comparison_verdict(b->comparison);
+    return order ? order
+                 : (a->counts[verdict] < b->counts[verdict]) -
+                       (a->counts[verdict] > b->counts[verdict]);
 }
 
-static void draw_overview(Document *document, const GPtrArray *views, size_t rows)
+static void draw_overview(const PageContext *context, const GPtrArray *views, size_t rows)
 {
+    Document *document = context->document;
     static const Column columns[] = {
         {"Candidate", COLUMN_TEXT},
         {"Verdict", COLUMN_WORD},
@@ -33,7 +46,8 @@ static void draw_overview(Document *document, const GPtrArray *views, size_t row
     for (size_t i = 0; i < shown; i++) {
         const View *view = views->pdata[i];
         table_text(table, view->label);
-        table_flag(table, comparison_flag(view), view->comparison->provisional ? " *" : "");
+        table_flag(table, outcome_flag(view_outcome(context->report, view)),
+                   view->comparison->provisional ? " *" : "");
         table_cell(table, "%zu", view->counts[VERDICT_REGRESSED]);
         table_cell(table, "%zu", view->counts[VERDICT_SUSPECT]);
         table_cell(table, "%zu", view->counts[VERDICT_IMPROVED]);
@@ -45,11 +59,24 @@ static void draw_overview(Document *document, const GPtrArray *views, size_t row
     document_left_out(document, views->len - shown, "comparison", "listed under Findings.");
 }
 
+/* By what was changed, where one version or setting was; and by its file. */
+static char *side_name(const Comparison *comparison, const char *name, bool is_candidate)
+{
+    const GPtrArray *changes = comparison->environment_changes;
+    const EnvironmentChange *change = changes->len ? changes->pdata[0] : NULL;
+    if (!change || strchr(name, '=') ||
+        !(change->requested || (change->baseline && change->candidate)))
+        return g_strdup(name);
+    const char *value = is_candidate ? change->candidate : change->baseline;
+    g_autofree char *short_value = text_clip(value ? value : "unset", MAX_VALUE_LENGTH);
+    return g_strdup_printf("%s %s (%s)", change->key, short_value, name);
+}
+
 static void draw(const PageContext *whole, Budget budget)
 {
     g_autoptr(GPtrArray) views = g_ptr_array_new();
     g_ptr_array_extend(views, (GPtrArray *)whole->report->views, NULL, NULL);
-    g_ptr_array_sort(views, worst_first);
+    g_ptr_array_sort_with_data(views, worst_first, (gpointer)whole->report);
     PageContext context = *whole;
     context.view = views->pdata[0];
     const Comparison *comparison = context.view->comparison;
@@ -57,12 +84,16 @@ static void draw(const PageContext *whole, Budget budget)
     bool is_one = views->len == 1;
     g_autofree char *role =
         is_one ? g_strdup("Candidate") : g_strdup_printf("The worst of %u comparisons", views->len);
-    Subject sides[] = {{"Baseline", comparison->baseline.name, comparison->baseline.runs},
-                       {role, context.view->label, comparison->candidate.runs}};
+    g_autofree char *before = side_name(comparison, comparison->baseline.name, false);
+    g_autofree char *after = side_name(comparison, context.view->label, true);
+    Subject sides[] = {{"Baseline", before, comparison->baseline.runs},
+                       {role, after, comparison->candidate.runs}};
     front_subjects(&context, sides, G_N_ELEMENTS(sides));
     verdict_draw_banner(&context, !is_one);
+    document_item(context.document, "•", COLOUR_GREY,
+                  recommendations[view_outcome(context.report, context.view)], ALL_LINES);
     if (!is_one) {
-        draw_overview(context.document, views, MAX(budget.rows, budget.items));
+        draw_overview(&context, views, MAX(budget.rows, budget.items));
         g_autofree char *name = text_clip(context.view->label, 60);
         g_autofree char *title = g_strconcat("In detail: ", name, NULL);
         document_heading(context.document, LEVEL_TOPIC, title, NULL);
@@ -70,6 +101,10 @@ static void draw(const PageContext *whole, Budget budget)
     verdict_draw_cases(&context, budget);
     if (verdict_draw_findings(&context, budget))
         context.front->subject = context.view;
+    document_skip(context.document, SIGNING_ROOM);
+    document_paragraph(context.document, STYLE_NOTE,
+                       "Decision: ____________________   Signed: ________________________   "
+                       "Date: ____________");
 }
 
 const Front comparison_front = {.kind = QUESTION_COMPARISON, .draw = draw};

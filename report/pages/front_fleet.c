@@ -1,5 +1,9 @@
 #include "report/pages/parts/answers.h"
 #include "report/pages/parts/front.h"
+#include "report/pages/parts/matrix.h"
+#include "store/present/questions/fleet_words.h"
+
+#define MATRIX_SIDE 190.0
 
 static void draw_verdicts(const PageContext *context, Budget budget)
 {
@@ -17,6 +21,37 @@ static void draw_verdicts(const PageContext *context, Budget budget)
                       "on the following pages.");
 }
 
+/* In a few words each, since the evidence has its own page. */
+static void draw_suspects(Document *document, const Fleet *fleet, Budget budget)
+{
+    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
+    guint firm = 0;
+    char *links = failed_links_describe(fleet);
+    for (guint i = 0; i < fleet->blame.suspects->len; i++) {
+        const Suspect *suspect = fleet->blame.suspects->pdata[i];
+        g_autofree char *name = suspect_name(fleet, suspect);
+        g_autofree char *fault = suspect_fault(suspect);
+        name[0] = g_ascii_toupper(name[0]);
+        if (!links || !suspect_is_failed_link(suspect))
+            g_ptr_array_add(texts,
+                            g_strconcat(name, " ", fault,
+                                        suspect->provisional ? ", provisionally." : ".", NULL));
+        firm = suspect->provisional ? firm : texts->len;
+    }
+    if (links)
+        g_ptr_array_insert(texts, (gint)firm, links);
+    front_list(document, texts, budget);
+}
+
+static void draw_topic(const PageContext *context, const char *title, const Answer *answer,
+                       unsigned kinds, Budget budget)
+{
+    g_autoptr(GPtrArray) findings = findings_by_reader(answer->findings, false);
+    document_heading(context->document, LEVEL_TOPIC, title, NULL);
+    if (!front_findings(context->document, findings, kinds, budget))
+        context->front->subject = NULL;
+}
+
 static void draw(const PageContext *context, Budget budget)
 {
     Document *document = context->document;
@@ -24,15 +59,20 @@ static void draw(const PageContext *context, Budget budget)
     const Answer *fleet = report_answer(context->report, &fleet_presenter);
     const Answer *subject = fleet ? fleet : worst;
     front_inputs(context);
-    answer_draw_banner(context, worst, NULL);
+    answer_draw_banner(context, worst);
+    context->front->subject = subject;
+    context->front->matrix = fleet && budget.items >= 3 ? fleet->result : NULL;
+    if (context->front->matrix)
+        matrix_draw(document, fleet->result, context->report->threshold, MATRIX_SIDE);
     draw_verdicts(context, budget);
     document_heading(document, LEVEL_TOPIC, "What is faulty", NULL);
-    bool is_whole = front_findings(document, subject->findings,
-                                   1U << FINDING_SUSPECT | 1U << FINDING_PATTERN, budget);
-    document_heading(document, LEVEL_TOPIC, "What to do", NULL);
-    is_whole &= front_findings(document, subject->findings, 1U << FINDING_NEXT_STEP, budget);
-    if (answer_draw_caveats(document, subject, budget) && is_whole)
-        context->front->subject = subject;
+    if (fleet)
+        draw_suspects(document, fleet->result, budget);
+    draw_topic(context, fleet ? NULL : "What is faulty", subject,
+               1U << FINDING_PATTERN | (fleet ? 0 : 1U << FINDING_SUSPECT), budget);
+    draw_topic(context, "What to do", subject, 1U << FINDING_NEXT_STEP, budget);
+    draw_topic(context, "How far to trust it", subject, 1U << FINDING_WARNING | 1U << FINDING_TRUST,
+               budget);
 }
 
 const Front fleet_front = {.kind = QUESTION_FLEET, .draw = draw};

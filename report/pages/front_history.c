@@ -41,10 +41,8 @@ static void draw(const PageContext *context, Budget budget)
     const Answer *answer = context->report->answers->pdata[0];
     const History *history = answer->result;
     Document *document = context->document;
-    CaseState worst = ((const CaseHistory *)history->cases->pdata[0])->state;
     front_inputs(context);
-    answer_draw_banner(context, answer,
-                       answer->outcome == OUTCOME_UNCLEAR ? NULL : state_flag(worst));
+    answer_draw_banner(context, answer);
     if (context->report->answers->len > 1)
         document_paragraph(document, STYLE_NOTE,
                            "The worst of %u histories. The others are under Changes.",

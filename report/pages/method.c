@@ -3,7 +3,6 @@
 #include "store/base/text.h"
 #include "store/present/wording.h"
 
-#define MAX_SOURCES 200
 #define MAX_LAUNCHES 12
 
 static const struct {
@@ -27,13 +26,11 @@ static const struct {
      "sides ran on the same hosts, each is compared with itself. The manual's page on the decision "
      "rule gives the details."},
     {QUESTION_FLEET,
-     "A team is the hosts, pair or device that ran together. It is slow if, in some range of "
-     "sizes, "
-     "it lags the good teams of like hardware by more than the threshold and their own spread "
-     "allow. "
-     "The suspects are the fewest parts that explain the slow and failed teams. One that too few "
-     "launches accuse is provisional. A rule is judged on the median launch of each team's newest "
-     "night, with no tolerance."},
+     "Each job ran on its own host, pair of hosts or devices. It is slow if, in some range of "
+     "sizes, it lags the healthy jobs on like hardware by more than the threshold and their own "
+     "spread allow. The suspects are the fewest parts that explain the slow and failed jobs. One "
+     "that too few launches accuse is provisional. A rule is judged on the median launch of each "
+     "job's newest night, with no tolerance."},
     {QUESTION_RANKING,
      "A value is ruled out in a case when another beats it in a one-sided t-test on the launches, "
      "at 1.5% shared among its rivals. All others are the fastest, or tied for it. The order over "
@@ -111,19 +108,27 @@ static void draw_launches(Document *document, const Report *report)
                       "in the inputs; see ddlb-store show.");
 }
 
-static void draw_sources(Document *document, const GPtrArray *sources)
+static int by_bytes(gconstpointer a, gconstpointer b)
 {
-    static const Column columns[] = {{"Input", COLUMN_TEXT}, {"SHA-256", COLUMN_WORD}, {0}};
-    g_autoptr(Table) table = table_new(columns, 6);
-    guint shown = MIN(sources->len, MAX_SOURCES);
-    for (guint i = 0; i < shown; i++) {
-        const Source *source = sources->pdata[i];
-        table_text(table, source->path);
-        table_text(table, source->sha256 ? source->sha256 : "none: it was read from a stream");
-        table_style(table, STYLE_NOTE);
-    }
-    table_draw(table, document);
-    document_left_out(document, sources->len - shown, "input", "not listed.");
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* What `sha256sum FILE... | cut -c1-64 | sort | sha256sum` prints. */
+static void draw_digest(Document *document, const GPtrArray *sources)
+{
+    g_autoptr(GPtrArray) sums = g_ptr_array_new();
+    for (guint i = 0; i < sources->len; i++)
+        if (((const Source *)sources->pdata[i])->sha256)
+            g_ptr_array_add(sums, ((const Source *)sources->pdata[i])->sha256);
+    g_ptr_array_sort(sums, by_bytes);
+    g_autofree char *joined = texts_join(sums, "\n");
+    g_autofree char *lines = g_strconcat(joined, "\n", NULL);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, lines, -1);
+    if (sums->len)
+        document_paragraph(document, STYLE_NOTE,
+                           "The SHA-256 of the sorted SHA-256 sums of the %u input file%s is %s.",
+                           sums->len, text_plural(sums->len), digest);
+    document_left_out(document, sources->len - sums->len, "input", "from a stream, and not in it.");
 }
 
 static void draw(const PageContext *context)
@@ -132,7 +137,7 @@ static void draw(const PageContext *context)
         if (paragraphs[i].kinds & context->report->kind)
             document_paragraph(context->document, STYLE_BODY, "%s", paragraphs[i].text);
     draw_commands(context->document, context->report);
-    draw_sources(context->document, context->report->sources);
+    draw_digest(context->document, context->report->sources);
     draw_launches(context->document, context->report);
 }
 

@@ -66,7 +66,8 @@ static void draw_warnings(Document *document, const char *title, const GPtrArray
 static void draw(const PageContext *context)
 {
     const View *view = context->view;
-    draw_cases(context);
+    if (context->report->kind != QUESTION_FLEET) /* its evidence has the failures */
+        draw_cases(context);
     g_autoptr(GPtrArray) own = runs_warnings(view->runs);
     draw_warnings(context->document,
                   view->comparison ? "The runner's warnings for the candidate"

@@ -9,8 +9,9 @@ const Flag *outcome_flag(Outcome outcome)
 {
     static const Flag pass = {"✓", "pass", COLOUR_BLUE, MARKER_DOT, false};
     static const Flag unclear = {"○", "unclear", COLOUR_MUTED, MARKER_RING, false};
+    static const Flag warn = {"!", "warn", COLOUR_AMBER, MARKER_NONE, true};
     static const Flag fail = {"▲", "fail", COLOUR_RED, MARKER_UP, true};
-    static const Flag *const flags[] = {&pass, &unclear, &warning_flag, &rerun_flag, &fail};
+    static const Flag *const flags[] = {&pass, &unclear, &warn, &rerun_flag, &fail};
     return flags[outcome];
 }
 
@@ -22,15 +23,27 @@ const Answer *report_answer(const Report *report, const Presenter *presenter)
     return NULL;
 }
 
-void answer_draw_banner(const PageContext *context, const Answer *answer, const Flag *flag)
+void answer_draw_banner(const PageContext *context, const Answer *answer)
 {
     g_autofree char *remark =
         context->report->kind == QUESTION_RANKING
             ? g_strdup(answer->within)
             : g_strdup_printf("%s%sthreshold %g%%", answer->within ? answer->within : "",
                               answer->within ? " · " : "", 100 * context->report->threshold);
-    front_banner(context->document, flag ? flag : outcome_flag(answer->outcome), remark,
-                 answer->headline);
+    Flag flag = *outcome_flag(answer->outcome);
+    flag.word = answer->word;
+    front_banner(context->document, &flag, remark, answer->headline);
+}
+
+GPtrArray *findings_by_reader(const GPtrArray *findings, bool for_users)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+    for (guint i = 0; i < findings->len; i++) {
+        const char *text = ((const Finding *)findings->pdata[i])->text;
+        if ((strstr(text, " --") || strstr(text, "ddlb-")) == for_users)
+            g_ptr_array_add(chosen, findings->pdata[i]);
+    }
+    return chosen;
 }
 
 bool answer_draw_findings(Document *document, const Answer *answer, const char *title,

@@ -9,8 +9,11 @@ const Flag *outcome_flag(Outcome outcome);
 /* The first of the report's Answers that is of that Presenter, which is its worst; or NULL. */
 const Answer *report_answer(const Report *report, const Presenter *presenter);
 
-/* With a NULL flag, its outcome's. */
-void answer_draw_banner(const PageContext *context, const Answer *answer, const Flag *flag);
+void answer_draw_banner(const PageContext *context, const Answer *answer);
+
+/* The Findings that name our programs or options, which mean nothing to a vendor; or the others.
+ * The array does not own them. */
+GPtrArray *findings_by_reader(const GPtrArray *findings, bool for_users);
 
 /* The findings that are not caveats, or those that are. False if the budget cut any. */
 bool answer_draw_findings(Document *document, const Answer *answer, const char *title,

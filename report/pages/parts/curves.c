@@ -119,6 +119,37 @@ static void add_comparison(CurveCharts *charts, const View *view)
     }
 }
 
+/* A few percent cannot be seen on a logarithmic axis, so a comparison's first chart is of change.
+ */
+static void add_change_chart(CurveCharts *charts, const View *view, double threshold)
+{
+    Chart *chart = add_chart(charts, NULL, UNIT_CHANGE);
+    chart_set_y(chart, "Change in time, with its 90% interval",
+                (Scale){UNIT_CHANGE, .from_zero = true});
+    for (guint i = 0; i < charts->time->categories->len; i++)
+        g_ptr_array_add(chart->categories, g_strdup(charts->time->categories->pdata[i]));
+    Pen pen = PEN_CANDIDATE;
+    pen.line = group_axis(charts->curve) ? pen.line : LINE_NONE;
+    for (guint i = 0; i < charts->curve->cases->len; i++) {
+        const CaseResult *result = group_case(charts->curve, i);
+        const Flag *flag = verdict_flag(view, result->verdict);
+        double x = position(charts, &result->key);
+        double change = 100 * (result->ratio - 1);
+        if (isnan(change))
+            continue;
+        series_add(chart_series(chart, "threshold", PEN_GUIDE), x, 100 * threshold);
+        series_add_band(chart_series(chart, "candidate", pen), x, change,
+                        100 * (result->ratio_low - 1), 100 * (result->ratio_high - 1));
+        if (flag->is_alarm)
+            series_add(chart_flags(chart, flag), x, change);
+    }
+    guint last = charts->charts->len - 1;
+    g_ptr_array_insert(charts->charts, 0, g_ptr_array_steal_index(charts->charts, last));
+    if (charts->rate && chart_has_data(charts->rate) &&
+        g_ptr_array_remove(charts->charts, charts->time))
+        charts->time = NULL;
+}
+
 static void add_link_limit(CurveCharts *charts)
 {
     const CaseResult *first = group_case(charts->curve, 0);
@@ -185,6 +216,8 @@ void curve_draw(const PageContext *context, const Group *curve, bool is_brief)
     }
     g_autoptr(CurveCharts) charts = curve_charts_new(curve);
     add_comparison(charts, context->view);
+    if (context->view->comparison)
+        add_change_chart(charts, context->view, context->report->threshold);
     draw_with_limit(context->document, charts, is_brief);
 }
 

@@ -46,16 +46,6 @@ const Flag *verdict_flag(const View *view, Verdict verdict)
     return is_status ? &status_flags[verdict] : &verdict_flags[verdict];
 }
 
-const Flag *comparison_flag(const View *view)
-{
-    Verdict worst = comparison_verdict(view->comparison);
-    worst = view->comparison->is_cleared ? (worst == VERDICT_IMPROVED ? worst : VERDICT_NOT_SLOWER)
-                                         : worst;
-    return worst > VERDICT_MISSING && comparison_needs_rerun(view->comparison)
-               ? &rerun_flag
-               : verdict_flag(view, worst);
-}
-
 const Flag *state_flag(CaseState state)
 {
     return &state_flags[state];

@@ -16,8 +16,6 @@ typedef struct {
 /* In a view without a baseline the words are "ok", "unsupported" and "not measured". */
 const Flag *verdict_flag(const View *view, Verdict verdict);
 
-/* Of the view's comparison as a whole. */
-const Flag *comparison_flag(const View *view);
 const Flag *state_flag(CaseState state);
 
 extern const Flag unstable_flag, rerun_flag, warning_flag;

@@ -20,7 +20,7 @@ typedef struct {
     bool is_measured;
     bool failed;
     double ratio; /* the worst, of those that are slow; else 0 */
-    double gbs;   /* the least, or NAN */
+    double gbs;   /* the least, or NAN; only of the test that is shown */
 } PairTile;
 
 typedef struct {
@@ -122,9 +122,11 @@ static Matrix matrix_of(const Fleet *fleet)
         end = fleet_rows_end(matrix.shown, first);
         double rate = rate_for(&matrix.shown->key)
                           ->of(&matrix.shown->key, fleet_rows_time_us(matrix.shown, first, end));
+        const Team *team = fleet_row_at(matrix.shown, first)->team;
+        bool is_slow = team->is_slow && team->to.primitive == matrix.shown->key.primitive;
         for (guint mirror = 0; mirror < 2; mirror++) {
-            PairTile *tile = tile_of(&matrix, fleet_row_at(matrix.shown, first)->team, mirror);
-            if (tile)
+            PairTile *tile = tile_of(&matrix, team, mirror);
+            if (tile && !tile->failed && (tile->ratio == 0) == !is_slow)
                 tile->gbs = fmin(tile->gbs, rate);
         }
     }
@@ -138,11 +140,11 @@ static void draw_tile(Canvas *canvas, Box box, const PairTile *tile)
                   : tile->ratio > 0 ? colour_blend(COLOUR_WHITE, COLOUR_RED, depth)
                                     : colour_blend(COLOUR_WHITE, COLOUR_BLUE, 0.16);
     canvas_box(canvas, box_inset(box, 0.25, 0.25), (Paint){.fill = fill});
-    g_autofree char *text = tile->failed && isnan(tile->gbs)
-                                ? g_strdup("✖")
+    g_autofree char *text = isnan(tile->gbs)
+                                ? g_strdup(tile->failed ? "✖" : "▲")
                                 : g_strdup_printf(tile->gbs >= 99.5 ? "%.0f" : "%#.2g", tile->gbs);
     bool is_dark = tile->failed || (tile->ratio > 0 && depth > 0.7);
-    if (box.width >= NARROWEST_TEXT && (tile->failed || !isnan(tile->gbs)))
+    if (box.width >= NARROWEST_TEXT && (tile->failed || tile->ratio > 0 || !isnan(tile->gbs)))
         typeset_line(canvas, box, JUSTIFY_CENTRE,
                      style_coloured(STYLE_SMALL, is_dark ? COLOUR_WHITE : COLOUR_INK),
                      g_str_has_suffix(text, ".") ? g_strchomp(g_strdelimit(text, ".", ' ')) : text);
@@ -151,9 +153,10 @@ static void draw_tile(Canvas *canvas, Box box, const PairTile *tile)
 static void draw_key(Document *document, const Matrix *matrix)
 {
     g_autofree char *name = matrix->shown ? case_key_name(&matrix->shown->key, " ", ", ") : NULL;
-    g_autofree char *numbers = name ? g_strdup_printf(" Numbers, where they fit, are %s in %s.",
-                                                      rate_for(&matrix->shown->key)->unit, name)
-                                    : NULL;
+    g_autofree char *numbers =
+        name ? g_strdup_printf(" Numbers, where they fit, are %s in %s; ▲ is slow in another test.",
+                               rate_for(&matrix->shown->key)->unit, name)
+             : NULL;
     g_autofree char *span =
         g_strdup_printf(" A tile is %u hosts each way, and shows their worst pair.", matrix->span);
     document_paragraph(

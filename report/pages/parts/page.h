@@ -8,6 +8,7 @@
 typedef struct {
     const void *subject;     /* the View or Answer whose findings it had room for, or NULL */
     const CaseResult *curve; /* the first case of its curve, or NULL */
+    const Fleet *matrix;     /* whose matrix it has, or NULL */
     bool cut_note;           /* it had no room for all of --note */
 } Shown;
 
@@ -49,8 +50,8 @@ extern const Front comparison_front, summary_front, history_front, fleet_front, 
 extern const Page winners_page, rival_sizes_page, rival_scaling_page, findings_page,
     candidates_page, fleet_page, contract_page, soak_page, evidence_page, events_page,
     timelines_page, change_map_page, sizes_page, links_page, iterations_page, ranks_page,
-    overlap_page, layers_page, scaling_page, problems_page, cases_page, environment_page,
-    method_page;
+    overlap_page, layers_page, scaling_page, problems_page, cases_page, differences_page,
+    environment_page, method_page;
 
 /* The part of a page's `limit` that falls to one view, which is at least `least`. */
 size_t page_share(const PageContext *context, size_t limit, size_t least);

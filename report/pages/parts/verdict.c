@@ -1,5 +1,6 @@
 #include "report/pages/parts/verdict.h"
 
+#include "report/pages/parts/answers.h"
 #include "report/pages/parts/case_table.h"
 #include "report/pages/parts/curves.h"
 #include "report/pages/parts/front.h"
@@ -10,6 +11,11 @@
     (1U << FINDING_SUSPECT | 1U << FINDING_PATTERN | 1U << FINDING_COMPONENT |                     \
      1U << FINDING_SLOW_RANK | 1U << FINDING_UNSTABLE | 1U << FINDING_NOT_OBSERVED)
 #define CAVEATS (~(CAUSES | 1U << FINDING_ENVIRONMENT))
+
+Outcome view_outcome(const Report *report, const View *view)
+{
+    return comparison_outcome(view->comparison, report->analysis->gate);
+}
 
 void verdict_draw_banner(const PageContext *context, bool names_candidate)
 {
@@ -22,7 +28,8 @@ void verdict_draw_banner(const PageContext *context, bool names_candidate)
     g_autofree char *sentence = names_candidate
                                     ? g_strconcat(name, ": ", comparison->headline, NULL)
                                     : g_strdup(comparison->headline);
-    front_banner(context->document, comparison_flag(view), remark, sentence);
+    front_banner(context->document, outcome_flag(view_outcome(context->report, view)), remark,
+                 sentence);
 }
 
 static void draw_tallies(const PageContext *context)
@@ -48,6 +55,7 @@ void verdict_draw_cases(const PageContext *context, Budget budget)
     draw_tallies(context);
     g_autofree char *overall = overall_describe(view->comparison);
     g_autofree char *line = overall ? g_strconcat("Overall: ", overall, ".", NULL) : NULL;
+    document_skip(context->document, 4);
     if (line)
         document_item(context->document, "•", COLOUR_GREY, line, ALL_LINES);
     g_autoptr(GPtrArray) chosen = cases_to_show(view->comparison, budget.rows);

@@ -3,6 +3,8 @@
 
 #include "report/pages/parts/page.h"
 
+Outcome view_outcome(const Report *report, const View *view);
+
 /* The flag and sentence, for the context's view. */
 void verdict_draw_banner(const PageContext *context, bool names_candidate);
 

@@ -1,6 +1,5 @@
 """ddlb-report as a user runs it, with the PDF read back by qpdf and Poppler."""
 
-import hashlib
 import itertools
 import json
 import os
@@ -130,7 +129,7 @@ def test_a_file_against_itself_gets_no_pdf(sides):
 def test_the_sample_results_show_their_regression_and_its_cause():
     results = SOURCE / "samples/results"
     page = first_page(report(results / "shared-memory.h5", results / "tcp.h5"))
-    assert "▲ REGRESSED" in page and "OMPI_MCA_btl" in page
+    assert "▲ FAIL" in page and "OMPI_MCA_btl" in page
 
 
 def test_every_scene_is_a_sound_pdf_with_no_words_overlapping(tmp_path):
@@ -186,7 +185,8 @@ def test_the_printed_command_reproduces_the_same_bytes(sides):
     Path("after.csv").rename("it's new.csv")
     pdf = report("before.csv", "it's new.csv", "--title", "A b", "--threshold", "5", env=EPOCH)
     text = text_of(pdf)
-    assert hashlib.sha256(Path("before.csv").read_bytes()).hexdigest() in text
+    sums = "sha256sum before.csv it*.csv | cut -c1-64 | LC_ALL=C sort | sha256sum"
+    assert run("sh", "-c", sums).stdout.split()[0] in text
     command = shlex.split(re.search(r"\$ +(ddlb-report .*)", text)[1])
     run(*command, env=EPOCH | {"TZ": "Asia/Tokyo", "LC_ALL": "C", "MALLOC_PERTURB_": "77"})
     assert Path("report.pdf").read_bytes() == Path(pdf).read_bytes()
@@ -196,7 +196,7 @@ def test_it_runs_with_nothing_beside_it(sides):
     program = shutil.copy(shutil.which("ddlb-report"), "moved")
     Path("scratch").mkdir()
     run(f"./{program}", "-o", "out.pdf", *sides, env={"TMPDIR": "scratch"})
-    assert "FAILED" in first_page("out.pdf")
+    assert "▲ FAIL" in first_page("out.pdf")
     assert os.listdir("scratch") == []
 
 

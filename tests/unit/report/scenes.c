@@ -333,7 +333,7 @@ const Scene scenes[] = {
     {"many_cases", write_many_cases, "a.h5 b.h5", "more cases are listed",
      "more curves are not drawn|more flagged cases are not drawn", ""},
     {"many_ranks", write_many_ranks, "a.h5 b.h5", "700|node88", "122 more hosts", ""},
-    {"failing", write_failing, "a.h5 b.h5", "FAILED", "1 element is wrong|unhandled system error",
+    {"failing", write_failing, "a.h5 b.h5", "▲ FAIL", "1 element is wrong|unhandled system error",
      ""},
     {"failing_summary", write_failing, "b.h5", "All 21 cases failed.|1 KiB and 9 more – invalid",
      "", "Speed against size"},
