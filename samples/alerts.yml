@@ -13,6 +13,10 @@ groups:
         expr: time() - ddlb_last_run_timestamp_seconds > 2 * 86400
         annotations:
           summary: "The newest ddlb run is over two days old"
+      - alert: DdlbClusterStale
+        expr: time() - max by (cluster) (ddlb_history_last_run_timestamp_seconds) > 2 * 86400
+        annotations:
+          summary: "The newest ddlb run on {{ $labels.cluster }} is over two days old"
       - alert: DdlbSilent
         expr: absent(ddlb_exit_status)
         for: 1h

@@ -84,8 +84,10 @@ static void draw(const PageContext *whole, Budget budget)
     bool is_one = views->len == 1;
     g_autofree char *role =
         is_one ? g_strdup("Candidate") : g_strdup_printf("The worst of %u comparisons", views->len);
-    g_autofree char *before = side_name(comparison, comparison->baseline.name, false);
-    g_autofree char *after = side_name(comparison, context.view->label, true);
+    g_autofree char *before = is_one ? side_name(comparison, comparison->baseline.name, false)
+                                     : g_strdup(comparison->baseline.name);
+    g_autofree char *after =
+        is_one ? side_name(comparison, context.view->label, true) : g_strdup(context.view->label);
     Subject sides[] = {{"Baseline", before, comparison->baseline.runs},
                        {role, after, comparison->candidate.runs}};
     front_subjects(&context, sides, G_N_ELEMENTS(sides));

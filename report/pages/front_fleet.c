@@ -5,22 +5,6 @@
 
 #define MATRIX_SIDE 190.0
 
-static void draw_verdicts(const PageContext *context, Budget budget)
-{
-    const GPtrArray *answers = context->report->answers;
-    guint shown = (guint)MIN(answers->len, budget.items + 1);
-    document_heading(context->document, LEVEL_TOPIC, "The other verdicts", NULL);
-    for (guint i = 1; i < shown; i++) {
-        const Answer *answer = answers->pdata[i];
-        const Flag *flag = outcome_flag(answer->outcome);
-        g_autofree char *text = g_strconcat(answer->within ? answer->within : "",
-                                            answer->within ? ": " : "", answer->headline, NULL);
-        document_item(context->document, flag->symbol, flag->colour, text, budget.lines);
-    }
-    document_left_out(context->document, answers->len - shown, "verdict",
-                      "on the following pages.");
-}
-
 /* In a few words each, since the evidence has its own page. */
 static void draw_suspects(Document *document, const Fleet *fleet, Budget budget)
 {
@@ -64,7 +48,7 @@ static void draw(const PageContext *context, Budget budget)
     context->front->matrix = fleet && budget.items >= 3 ? fleet->result : NULL;
     if (context->front->matrix)
         matrix_draw(document, fleet->result, context->report->threshold, MATRIX_SIDE);
-    draw_verdicts(context, budget);
+    answers_draw_others(context, budget);
     document_heading(document, LEVEL_TOPIC, "What is faulty", NULL);
     if (fleet)
         draw_suspects(document, fleet->result, budget);

@@ -3,14 +3,17 @@
 #include "report/pages/parts/timeline.h"
 #include "store/base/statistics.h"
 
-static void draw_tallies(Document *document, const History *history)
+static void draw_tallies(Document *document, const GPtrArray *histories)
 {
     Tally tallies[CASE_COUNT];
     size_t count = 0;
-    for (CaseState state = 0; state < CASE_COUNT; state++)
-        if (history->counts[state] > 0 || (state != CASE_STOPPED && state != CASE_SUSPECT &&
-                                           state != CASE_RETURNED && state != CASE_UNKNOWN))
-            tallies[count++] = (Tally){state_flag(state), history->counts[state]};
+    for (CaseState state = 0; state < CASE_COUNT; state++) {
+        size_t cases = 0;
+        for (guint i = 0; i < histories->len; i++)
+            cases += ((const History *)histories->pdata[i])->counts[state];
+        if (cases || state < CASE_SUSPECT || state == CASE_FASTER || state == CASE_STEADY)
+            tallies[count++] = (Tally){state_flag(state), cases};
+    }
     front_tallies(document, tallies, count);
 }
 
@@ -29,10 +32,11 @@ static void draw_index(Document *document, const History *history)
     for (guint i = 0; i < history->changes->len; i++) {
         const Shift *shift = &((const Change *)history->changes->pdata[i])->shift;
         if (shift->kind == CHANGE_STEP)
-            series_add(chart_steps(chart, shift->ratio), shift->night,
-                       g_array_index(data, Datum, shift->night).y);
+            series_add(shift->accepted ? chart_flags(chart, state_flag(CASE_ACCEPTED))
+                                       : chart_steps(chart, shift->ratio),
+                       shift->night, g_array_index(data, Datum, shift->night).y);
     }
-    document_heading(document, LEVEL_TOPIC, "All cases together", NULL);
+    document_heading(document, LEVEL_TOPIC, "All cases together", history->view->source->within);
     charts_draw(charts, document, FRONT_PLOT_HEIGHT);
 }
 
@@ -43,11 +47,8 @@ static void draw(const PageContext *context, Budget budget)
     Document *document = context->document;
     front_inputs(context);
     answer_draw_banner(context, answer);
-    if (context->report->answers->len > 1)
-        document_paragraph(document, STYLE_NOTE,
-                           "The worst of %u histories. The others are under Changes.",
-                           context->report->answers->len);
-    draw_tallies(document, history);
+    draw_tallies(document, context->report->analysis->histories);
+    answers_draw_others(context, budget);
     if (budget.charts && history->nights->len > 1)
         draw_index(document, history);
     if (answer_draw_findings(document, answer, "Changes", budget))

@@ -41,7 +41,10 @@ static const struct {
      "The launches of one night are one point. What all cases share, and what is each case's own, "
      "are cut into level or evenly sloping pieces. A cut or a slope must explain more than the "
      "noise between nights would, allowing for all that was searched. A jump beyond the threshold "
-     "is a step, and any other change beyond it is drift. Times at first and now are fitted."},
+     "is a step, and any other change beyond it is drift. A slower change is firm once the nights "
+     "as "
+     "they were measured bear it out, allowing for their correlation and their hosts. Times at "
+     "first and now are fitted."},
     {QUESTION_ANY & ~QUESTION_HISTORY,
      "TFLOP/s counts the multiplication that one device does. Bus bandwidth is as nccl-tests "
      "defines it."},

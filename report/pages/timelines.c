@@ -23,6 +23,8 @@ static char *describe(const History *history, const CaseHistory *entry)
         g_autofree char *date = night_format(history, shift->night);
         g_string_append_printf(text, " · %s %s %s", ratio,
                                shift->kind == CHANGE_STEP ? "on" : "drift from", date);
+        if (shift->accepted)
+            g_string_append_printf(text, " (%s)", shift->accepted);
     }
     return g_string_free(text, false);
 }

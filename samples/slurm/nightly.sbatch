@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Measures a sweep and compares it with a pinned baseline. The job fails if a case regressed, failed
-# or went missing, and with status 3 if it must be measured again.
+# Measures a sweep, compares it with a pinned baseline, and follows the history of all nights. The job
+# fails if a case regressed, failed or went missing, and with status 3 if it must be measured again.
+# Changes that the history should no longer fail on go into nightly.accept.
 # Writes nightly/TIME.h5 and nightly/TIME.pdf.
 #
 #   sbatch --nodes=2 --ntasks-per-node=8 --gpus-per-node=8 -c 4 nightly.sbatch accepted.h5 sweep.toml
@@ -31,4 +32,10 @@ if [[ ! -e $baseline ]]; then
     exit 2
 fi
 ddlb-report -o "$tonight.pdf" "$baseline" "$tonight.h5"
-ddlb-compare "$baseline" "$tonight.h5"
+accepted=()
+[[ ! -e nightly.accept ]] || accepted=(--accept nightly.accept)
+against_baseline=0 over_time=0
+ddlb-compare "$baseline" "$tonight.h5" || against_baseline=$?
+ddlb-compare --history "${accepted[@]}" nightly/*.h5 || over_time=$?
+((against_baseline != 1 && over_time != 1)) || exit 1
+exit $((against_baseline ? against_baseline : over_time))

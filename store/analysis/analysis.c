@@ -114,7 +114,33 @@ static bool compare_input(Analysis *analysis, guint index, const Rules *rules, G
     return true;
 }
 
-static bool summarise(Analysis *analysis, const Rules *rules, GError **error)
+static GPtrArray *histories_of(const GPtrArray *views, const Inquiry *inquiry)
+{
+    GPtrArray *histories = g_ptr_array_new_with_free_func((GDestroyNotify)history_free);
+    for (guint i = 0; i < views->len; i++)
+        g_ptr_array_add(histories, history_new(views->pdata[i], inquiry->rules.threshold,
+                                               inquiry->acceptances));
+    return histories;
+}
+
+/* What began before a window and still stands is worth a word, but does not fail it. */
+static bool follow_earlier_nights(Analysis *analysis, const Inquiry *inquiry, const Rules *rules,
+                                  GError **error)
+{
+    Selection whole = *(const Selection *)analysis->selections->pdata[0];
+    whole.runs = selected_runs_new();
+    bool ok = selection_filter(&whole, inquiry->filter, error) &&
+              selection_keep_period(&whole, (Period){NO_VALUE, inquiry->period.until}, error);
+    if (ok) {
+        analysis->whole_views = views_of_runs(whole.runs, rules, QUESTION_HISTORY);
+        analysis->whole_histories = histories_of(analysis->whole_views, inquiry);
+    }
+    g_ptr_array_unref(whole.runs);
+    return ok;
+}
+
+static bool summarise(Analysis *analysis, const Inquiry *inquiry, const Rules *rules,
+                      GError **error)
 {
     const Selection *selection = analysis->selections->pdata[0];
     bool is_history = analysis->question == QUESTION_HISTORY;
@@ -122,9 +148,20 @@ static bool summarise(Analysis *analysis, const Rules *rules, GError **error)
         !selected_runs_check_dated(selection->runs, is_history ? "--history" : "--latest", error))
         return false;
     analysis->views = views_of_runs(selection->runs, rules, analysis->question);
-    for (guint i = 0; is_history && i < analysis->views->len; i++)
-        g_ptr_array_add(analysis->histories,
-                        history_new(analysis->views->pdata[i], rules->threshold));
+    if (!is_history)
+        return true;
+    g_ptr_array_extend_and_steal(analysis->histories, histories_of(analysis->views, inquiry));
+    histories_find_silent(analysis->histories);
+    if (analysis->since != NO_VALUE && !follow_earlier_nights(analysis, inquiry, rules, error))
+        return false;
+    for (guint i = 0; i < inquiry->acceptances->len; i++) {
+        const Acceptance *acceptance = inquiry->acceptances->pdata[i];
+        if (!acceptance->is_used)
+            g_ptr_array_add(
+                analysis->warnings,
+                g_strdup_printf("%s covers no slower change; check its date and conditions",
+                                acceptance->place));
+    }
     return true;
 }
 
@@ -165,7 +202,7 @@ static bool analyse(Analysis *analysis, const Inquiry *inquiry, GError **error)
                rankings_find(first->runs, inquiry->best, rules, analysis->rankings,
                              analysis->warnings, error);
     if (inquiry->question != QUESTION_COMPARISON)
-        return summarise(analysis, rules, error);
+        return summarise(analysis, inquiry, rules, error);
     if (rules->by)
         return compare_by_key(first, rules->by, inquiry->baseline, rules, analysis, error);
     for (guint i = 1; i < analysis->selections->len; i++)
@@ -182,6 +219,7 @@ static Analysis *analysis_empty(const Inquiry *inquiry)
         .paths = inquiry->paths,
         .threshold = inquiry->rules.threshold,
         .gate = inquiry->gate,
+        .since = inquiry->period.since,
         .selections = g_ptr_array_new_with_free_func((GDestroyNotify)selection_free),
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .comparisons = g_ptr_array_new_with_free_func((GDestroyNotify)comparison_free),
@@ -241,6 +279,8 @@ void analysis_free(Analysis *analysis)
     if (!analysis)
         return;
     g_ptr_array_unref(analysis->histories);
+    g_clear_pointer(&analysis->whole_histories, g_ptr_array_unref);
+    g_clear_pointer(&analysis->whole_views, g_ptr_array_unref);
     g_ptr_array_unref(analysis->rankings);
     g_clear_pointer(&analysis->views, g_ptr_array_unref);
     g_ptr_array_unref(analysis->fleets);
@@ -326,7 +366,8 @@ Outcome history_outcome(const History *history, const Analysis *analysis)
         outcome_if(counts[CASE_FAILING], GATE_FAILED, gate),
         outcome_if(counts[CASE_SUSPECT], GATE_SUSPECT | GATE_RERUN, gate),
         outcome_if(history->unfit || analysis_lost(analysis), GATE_RERUN, gate),
-        outcome_if(counts[CASE_STOPPED] || history->was_wrong, 0, gate),
+        outcome_if(counts[CASE_STOPPED] || history->was_wrong || history->silent_since != NO_VALUE,
+                   0, gate),
         is_judged ? OUTCOME_PASS : OUTCOME_UNCLEAR);
 }
 

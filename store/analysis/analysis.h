@@ -30,8 +30,11 @@ typedef struct {
     GPtrArray *contracted;   /* Fleet: by host for the requirements, unless `fleets` are */
     GPtrArray *expectations; /* Expectation */
     GPtrArray *requirements;
-    GPtrArray *histories; /* History, one for each view */
-    GPtrArray *rankings;  /* Ranking */
+    GPtrArray *histories;       /* History, one for each view */
+    GPtrArray *whole_histories; /* with --since, the same with the earlier nights too; or NULL */
+    GPtrArray *whole_views;
+    int64_t since;
+    GPtrArray *rankings; /* Ranking */
     GPtrArray *views;
 } Analysis;
 

@@ -51,6 +51,7 @@ typedef struct {
     const char *best;        /* the KEY of a ranking; or NULL */
     GPtrArray *switches;     /* Switch, of --topology; or NULL */
     GPtrArray *requirements; /* Requirement */
+    GPtrArray *acceptances;  /* Acceptance */
     Gate gate;
     bool over_time; /* --history with --outliers */
 } Inquiry;

@@ -9,6 +9,28 @@
 
 #define FALSE_ALARMS 0.01
 
+/* Whether earlier values strayed as far as the last piece, too often to rule that out. */
+static bool last_is_weak(const Trend *trend, const double *values, double chance)
+{
+    size_t cut = trend->count - 1;
+    while (cut > 0 && !trend->cuts[cut])
+        cut--;
+    if (cut == 0)
+        return false;
+    double jump = trend->fitted[cut] - trend->fitted[cut - 1];
+    size_t strays = 0;
+    for (size_t start = 0, end = 1; end <= cut; end++) {
+        if (!trend->cuts[end])
+            continue;
+        for (size_t i = start; i < end; i++) {
+            double usual = end - start < BRIEF_NIGHTS ? trend->fitted[cut - 1] : trend->fitted[i];
+            strays += (values[i] - usual) / jump > 0.5;
+        }
+        start = end;
+    }
+    return pow((double)strays / (double)cut, (double)(trend->count - cut)) > chance;
+}
+
 static void series_clear(gpointer series)
 {
     g_array_unref(((SoakSeries *)series)->seconds);
@@ -26,7 +48,8 @@ static void find_slowdown(SoakSeries *series, double chance)
     size_t from = count;
     while (from > 0 && trend->fitted[from - 1] - trend->fitted[0] > rise / 2)
         from--;
-    if (rise > log(SOAK_SLOWDOWN) && count - from >= TREND_MIN_NIGHTS && !trend->last_is_weak) {
+    if (rise > log(SOAK_SLOWDOWN) && count - from >= TREND_MIN_NIGHTS &&
+        !last_is_weak(trend, values_data(series->lags), chance)) {
         series->ratio = exp(rise);
         series->slowed_at = value_at(series->seconds, from);
     }

@@ -17,6 +17,8 @@ const OptionSpec inquiry_options[] = {
     {"history", 0, NULL,
      "Follow each case from night to night, and find steps and drift; with --outliers, follow each "
      "faulty part"},
+    {"accept", 0, "FILE",
+     "With --history: changes that no longer fail, as 'DATE where KEY=VALUE # REASON'"},
     {"outliers", 0, "KEY", "Find the faulty parts among the values of KEY, such as host"},
     {"topology", 0, "FILE",
      "With --outliers or --expect: Slurm's topology.conf, or CSV of host and switch"},
@@ -90,6 +92,7 @@ static const struct {
     {"baseline", QUESTION_COMPARISON},
     {"changed", QUESTION_COMPARISON},
     {"history", QUESTION_HISTORY | QUESTION_FLEET},
+    {"accept", QUESTION_HISTORY},
     {"outliers", QUESTION_FLEET},
     {"expect", QUESTION_FLEET},
     {"expect-from", QUESTION_FLEET},
@@ -227,6 +230,7 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
                   .changed = option_words(options, "changed")},
         .baseline = options_value(options, "baseline"),
         .requirements = g_ptr_array_new_with_free_func((GDestroyNotify)requirement_free),
+        .acceptances = acceptances_new(),
     };
     if (!threshold_parse(options, &inquiry->rules.threshold, error) ||
         !options_integer(options, "latest", 1, G_MAXINT, &inquiry->rules.latest, error) ||
@@ -237,6 +241,9 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
         !parse_fleet(options, inquiry, error) || !parse_period(options, &inquiry->period, error) ||
         !input_hints_parse(options, &inquiry->hints, error))
         return false;
+    for (const char *const *path = options_values(options, "accept"); *path; path++)
+        if (!acceptances_read(*path, inquiry->acceptances, error))
+            return false;
     inquiry->filter = filter_parse(options_values(options, "where"), error);
     return inquiry->filter != NULL;
 }
@@ -246,6 +253,7 @@ void inquiry_clear(Inquiry *inquiry)
     filter_free(inquiry->filter);
     g_clear_pointer(&inquiry->switches, g_ptr_array_unref);
     g_ptr_array_unref(inquiry->requirements);
+    g_ptr_array_unref(inquiry->acceptances);
     g_ptr_array_unref(inquiry->rules.ignored);
     g_ptr_array_unref(inquiry->rules.within);
     g_ptr_array_unref(inquiry->rules.changed);

@@ -31,8 +31,7 @@ static const Metric *metric_find(const char *name, GError **error)
     return NULL;
 }
 
-/* Spaces around a sign belong to no word, and "and" between conditions means nothing. */
-static GStrv words_of(const char *text, GError **error)
+GStrv rule_words(const char *text, GError **error)
 {
     g_autoptr(GString) plain = g_string_new(text);
     g_string_replace(plain, "≥", ">=", 0);
@@ -63,17 +62,22 @@ static bool parse_limit(Requirement *requirement, const char *word, GError **err
     return requirement->metric != NULL;
 }
 
-Requirement *requirement_parse(const char *text, GError **error)
+Filter *rule_conditions(char *const *words, GError **error)
 {
-    g_auto(GStrv) words = words_of(text, error);
-    Requirement own = {0};
-    if (!words || !parse_limit(&own, words[0], error))
-        return NULL;
     if (words[1] && (g_ascii_strcasecmp(words[1], "where") != 0 || !words[2])) {
         error_set(error, ERROR_INPUT, "only 'where' and its conditions may follow '%s'", words[0]);
         return NULL;
     }
-    own.filter = filter_parse(words[1] ? (const char *const *)&words[2] : NULL, error);
+    return filter_parse(words[1] ? (const char *const *)&words[2] : NULL, error);
+}
+
+Requirement *requirement_parse(const char *text, GError **error)
+{
+    g_auto(GStrv) words = rule_words(text, error);
+    Requirement own = {0};
+    if (!words || !parse_limit(&own, words[0], error))
+        return NULL;
+    own.filter = rule_conditions(words, error);
     own.text = own.filter ? g_strstrip(g_utf8_make_valid(text, -1)) : NULL;
     return own.filter ? g_memdup2(&own, sizeof own) : NULL;
 }

@@ -17,6 +17,12 @@ typedef struct {
     Filter *filter;
 } Requirement;
 
+/* Spaces around a sign belong to no word, and "and" between conditions means nothing. */
+GStrv rule_words(const char *text, GError **error);
+
+/* Of the "where ..." that may follow the first word. */
+Filter *rule_conditions(char *const *words, GError **error);
+
 Requirement *requirement_parse(const char *text, GError **error);
 void requirement_free(Requirement *requirement);
 

@@ -35,6 +35,22 @@ void answer_draw_banner(const PageContext *context, const Answer *answer)
     front_banner(context->document, &flag, remark, answer->headline);
 }
 
+void answers_draw_others(const PageContext *context, Budget budget)
+{
+    const GPtrArray *answers = context->report->answers;
+    guint shown = (guint)MIN(answers->len, budget.items + 1);
+    document_heading(context->document, LEVEL_TOPIC, "The other verdicts", NULL);
+    for (guint i = 1; i < shown; i++) {
+        const Answer *answer = answers->pdata[i];
+        const Flag *flag = outcome_flag(answer->outcome);
+        g_autofree char *text = g_strconcat(answer->within ? answer->within : "",
+                                            answer->within ? ": " : "", answer->headline, NULL);
+        document_item(context->document, flag->symbol, flag->colour, text, budget.lines);
+    }
+    document_left_out(context->document, answers->len - shown, "verdict",
+                      "on the following pages.");
+}
+
 GPtrArray *findings_by_reader(const GPtrArray *findings, bool for_users)
 {
     GPtrArray *chosen = g_ptr_array_new();

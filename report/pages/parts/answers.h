@@ -11,6 +11,9 @@ const Answer *report_answer(const Report *report, const Presenter *presenter);
 
 void answer_draw_banner(const PageContext *context, const Answer *answer);
 
+/* A line for each of the report's Answers but the worst. */
+void answers_draw_others(const PageContext *context, Budget budget);
+
 /* The Findings that name our programs or options, which mean nothing to a vendor; or the others.
  * The array does not own them. */
 GPtrArray *findings_by_reader(const GPtrArray *findings, bool for_users);

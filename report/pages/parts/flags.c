@@ -24,6 +24,7 @@ static const Flag state_flags[CASE_COUNT] = {
     [CASE_DRIFTED_SLOWER] = {"△", "drifted slower", COLOUR_AMBER, MARKER_UP_OPEN, true},
     [CASE_SUSPECT] = {"△", "suspect", COLOUR_AMBER, MARKER_UP_OPEN, true},
     [CASE_STOPPED] = {"■", "stopped", COLOUR_PURPLE, MARKER_SQUARE, true},
+    [CASE_ACCEPTED] = {"●", "accepted", COLOUR_MUTED, MARKER_SQUARE, false},
     [CASE_RETURNED] = {"◆", "back to normal", COLOUR_MUTED, MARKER_DIAMOND, false},
     [CASE_FASTER] = {"▼", "faster", COLOUR_GREEN, MARKER_DOWN, true},
     [CASE_STEADY] = {"✓", "steady", COLOUR_BLUE, MARKER_DOT, false},

@@ -13,27 +13,29 @@ static void change_free(gpointer data)
     Change *change = data;
     g_ptr_array_unref(change->cases);
     g_ptr_array_unref(change->environment);
+    g_ptr_array_unref(change->notes);
     g_free(change);
 }
 
 /* Only shifts of one class are ever one change. */
 static int class_of(const Shift *shift)
 {
-    return (int)shift->kind << 3 | (shift->ratio > 1) << 2 | (shift->ended == NO_NIGHT) << 1 |
-           shift->provisional;
+    return shift->on_new_hosts << 4 | (int)shift->kind << 3 | (shift->ratio > 1) << 2 |
+           (shift->ended == NO_NIGHT) << 1 | shift->provisional;
 }
 
 static int by_class_and_night(gconstpointer a, gconstpointer b)
 {
     const Shift *first = a;
     const Shift *second = b;
-    return class_of(first) != class_of(second) ? class_of(first) - class_of(second)
-                                               : (int)first->night - (int)second->night;
+    int order = class_of(first) - class_of(second);
+    order = order ? order : g_strcmp0(first->accepted, second->accepted);
+    return order ? order : (int)first->night - (int)second->night;
 }
 
 static bool joins(const Shift *first, const Shift *next)
 {
-    return class_of(first) == class_of(next) &&
+    return class_of(first) == class_of(next) && first->accepted == next->accepted &&
            (first->kind == CHANGE_DRIFT || next->night - first->night <= NEAR_NIGHTS);
 }
 
@@ -49,11 +51,33 @@ static GPtrArray *environment_at(const Shift *shift, const GPtrArray *nights)
                                nights->pdata[MIN(shift->night + 1, nights->len - 1)]);
 }
 
+/* A label that only one night has is the user's remark on that night, and no cause. */
+static void move_notes(Change *change, const GPtrArray *nights)
+{
+    for (guint i = change->environment->len; i-- > 0;) {
+        const EnvironmentChange *each = change->environment->pdata[i];
+        guint labelled = 0;
+        for (guint night = 0; night < nights->len; night++) {
+            const GPtrArray *runs = nights->pdata[night];
+            bool has_label = false;
+            for (guint r = 0; r < runs->len; r++)
+                has_label |= run_label(runs->pdata[r], intern(each->key)) != NULL;
+            labelled += has_label;
+        }
+        if (labelled != 1)
+            continue;
+        g_ptr_array_add(
+            change->notes,
+            g_strconcat(each->key, "=", each->candidate ? each->candidate : each->baseline, NULL));
+        g_ptr_array_remove_index(change->environment, i);
+    }
+}
+
 static Change *change_of(const CaseShift *members, size_t count, const GPtrArray *nights)
 {
     Change *change = g_new(Change, 1);
     *change = (Change){members[(count - 1) / 2].shift, .least_ratio = INFINITY,
-                       .cases = g_ptr_array_new()};
+                       .cases = g_ptr_array_new(), .notes = g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(GArray) ratios = values_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (const CaseShift *member = members; member < members + count; member++) {
@@ -67,6 +91,7 @@ static Change *change_of(const CaseShift *members, size_t count, const GPtrArray
     g_ptr_array_sort(change->cases, cases_by_key);
     change->shift.ratio = median_of_times(values_data(ratios), count);
     change->environment = environment_at(&change->shift, nights);
+    move_notes(change, nights);
     return change;
 }
 

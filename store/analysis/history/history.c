@@ -9,6 +9,9 @@
 /* A case that runs once a week has not stopped after a day. */
 #define OVERDUE_GAPS 1.5
 
+/* How far an accepted change may begin from its date. */
+#define ACCEPTED_NIGHTS 3
+
 static void case_history_free(void *data)
 {
     CaseHistory *entry = data;
@@ -45,7 +48,8 @@ static CaseHistory *case_history_new(History *history, const CaseResult *result,
         if (launch_is_timed(launch))
             values_add(logs, log(launch->time_us));
         if (logs->len && (launch + 1 == end || night_of(nights, launch + 1) != night)) {
-            g_array_append_vals(entry->times, &(NightTime){night, values_median(logs), NAN}, 1);
+            g_array_append_vals(entry->times,
+                                &(NightTime){night, values_median(logs), NAN, launch->hosts}, 1);
             g_array_set_size(logs, 0);
         }
     }
@@ -122,10 +126,11 @@ static CaseState state_of(const CaseHistory *entry, double threshold)
     for (guint i = 0; i < entry->shifts->len; i++) {
         const Shift *shift = shift_at(entry, i);
         is_faster |= shift->ratio < 1 && shift->ended == NO_NIGHT;
-        state = MIN(state, !shift_stands_slower(shift)  ? CASE_RETURNED
-                           : shift->provisional         ? CASE_SUSPECT
-                           : shift->kind == CHANGE_STEP ? CASE_STEPPED_SLOWER
-                                                        : CASE_DRIFTED_SLOWER);
+        state = MIN(state, shift->accepted && shift->ended == NO_NIGHT ? CASE_ACCEPTED
+                           : !shift_stands_slower(shift)               ? CASE_RETURNED
+                           : shift->provisional                        ? CASE_SUSPECT
+                           : shift->kind == CHANGE_STEP                ? CASE_STEPPED_SLOWER
+                                                                       : CASE_DRIFTED_SLOWER);
     }
     return state == CASE_RETURNED && is_faster && case_history_ratio(entry) * (1 + threshold) < 1
                ? CASE_FASTER
@@ -173,7 +178,65 @@ static int worst_first(const void *first, const void *second)
     return (sizes[0] < sizes[1]) - (sizes[0] > sizes[1]);
 }
 
-History *history_new(const View *view, double threshold)
+static bool is_near(const History *history, guint night, int64_t date)
+{
+    guint last = history->nights->len - 1;
+    int64_t from = night_first_run(history->nights, night - MIN(night, ACCEPTED_NIGHTS))->started;
+    int64_t to = night_first_run(history->nights, MIN(night + ACCEPTED_NIGHTS, last))->started;
+    int64_t own = night_first_run(history->nights, night)->started / G_TIME_SPAN_DAY;
+    int64_t day = date / G_TIME_SPAN_DAY;
+    return day >= MIN(from / G_TIME_SPAN_DAY, own - ACCEPTED_NIGHTS) &&
+           day <= MAX(to / G_TIME_SPAN_DAY, own + ACCEPTED_NIGHTS);
+}
+
+/* A line stands for one change of a case, the nearest to its date, so it hides no later one. */
+static void accept_shift(const History *history, CaseHistory *entry, Acceptance *acceptance,
+                         GHashTable *nights)
+{
+    Shift *nearest = NULL;
+    int64_t least = INT64_MAX;
+    for (guint i = 0; i < entry->shifts->len; i++) {
+        Shift *shift = shift_at(entry, i);
+        int64_t distance =
+            ABS(night_first_run(history->nights, shift->night)->started - acceptance->date);
+        if (shift->ratio > 1 && distance < least &&
+            is_near(history, shift->night, acceptance->date)) {
+            nearest = shift;
+            least = distance;
+        }
+    }
+    if (!nearest)
+        return;
+    each_launch(launch, &entry->result->candidate)
+        if (night_of(nights, launch) == nearest->night &&
+            filter_holds(acceptance->filter, launch->run, launch->run_case)) {
+            nearest->accepted = acceptance->reason;
+            acceptance->is_used = true;
+        }
+}
+
+void histories_find_silent(const GPtrArray *histories)
+{
+    for (guint i = 0; i < histories->len; i++) {
+        History *history = histories->pdata[i];
+        int64_t own = 0;
+        int64_t newest = 0;
+        for (guint j = 0; j < histories->len; j++) {
+            const History *other = histories->pdata[j];
+            newest = MAX(newest, history_last_start(other));
+            if (history_cluster(other) == history_cluster(history))
+                own = MAX(own, history_last_start(other));
+        }
+        g_autoptr(GArray) gaps = values_new();
+        for (guint night = 1; night < history->nights->len; night++)
+            values_add(gaps, (double)(night_first_run(history->nights, night)->started -
+                                      night_first_run(history->nights, night - 1)->started));
+        double allowed = OVERDUE_GAPS * fmax(values_median(gaps), G_TIME_SPAN_DAY);
+        history->silent_since = (double)(newest - own) > allowed ? own : NO_VALUE;
+    }
+}
+
+History *history_new(const View *view, double threshold, const GPtrArray *acceptances)
 {
     History *history = g_new(History, 1);
     *history = (History){view, nights_of(view->runs),
@@ -193,6 +256,8 @@ History *history_new(const View *view, double threshold)
     for (guint i = 0; i < history->cases->len; i++) {
         CaseHistory *entry = history->cases->pdata[i];
         note_ending(history, entry, nights, newest_sweep);
+        for (guint a = 0; a < acceptances->len; a++)
+            accept_shift(history, entry, acceptances->pdata[a], nights);
         entry->state = state_of(entry, threshold);
         history->counts[entry->state]++;
         if (entry->times->len > 1)

@@ -4,6 +4,7 @@
 #include "store/analysis/environment.h"
 #include "store/analysis/launches/nights.h"
 #include "store/analysis/view.h"
+#include "store/formats/acceptance.h"
 
 #define NO_NIGHT G_MAXUINT
 
@@ -14,6 +15,7 @@ typedef enum {
     CASE_DRIFTED_SLOWER,
     CASE_SUSPECT,  /* a slower change is only provisional */
     CASE_STOPPED,  /* it no longer runs */
+    CASE_ACCEPTED, /* it is slower, and the team has accepted that */
     CASE_RETURNED, /* it changed, and came back */
     CASE_FASTER,
     CASE_STEADY,
@@ -26,6 +28,7 @@ typedef struct {
     guint night;
     double time;
     double fitted;
+    const char *hosts; /* of its last launch; or NULL */
 } NightTime;
 
 typedef enum { CHANGE_STEP, CHANGE_DRIFT } ChangeKind;
@@ -33,12 +36,13 @@ typedef enum { CHANGE_STEP, CHANGE_DRIFT } ChangeKind;
 /* Of one case, or of several together. */
 typedef struct {
     ChangeKind kind;
-    guint night; /* the first that shows it */
-    guint last;  /* by which it was complete */
-    guint ended; /* the first that no longer shows it, or NO_NIGHT */
-    double ratio;
-    bool partly_undone;
+    guint night;  /* the first that shows it */
+    guint last;   /* by which it was complete */
+    guint ended;  /* the first that no longer shows it, or NO_NIGHT */
+    double ratio; /* while it stands, what is left of it */
     bool provisional;
+    bool on_new_hosts;    /* which is why it is provisional */
+    const char *accepted; /* the reason; or NULL */
 } Shift;
 
 typedef struct {
@@ -60,6 +64,7 @@ typedef struct {
     double greatest_ratio;
     GPtrArray *cases;       /* CaseResult */
     GPtrArray *environment; /* EnvironmentChange */
+    GPtrArray *notes;       /* char *: labels that only its night has */
 } Change;
 
 typedef struct {
@@ -72,6 +77,7 @@ typedef struct {
     const Launch *unfit;      /* one that leaves a case's newest night unjudged; or NULL */
     const Launch *was_wrong;  /* the newest wrong result before its case's last night; or NULL */
     const Launch *had_failed; /* likewise, the newest crash or hang */
+    int64_t silent_since;     /* its cluster's last run, if others have gone on; else NO_VALUE */
     double detectable;        /* the median over the cases; NAN if none has two times */
 
     /* double, for each night: the geometric mean over the cases of their newest time so far over
@@ -79,13 +85,29 @@ typedef struct {
     GArray *index;
 } History;
 
-History *history_new(const View *view, double threshold);
+/* `acceptances` are marked where they cover a change. */
+History *history_new(const View *view, double threshold, const GPtrArray *acceptances);
+
+/* Sets `silent_since` in each History. */
+void histories_find_silent(const GPtrArray *histories);
+
+static inline int64_t history_last_start(const History *history)
+{
+    const GPtrArray *runs = history->view->runs;
+    return ((const Run *)runs->pdata[runs->len - 1])->started;
+}
+
+static inline const char *history_cluster(const History *history)
+{
+    return ((const Run *)history->view->runs->pdata[0])->cluster;
+}
+
 void history_free(History *history);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
 
 static inline bool shift_stands_slower(const Shift *shift)
 {
-    return shift->ratio > 1 && shift->ended == NO_NIGHT;
+    return shift->ratio > 1 && shift->ended == NO_NIGHT && !shift->accepted;
 }
 
 /* Its last fitted time over its first; NAN without two. */

@@ -1,5 +1,6 @@
 #include "store/analysis/history/shifts.h"
 
+#include "store/analysis/history/proof.h"
 #include "store/analysis/history/trend.h"
 #include "store/base/statistics.h"
 
@@ -7,6 +8,9 @@
 
 /* For what all cases share, and again for all that is their own. */
 #define FALSE_ALARM_RATE 0.01
+
+/* A change that was found is proven against so many nights before it. */
+#define NIGHTS_BEFORE 40
 
 /* The median of fewer cases is one of them. */
 #define LEAST_COHORT 4
@@ -18,14 +22,15 @@ typedef struct {
     guint *places;
     double *values;
     Trend *trend;
+    double correlation;
+    double chance; /* that its proofs may take */
 } Common;
 
 /* A case's changes from each night to the next, as the tested trends have them. */
 typedef struct {
     bool *cuts;
     double *moves;
-    double *seen;    /* the same, as its own times have them */
-    size_t weak_cut; /* or 0 */
+    double *seen; /* the same, as its own times have them */
 } Model;
 
 static double *residuals_of(const CaseHistory *entry, const Common *common)
@@ -69,6 +74,8 @@ static Common common_of(const GPtrArray *cohort, guint nights, double chance)
     for (int pass = 0; pass < 3; pass++)
         polish(&common, cohort, count);
     common.trend = trend_find(common.values, count, NO_PEERS, chance);
+    common.correlation = nights_correlation(common.values, count);
+    common.chance = chance;
     return common;
 }
 
@@ -77,7 +84,6 @@ static void add_common(Model *model, const CaseHistory *entry, const Trend *own,
                        const Common *common)
 {
     const Trend *trend = common->trend;
-    size_t last_cut = 0;
     for (size_t i = 1; i < own->count; i++) {
         guint from = common->places[time_at(entry, i - 1)->night];
         guint to = common->places[time_at(entry, i)->night];
@@ -89,10 +95,7 @@ static void add_common(Model *model, const CaseHistory *entry, const Trend *own,
             at = j < own->count && own->cuts[j] && !own->cuts[at] ? j : at;
         model->moves[at] += trend->fitted[to] - trend->fitted[from];
         model->cuts[at] |= is_cut;
-        last_cut = is_cut ? at : last_cut;
     }
-    if (trend->last_is_weak && !own->cuts[last_cut])
-        model->weak_cut = MAX(model->weak_cut, last_cut);
 }
 
 /* `first` and `last` are the indices over which the case moved. */
@@ -109,8 +112,8 @@ static Shift shift_of(const CaseHistory *entry, ChangeKind kind, size_t first, s
         if (left <= fmin(limit, fabs(size) / 2))
             shift.ended = time_at(entry, i)->night;
     }
-    shift.ratio = exp(size);
-    shift.partly_undone = left < fabs(size) - limit;
+    bool is_partly_undone = shift.ended == NO_NIGHT && left < fabs(size) - limit;
+    shift.ratio = exp(is_partly_undone ? copysign(left, size) : size);
     return shift;
 }
 
@@ -139,7 +142,7 @@ static void add_steps(CaseHistory *entry, Model *model, double limit)
         if (is_borne_out(model->moves[i], model->seen[i], limit) &&
             !ends_brief_spell(entry, i, previous, limit)) {
             Shift shift = shift_of(entry, CHANGE_STEP, i, i, limit);
-            shift.provisional = i == 1 || i + 1 == count || i == model->weak_cut;
+            shift.provisional = i == 1 || i + 1 == count;
             g_array_append_val(entry->shifts, shift);
         }
         model->moves[i] = model->seen[i] = 0;
@@ -171,7 +174,10 @@ static void add_drift(CaseHistory *entry, const Model *model, double direction, 
     if (!is_borne_out(direction * greatest, seen, limit) || fabs(seen) <= limit)
         return;
     Shift shift = shift_of(entry, CHANGE_DRIFT, first, last, limit);
-    shift.ratio = exp(seen);
+    if (shift.ended != NO_NIGHT || fabs(log(shift.ratio)) > fabs(seen) ||
+        direction * (time_at(entry, count - 1)->fitted - time_at(entry, first - 1)->fitted) >=
+            fabs(seen) - limit)
+        shift.ratio = exp(seen);
     guint place = 0;
     while (place < entry->shifts->len && shift_at(entry, place)->night <= shift.night)
         place++;
@@ -186,11 +192,9 @@ static void follow(CaseHistory *entry, const Trend *own, const Common *common, d
     g_autofree double *levelled = g_memdup2(own->levelled, count * sizeof *levelled);
     g_autofree double *fitted = g_new0(double, count);
     g_autofree double *seen = g_new0(double, count);
-    Model model = {cuts, moves, seen, 0};
-    for (size_t i = 1; i < count; i++) {
+    Model model = {cuts, moves, seen};
+    for (size_t i = 1; i < count; i++)
         moves[i] = own->fitted[i] - own->fitted[i - 1];
-        model.weak_cut = cuts[i] && own->last_is_weak ? i : model.weak_cut;
-    }
     if (common->trend)
         add_common(&model, entry, own, common);
     for (size_t i = 0; common->trend && i < count; i++)
@@ -206,6 +210,87 @@ static void follow(CaseHistory *entry, const Trend *own, const Common *common, d
     add_drift(entry, &model, -1, limit);
     double margin = fmax(own->margin, common->trend ? common->trend->margin : 0);
     entry->detectable = exp(fmax(limit, 2 * margin / sqrt((double)count)));
+}
+
+static size_t index_of(const CaseHistory *entry, guint night)
+{
+    size_t i = 0;
+    while (time_at(entry, i)->night < night)
+        i++;
+    return i;
+}
+
+/* The nights before it go back to a level that had lasted. Of a drift, its first and last thirds
+ * count with the nights beyond them. */
+static Stretches stretches_of(const CaseHistory *entry, guint place)
+{
+    const Shift *shift = shift_at(entry, place);
+    size_t first = index_of(entry, shift->night);
+    size_t third = (index_of(entry, shift->last) - first + 1) / 3;
+    size_t start = first - MIN(first, NIGHTS_BEFORE);
+    for (guint i = 0; i < place; i++) {
+        size_t end = index_of(entry, shift_at(entry, i)->last);
+        if (end + BRIEF_NIGHTS <= first)
+            start = MAX(start, end);
+    }
+    return (Stretches){start, first + third, first + 2 * third};
+}
+
+/* In the case's own times, in what sets them apart from the others', or in what all share. */
+static Proof proof_of(const CaseHistory *entry, guint place, const Common *common, NightSeries own,
+                      double limit)
+{
+    size_t count = entry->times->len;
+    g_autofree double *times = residuals_of(entry, &(Common){0});
+    g_autofree double *shared = g_new(double, count);
+    for (size_t i = 0; i < count; i++)
+        shared[i] = times[i] - own.values[i];
+    const NightSeries all[] = {{times, fmax(own.correlation, common->correlation), own.chance},
+                               own,
+                               {shared, common->correlation, common->chance}};
+    Stretches nights = stretches_of(entry, place);
+    double size = log(shift_at(entry, place)->ratio);
+    Proof proof = proof_of_change(entry, all[0], nights, size, limit);
+    for (size_t i = 1;
+         common->trend && (proof == PROOF_NONE || proof == PROOF_WEAK) && i < G_N_ELEMENTS(all);
+         i++) {
+        double change = mean_of(&all[i].values[nights.after], count - nights.after) -
+                        mean_of(&all[i].values[nights.start], nights.end - nights.start);
+        Proof other =
+            change > size / 2 ? proof_of_change(entry, all[i], nights, size, limit) : proof;
+        proof = MAX(proof, other);
+    }
+    return proof;
+}
+
+/* A slower change with weak proof is provisional while it is young, and then was noise. */
+static void prove_shifts(CaseHistory *entry, const Common *common, NightSeries own, double limit)
+{
+    for (guint i = entry->shifts->len; i-- > 0;) {
+        Shift *shift = shift_at(entry, i);
+        if (!shift_stands_slower(shift))
+            continue;
+        Proof proof = proof_of(entry, i, common, own, limit);
+        size_t first = index_of(entry, shift->night);
+        bool is_old = first + 2 * (size_t)BRIEF_NIGHTS <= entry->times->len;
+        bool is_noise =
+            first >= BRIEF_NIGHTS && (proof == PROOF_NONE || (proof == PROOF_WEAK && is_old));
+        shift->provisional |= proof != PROOF_FIRM;
+        shift->on_new_hosts = proof == PROOF_NEW_HOSTS;
+        if (proof == PROOF_REFUTED || is_noise)
+            g_array_remove_index(entry->shifts, i);
+    }
+}
+
+static double usual_correlation(const GPtrArray *cases, const Common *common)
+{
+    g_autoptr(GArray) correlations = values_new();
+    for (guint c = 0; c < cases->len; c++) {
+        const CaseHistory *entry = cases->pdata[c];
+        g_autofree double *residuals = residuals_of(entry, common);
+        values_add(correlations, nights_correlation(residuals, entry->times->len));
+    }
+    return values_median(correlations);
 }
 
 static Peers peers_of(const GPtrArray *cohort, const Common *common)
@@ -229,11 +314,13 @@ static Peers peers_of(const GPtrArray *cohort, const Common *common)
 static void follow_all(const GPtrArray *cases, const Common *common, double chance, double limit)
 {
     Peers peers = common->trend ? peers_of(cases, common) : NO_PEERS;
+    double correlation = usual_correlation(cases, common);
     for (guint c = 0; c < cases->len; c++) {
         CaseHistory *entry = cases->pdata[c];
         g_autofree double *residuals = residuals_of(entry, common);
         g_autoptr(Trend) own = trend_find(residuals, entry->times->len, peers, chance);
         follow(entry, own, common, limit);
+        prove_shifts(entry, common, (NightSeries){residuals, correlation, chance}, limit);
     }
 }
 

@@ -5,9 +5,7 @@
 
 #include <math.h>
 
-/* As in the decision rule: no launch repeats better than the first, and with nothing to go on a
- * noisy machine is assumed. */
-#define LEAST_NOISE 0.005
+/* With nothing to go on, a noisy machine is assumed. */
 #define UNKNOWN_NOISE 0.07
 
 /* Degrees of freedom: of a borrowed noise, and of a median of differences. */
@@ -206,28 +204,6 @@ static double fit_with(Trend *trend, const double *values, double noise, double 
     return trend->count > pieces ? sqrt(squares / (double)(trend->count - pieces)) : 0;
 }
 
-/* Real launches have a second speed more often than a normal distribution allows. */
-static bool last_is_weak(const Trend *trend, const double *values, double chance)
-{
-    size_t cut = trend->count - 1;
-    while (cut > 0 && !trend->cuts[cut])
-        cut--;
-    if (cut == 0)
-        return false;
-    double jump = trend->fitted[cut] - trend->fitted[cut - 1];
-    size_t strays = 0;
-    for (size_t start = 0, end = 1; end <= cut; end++) {
-        if (!trend->cuts[end])
-            continue;
-        for (size_t i = start; i < end; i++) {
-            double usual = end - start < BRIEF_NIGHTS ? trend->fitted[cut - 1] : trend->fitted[i];
-            strays += (values[i] - usual) / jump > 0.5;
-        }
-        start = end;
-    }
-    return pow((double)strays / (double)cut, (double)(trend->count - cut)) > chance;
-}
-
 Trend *trend_find(const double *values, size_t count, Peers peers, double chance)
 {
     double own = trend_noise(values, count);
@@ -242,7 +218,6 @@ Trend *trend_find(const double *values, size_t count, Peers peers, double chance
     double left = fit_with(trend, values, noise, critical);
     if (left > noise)
         fit_with(trend, values, left, critical);
-    trend->last_is_weak = last_is_weak(trend, values, chance);
     return trend;
 }
 

@@ -5,6 +5,9 @@
 #include <glib.h>
 #include <stdbool.h>
 
+/* No machine repeats better than this. */
+#define LEAST_NOISE 0.005
+
 /* The fewest nights in which a slope, or a series' own noise, is looked for. */
 #define TREND_MIN_NIGHTS 5
 
@@ -16,8 +19,6 @@ typedef struct {
     double *levelled; /* the values, with spikes moved to the level around them */
     double *fitted;
     bool *cuts;        /* whether a piece starts there; never at 0 */
-    bool last_is_weak; /* earlier nights strayed as far as the last piece, too often to rule that
-                          out */
     double margin;     /* what one value alone must differ by */
     double end_margin; /* and the first or last, which could be a spike */
 } Trend;

@@ -25,10 +25,38 @@ static void add_changes(Answer *answer, const History *history)
         g_autofree char *text = change_describe(history, change, MAX_ENVIRONMENT_CHANGES);
         if (!strstr(answer->headline, text))
             findings_add(answer->findings, FINDING_CHANGE, "%s", text);
+        g_autofree char *line = change_acceptance(history, change);
+        if (shift_stands_slower(&change->shift) && !change->shift.provisional)
+            findings_add(answer->findings, FINDING_NEXT_STEP,
+                         "To accept it, add this to --accept's file: %s", line);
+        if (shift_stands_slower(&change->shift) && change->shift.on_new_hosts)
+            findings_add(answer->findings, FINDING_NEXT_STEP,
+                         "Run on the earlier hosts again. If the new ones are known to be slower, "
+                         "add this to --accept's file: %s",
+                         line);
     }
     if (count > MAX_CHANGES_TOLD)
         findings_add(answer->findings, FINDING_CHANGE, "And %u more; --format json lists all.",
                      count - MAX_CHANGES_TOLD);
+}
+
+static void add_earlier_changes(Answer *answer, const History *history, const Analysis *analysis)
+{
+    const GPtrArray *wholes = analysis->whole_histories;
+    for (guint h = 0; wholes && h < wholes->len; h++) {
+        const History *whole = wholes->pdata[h];
+        if (!g_ptr_array_find(whole->view->source->candidate.runs, history->view->runs->pdata[0],
+                              NULL))
+            continue;
+        for (guint i = 0; i < MIN(whole->changes->len, MAX_CHANGES_TOLD); i++) {
+            const Change *change = whole->changes->pdata[i];
+            g_autofree char *text = change_describe(whole, change, 1);
+            if (shift_stands_slower(&change->shift) && !change->shift.provisional &&
+                night_first_run(whole->nights, change->shift.night - 1)->started < analysis->since)
+                findings_add(answer->findings, FINDING_CHANGE, "From before these nights: %s",
+                             text);
+        }
+    }
 }
 
 static void add_evidence(Answer *answer, const History *history)
@@ -149,6 +177,7 @@ static void describe(const Analysis *analysis, Answer *answer)
     if (worst->reason)
         findings_add(answer->findings, FINDING_PATTERN, "%s: %s", name, worst->reason);
     add_changes(answer, history);
+    add_earlier_changes(answer, history, analysis);
     add_evidence(answer, history);
     add_cases(answer, history, analysis->gate);
     add_troubles(answer, history, analysis);
@@ -166,11 +195,12 @@ static json_t *change_to_json(const History *history, const Change *change)
     for (guint i = 0; i < change->cases->len; i++)
         json_array_append_new(
             cases, case_key_to_json(&((const CaseResult *)change->cases->pdata[i])->key));
-    return json_pack("{s:s, s:o, s:o, s:o, s:b, s:o, s:o}", "kind", kind_names[shift->kind],
+    return json_pack("{s:s, s:o, s:o, s:o, s:b, s:o, s:o, s:o}", "kind", kind_names[shift->kind],
                      "started", instant_to_json(start_of(history, shift->night)), "ended",
                      instant_to_json(start_of(history, shift->ended)), "ratio",
-                     real_to_json(shift->ratio), "provisional", shift->provisional, "cases", cases,
-                     "environment_changes", environment_changes_to_json(change->environment));
+                     real_to_json(shift->ratio), "provisional", shift->provisional, "accepted",
+                     text_to_json(shift->accepted), "cases", cases, "environment_changes",
+                     environment_changes_to_json(change->environment));
 }
 
 static void add_json(const Answer *answer, json_t *object)
@@ -219,6 +249,7 @@ static void write_rows(const Answer *answer, CsvWriter *writer)
             write_instant(writer, start_of(history, shift->ended));
             csv_write_real(writer, shift->ratio);
             csv_write_boolean(writer, shift->provisional);
+            csv_write_text(writer, shift->accepted);
             csv_end_row(writer);
         }
     }
@@ -227,7 +258,11 @@ static void write_rows(const Answer *answer, CsvWriter *writer)
 static void add_gauges(const Answer *answer, Exposition *exposition)
 {
     static const Gauge cases = {"history_cases", "Cases in the state, at the newest night"};
+    static const Gauge last = {"history_last_run_timestamp_seconds", "When its newest run began"};
     const History *history = answer->result;
+    exposition_add(exposition, &last,
+                   NAMES("subject", answer->title, "cluster", history_cluster(history)),
+                   (double)history_last_start(history) / G_USEC_PER_SEC);
     for (CaseState state = 0; state < CASE_COUNT; state++)
         exposition_add(exposition, &cases,
                        NAMES("subject", answer->title, "state", case_state_names[state]),
@@ -241,6 +276,6 @@ const Presenter history_presenter = {
     .add_json = add_json,
     .add_gauges = add_gauges,
     .csv_headings = NAMES("within", CSV_KEY, "state", "first_us", "last_us", "kind", "started",
-                          "ended", "ratio", "provisional"),
+                          "ended", "ratio", "provisional", "accepted"),
     .write_rows = write_rows,
 };

@@ -14,7 +14,7 @@
 
 const char *const case_state_names[CASE_COUNT] = {
     "failing",  "stepped_slower", "drifted_slower", "suspect", "stopped",
-    "returned", "faster",         "steady",         "unknown",
+    "accepted", "returned",       "faster",         "steady",  "unknown",
 };
 
 static int64_t day_of(const History *history, guint night)
@@ -41,18 +41,21 @@ static void append_size(GString *text, double ratio)
         g_string_append_printf(text, "%s %s", share, ratio > 1 ? "slower" : "faster");
 }
 
+static Parts parts_differing(const GPtrArray *cases, const CaseKey *key)
+{
+    Parts parts = 0;
+    for (guint i = 0; i < cases->len; i++)
+        parts |= key_differences(key, &((const CaseResult *)cases->pdata[i])->key);
+    return parts;
+}
+
 /* What the cases share, where that is not what all of them do. */
 static void append_subject(GString *text, const History *history, const GPtrArray *cases)
 {
     append_share(text, cases->len, history->cases->len);
     const CaseKey *first = &((const CaseResult *)cases->pdata[0])->key;
-    Parts differing = 0;
-    for (guint i = 0; i < cases->len; i++)
-        differing |= key_differences(first, &((const CaseResult *)cases->pdata[i])->key);
-    Parts varying = 0;
-    for (guint i = 0; i < history->view->cases->len; i++)
-        varying |=
-            key_differences(first, &((const CaseResult *)history->view->cases->pdata[i])->key);
+    Parts differing = parts_differing(cases, first);
+    Parts varying = parts_differing(history->view->cases, first);
     varying |= varying & PARTS_SIZE ? PARTS_SIZE : 0;
     CaseKey shared =
         key_without(first, differing | ~varying | (differing & PARTS_SIZE ? PARTS_SIZE : 0));
@@ -85,7 +88,6 @@ char *change_describe(const History *history, const Change *change, size_t envir
     append_subject(text, history, change->cases);
     g_string_append(text, shift->kind == CHANGE_DRIFT ? " drifted "
                           : !stands                   ? is_one ? " was " : " were "
-                          : shift->partly_undone      ? " became "
                           : shift->provisional        ? is_one ? " looks " : " look "
                           : is_one                    ? " is "
                                                       : " are ");
@@ -96,19 +98,46 @@ char *change_describe(const History *history, const Change *change, size_t envir
         g_string_append_printf(text, " (in the median; %s to %s)", least, greatest);
     g_autofree char *start = night_format(history, shift->night);
     g_autofree char *end = stands ? NULL : night_format(history, shift->ended);
-    g_string_append_printf(text, stands && !shift->partly_undone ? " since %s" : " from %s", start);
+    g_string_append_printf(text, stands ? " since %s" : " from %s", start);
     if (end)
         g_string_append_printf(text, " until %s", end);
-    if (stands && shift->partly_undone)
-        g_string_append(text, ", of which a part is left");
     if (stands && shift->provisional)
-        g_string_append(text, shift->night == 1 || shift->night + 1 == history->nights->len
+        g_string_append(text, shift->on_new_hosts ? ", on hosts that it had not run on before"
+                              : shift->night == 1 || shift->night + 1 == history->nights->len
                                   ? ", which rests on one night"
                                   : ", which too few nights show yet");
     g_string_append_c(text, '.');
     append_environment(text, change, environment_limit);
+    g_autofree char *notes = text_list(change->notes, environment_limit);
+    if (*notes)
+        g_string_append_printf(text, " A note on that night: %s.", notes);
+    if (shift->accepted)
+        g_string_append_printf(text, " Accepted: %s.", shift->accepted);
     text->str[0] = g_ascii_toupper(text->str[0]);
     return g_string_free(text, FALSE);
+}
+
+char *change_acceptance(const History *history, const Change *change)
+{
+    g_autofree char *date =
+        date_format(night_first_run(history->nights, change->shift.night)->started, DATE_ONLY);
+    GString *line = g_string_append(g_string_new(date), " where");
+    g_autofree char *cluster = g_strconcat("cluster=", history_cluster(history), NULL);
+    text_append_shell_word(line, cluster);
+    const CaseKey *first = &((const CaseResult *)change->cases->pdata[0])->key;
+    Parts narrowing =
+        parts_differing(history->view->cases, first) & ~parts_differing(change->cases, first);
+    for (size_t i = 0; i < KEY_PART_COUNT; i++) {
+        const KeyPart *part = &key_parts[i];
+        g_autofree char *value =
+            part->is_number ? g_strdup_printf("%" G_GINT64_FORMAT, key_part_number(part, first))
+                            : g_strdup(key_part_text(part, first));
+        bool is_known = value && *value && !g_str_equal(value, "-1") && !strchr(value, ',');
+        g_autofree char *condition = g_strconcat(part->name, "=", value, NULL);
+        if (narrowing & 1U << i && is_known)
+            text_append_shell_word(line, condition);
+    }
+    return g_string_free(g_string_append(line, " # REASON"), FALSE);
 }
 
 /* The newest dates first. */
@@ -161,12 +190,18 @@ char *history_headline(const History *history)
     append_count(text, history, CASE_FAILING, "failed in the newest run");
     append_count(text, history, CASE_STOPPED, "stopped running");
     add_last_runs(text, history);
+    g_autofree char *last = date_format(history->silent_since, DATE_ONLY);
+    if (history->silent_since != NO_VALUE)
+        g_string_append_printf(text, "%sThe cluster %s has not run since %s, while others have.",
+                               text->len ? " " : "", history_cluster(history), last);
     if (text->len)
         return g_string_free(text, FALSE);
 
     g_autofree char *cases = count_format(history->counts[CASE_STEADY], "case");
     if (lead)
-        g_string_assign(text, "No slower change stands.");
+        g_string_assign(text, history->counts[CASE_ACCEPTED]
+                                  ? "No slower change stands but what was accepted."
+                                  : "No slower change stands.");
     else if (history->counts[CASE_STEADY])
         g_string_printf(text, "No step and no drift %sin %s over %u nights.",
                         history->nights->len < TREND_MIN_NIGHTS ? "can be seen yet " : "", cases,

@@ -12,4 +12,7 @@ char *night_format(const History *history, guint night);
 /* Which cases moved, when and how far, and what changed in the environment then. */
 char *change_describe(const History *history, const Change *change, size_t environment_limit);
 
+/* The line for --accept's file that covers it. */
+char *change_acceptance(const History *history, const Change *change);
+
 char *history_headline(const History *history);
