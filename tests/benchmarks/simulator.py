@@ -62,12 +62,13 @@ def simulate_nights(random, noise, truth, launches=1):
     )
 
 
-def write_nights(path, logs):
+def write_nights(path, logs, hosts=None):
     """Case i has i + 1 KiB."""
     with open(path, "w") as file:
-        file.write("run,started,primitive,bytes,time_us\n")
+        file.write("run,started,label.host,primitive,bytes,time_us\n")
         for night, launch in np.ndindex(logs.shape[:2]):
-            head = f"{night}-{launch},{start_of(night, launch)},all_reduce"
+            host = "n" if hosts is None else f"n{hosts[night]}"
+            head = f"{night}-{launch},{start_of(night, launch)},{host},all_reduce"
             times = enumerate(100 * np.exp(logs[night, launch]), 1)
             file.writelines(f"{head},{1024 * case},{time:.3f}\n" for case, time in times)
     return path

@@ -3,8 +3,12 @@
 import csv
 import datetime
 import io
+import itertools
+import re
+from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from harness import real_data, run
 from launches import Machine, answer, findings, refusal, save, sizes
@@ -74,7 +78,7 @@ def told(history):
         (
             lambda night, key: 1 if night < 15 else 0.5 if night < 45 else 0.6,
             1,
-            [("step", 45, None, 1.2, False, 8), ("step", 15, None, 0.5, False, 8)],
+            [("step", 45, None, 1.2, False, 8), ("step", 15, None, 0.6, False, 8)],
         ),
         (
             lambda night, key: 1.1 ** (night // 20),
@@ -223,3 +227,66 @@ def test_histories_that_were_once_misread(name, words):
             "headline"
         ]
     )
+
+
+def nights_csv(factor, hosts=lambda night: "n0", clusters=("east",), count=60):
+    """Eight cases, whose times `factor(cluster, night)` multiplies. None is no run."""
+    random = np.random.default_rng(5)
+    lines = ["cluster,run,started,label.host,primitive,ranks,bytes,time_us"]
+    for cluster, night in itertools.product(clusters, range(count)):
+        day = np.datetime64("2026-01-01") + night
+        head = f"{cluster},{cluster}{night},{day}T02:00:00Z,{hosts(night)},all_reduce,8"
+        for case in range(8) if factor(cluster, night) else ():
+            time = 100 * factor(cluster, night) * random.normal(1, 0.004)
+            lines.append(f"{head},{1024 << case},{time:.3f}")
+    Path("nights.csv").write_text("\n".join(lines) + "\n")
+    return "nights.csv"
+
+
+def test_the_printed_line_accepts_its_change_and_no_later_one():
+    path = nights_csv(lambda _, night: 1.2 ** ((night >= 20) + (night >= 40)))
+    lines = re.findall(r"file: (.*?)# REASON", findings(only_history(path), "next_step"))
+    assert [line.split()[0] for line in lines] == ["2026-02-10", "2026-01-21"]
+    Path("accept").write_text(f"# ours\n\n{lines[1]} # new firmware, #4411\n")
+    history = only_history(path, "--accept=accept", status=1)
+    assert [change["accepted"] for change in history["changes"]] == [None, "new firmware, #4411"]
+    Path("accept").write_text("\n".join([*lines, "2026/02/25"]))
+    result = run("ddlb-compare", "--history", path, "--accept=accept")
+    assert result.stdout.startswith("PASS") and "line 3 covers no slower" in result.stderr
+
+
+def only_history(*arguments, status=None):
+    [history] = answer("--history", *arguments, status=status)["histories"]
+    return history
+
+
+@pytest.mark.parametrize("line", ["soon where bytes=1K", "2026-01-01 bytes=1K", "2026-01-01 where"])
+def test_a_bad_acceptance_is_refused(line):
+    Path("accept").write_text(line)
+    assert "line 1" in refusal("--history", nights_csv(lambda *_: 1), "--accept=accept")
+
+
+def test_what_is_left_of_a_spell_is_its_size():
+    path = nights_csv(lambda _, night: 1 if night < 30 else 1.8 if night < 33 else 1.09)
+    assert only_history(path, status=1)["changes"][0]["ratio"] == pytest.approx(1.09, abs=0.005)
+
+
+@pytest.mark.parametrize(("visits", "then", "status"), [((), 1, 3), (range(9), 1.1, 0), (range(9), 1, 1)])
+def test_hosts_are_judged_against_their_own_past(visits, then, status):
+    path = nights_csv(
+        lambda _, night: 1.1 if night >= 50 else then if night in visits else 1,
+        lambda night: "n4" if night >= 50 or night in visits else "n0",
+    )
+    only_history(path, status=status)
+
+
+def test_a_cluster_that_stopped_does_not_pass():
+    path = nights_csv(lambda name, night: name == "east" or night < 30, clusters=("east", "west"))
+    outcomes = [history["outcome"] for history in answer("--history", path)["histories"]]
+    assert outcomes == ["PASS", "WARN"]
+
+
+def test_a_window_tells_what_began_earlier():
+    path = nights_csv(lambda _, night: 1.2 if night >= 20 else 1)
+    history = only_history(path, "--since=2026-02-01", status=0)
+    assert "20% slower since 2026-01-21" in findings(history, "change")
