@@ -26,7 +26,8 @@ typedef enum {
     QUESTION_HISTORY = 1 << 2,
     QUESTION_FLEET = 1 << 3, /* --outliers, --expect, or both */
     QUESTION_RANKING = 1 << 4,
-    QUESTION_ANY = (1 << 5) - 1,
+    QUESTION_HEALTH = 1 << 5,
+    QUESTION_ANY = (1 << 6) - 1,
 } Question;
 
 /* A set of verdicts, as bits, with two more for `unstable` and `rerun`. */
@@ -37,6 +38,12 @@ typedef struct {
     int64_t since;
     int64_t until;
 } Period;
+
+/* Each host's adapters. There are none if they are unknown. */
+typedef struct {
+    double count;
+    double gigabits; /* of one */
+} Adapters;
 
 /* It borrows its texts. */
 typedef struct {
@@ -53,6 +60,8 @@ typedef struct {
     GPtrArray *requirements; /* Requirement */
     GPtrArray *acceptances;  /* Acceptance */
     Gate gate;
+    Adapters network;
+    bool health;    /* which may come with a fleet, and comes with every summary */
     bool over_time; /* --history with --outliers */
 } Inquiry;
 

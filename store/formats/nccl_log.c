@@ -116,7 +116,16 @@ static void read_connection(NcclLog *log, const char *text)
     else if (!g_str_has_prefix(route, "NET/"))
         return;
     log->connected_by_network = true;
+    const char *network = after(route, "NET/");
+    if (network && after(network, "/"))
+        note_until(log->stated, "nccl_adapter_used", after(network, "/"), "/( ");
     log->gdr |= strstr(route, "/GDRDMA") != NULL;
+}
+
+/* "400000 context=...", in Mbit/s. */
+static void read_speed(NcclLog *log, const char *text)
+{
+    note_until(log->stated, "nccl_adapter_mbits", text, " ,");
 }
 
 static void read_collnet(NcclLog *log, const char *text)
@@ -224,6 +233,7 @@ static const struct {
     {"CollNet ", read_connection},
     {"Using network ", read_network},
     {"NET/IB : Using", read_rdma_adapters},
+    {" speed=", read_speed},
     {"NET/Socket : Using", read_socket_adapters},
     {"Bootstrap : Using ", read_interface},
     {"Bootstrap: Using ", read_interface},

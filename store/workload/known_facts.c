@@ -41,6 +41,7 @@ static const struct {
     {"cpu_affinity", FACT_IS_VOLATILE},
     {"core_affinity", FACT_IS_VOLATILE},
     {"numa_affinity", FACT_IS_VOLATILE},
+    {"nccl_adapter_used", FACT_IS_VOLATILE},
     {"gpu_uuid", FACT_IS_VOLATILE},
     {"gpu_pci", FACT_IS_VOLATILE},
     {"gpu_numa_node", FACT_IS_VOLATILE},

@@ -1,6 +1,7 @@
 #include "store/analysis/launches/launch.h"
 
 #include "store/base/statistics.h"
+#include "store/workload/gpus.h"
 
 #include <math.h>
 
@@ -64,6 +65,8 @@ static LaunchState state_of_rounds(Launch *launch, const Measurement *first, con
 /* A fault outranks a doubt about the time, which is then dropped. */
 static Launch with_state(Launch launch, LaunchState state, bool is_disturbed, Question question)
 {
+    if (state == LAUNCH_OK && gpu_is_outrun(launch.run, &launch.run_case->key, launch.time_us))
+        state = LAUNCH_WRONG;
     LaunchState doubt = launch.run->shared_gpu ? LAUNCH_SHARED_GPU
                         : is_disturbed         ? LAUNCH_DISTURBED
                                                : LAUNCH_OK;
@@ -113,6 +116,7 @@ double launch_load_of_others(const Launch *launch)
 const char *launch_reason(const Launch *launch)
 {
     static const char *const reasons[LAUNCH_STATE_COUNT] = {
+        [LAUNCH_WRONG] = "impossible: it is faster than the GPU's peak, so the work was not done",
         [LAUNCH_DISTURBED] = "other processes disturbed it",
         [LAUNCH_SHARED_GPU] = "ranks shared a GPU",
         [LAUNCH_UNFINISHED] = "planned, but the run ended first",

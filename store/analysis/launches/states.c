@@ -19,6 +19,8 @@ static const Treatment treatments[] = {
      STACKS_APART, .drops_slow = true},
     {QUESTION_HISTORY,    {TIME, FAULT, FAULT, NONE,  BOUND, SHOW,  RERUN, RERUN},
      STACKS_APART_IF_NIGHTLY, .drops_slow = false},
+    {QUESTION_HEALTH,     {TIME, FAULT, FAULT, NONE,  BOUND, SHOW,  RERUN, RERUN},
+     STACKS_APART, .drops_slow = false},
     {QUESTION_FLEET,      {TIME, FAULT, FAULT, NONE,  BOUND, NONE,  FAULT, RERUN},
      STACKS_TOGETHER, .drops_slow = false},
 };
