@@ -194,6 +194,8 @@ static bool analyse(Analysis *analysis, const Inquiry *inquiry, GError **error)
                     analysis->contracted);
     expectations_find(analysis->requirements, analysis_host_fleets(analysis),
                       analysis->expectations);
+    if (inquiry->health)
+        g_ptr_array_add(analysis->healths, health_new(first->runs, inquiry->network));
     if (inquiry->question == QUESTION_FLEET)
         return true;
     if (inquiry->question == QUESTION_RANKING)
@@ -229,6 +231,7 @@ static Analysis *analysis_empty(const Inquiry *inquiry)
         .requirements = g_ptr_array_ref(inquiry->requirements),
         .histories = g_ptr_array_new_with_free_func((GDestroyNotify)history_free),
         .rankings = g_ptr_array_new_with_free_func((GDestroyNotify)ranking_free),
+        .healths = g_ptr_array_new_with_free_func((GDestroyNotify)health_free),
     };
     return analysis;
 }
@@ -282,6 +285,7 @@ void analysis_free(Analysis *analysis)
     g_clear_pointer(&analysis->whole_histories, g_ptr_array_unref);
     g_clear_pointer(&analysis->whole_views, g_ptr_array_unref);
     g_ptr_array_unref(analysis->rankings);
+    g_ptr_array_unref(analysis->healths);
     g_clear_pointer(&analysis->views, g_ptr_array_unref);
     g_ptr_array_unref(analysis->fleets);
     g_ptr_array_unref(analysis->contracted);
@@ -377,6 +381,16 @@ Outcome ranking_outcome(const Ranking *ranking, const Analysis *analysis)
                  outcome_if(ranking->unfit || analysis_lost(analysis), GATE_RERUN, analysis->gate));
 }
 
+Outcome health_outcome(const Health *health, const Analysis *analysis)
+{
+    const size_t *counts = health->counts;
+    Gate gate = analysis->gate;
+    return WORST(outcome_if(counts[HEALTH_SHORT], GATE_SLOWER, gate),
+                 outcome_if(counts[HEALTH_FAILED] || counts[HEALTH_IMPOSSIBLE], GATE_FAILED, gate),
+                 outcome_if(health->unfinished || analysis_lost(analysis), GATE_RERUN, gate),
+                 counts[HEALTH_GOOD] ? OUTCOME_PASS : OUTCOME_UNCLEAR);
+}
+
 Outcome analysis_outcome(const Analysis *analysis)
 {
     Outcome worst = OUTCOME_PASS;
@@ -390,6 +404,8 @@ Outcome analysis_outcome(const Analysis *analysis)
         worst = MAX(worst, history_outcome(analysis->histories->pdata[i], analysis));
     for (guint i = 0; i < analysis->rankings->len; i++)
         worst = MAX(worst, ranking_outcome(analysis->rankings->pdata[i], analysis));
+    for (guint i = 0; i < analysis->healths->len; i++)
+        worst = MAX(worst, health_outcome(analysis->healths->pdata[i], analysis));
     return worst;
 }
 

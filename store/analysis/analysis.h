@@ -4,6 +4,7 @@
 
 #include "store/analysis/fleet/contract.h"
 #include "store/analysis/fleet/fleet.h"
+#include "store/analysis/health/health.h"
 #include "store/analysis/history/history.h"
 #include "store/analysis/launches/selection.h"
 #include "store/analysis/ranking.h"
@@ -35,6 +36,7 @@ typedef struct {
     GPtrArray *whole_views;
     int64_t since;
     GPtrArray *rankings; /* Ranking */
+    GPtrArray *healths;  /* Health: one at most */
     GPtrArray *views;
 } Analysis;
 
@@ -73,5 +75,6 @@ Outcome fleet_outcome(const Fleet *fleet, const Analysis *analysis);
 Outcome expectation_outcome(const Expectation *expectation, const Analysis *analysis);
 Outcome history_outcome(const History *history, const Analysis *analysis);
 Outcome ranking_outcome(const Ranking *ranking, const Analysis *analysis);
+Outcome health_outcome(const Health *health, const Analysis *analysis);
 Outcome analysis_outcome(const Analysis *analysis);
 int outcome_exit_status(Outcome outcome);

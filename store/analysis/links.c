@@ -9,7 +9,7 @@
 /* Below this, latency holds a transfer back more than the links do. */
 #define LARGE_MESSAGE_BYTES (16 << 20)
 
-static double least_value(const Run *run, const char *fact)
+double run_least_value(const Run *run, const char *fact)
 {
     g_autoptr(GPtrArray) texts = run_fact_texts(run, FACT_OBSERVED, fact);
     double least = NAN;
@@ -30,7 +30,7 @@ static bool is_on(const Run *run, const char *fact)
 /* Hosts that NVLink joins are one. */
 static double linked_nodes(const Run *run, const CaseKey *key)
 {
-    return is_on(run, "mnnvl") ? fmin(least_value(run, "nccl_nodes"), (double)key->nodes)
+    return is_on(run, "mnnvl") ? fmin(run_least_value(run, "nccl_nodes"), (double)key->nodes)
                                : (double)key->nodes;
 }
 
@@ -42,13 +42,13 @@ double links_limit_gbs(const Run *run, const CaseKey *key)
     double ranks = (double)key->ranks;
     double host_ranks = ranks / linked_nodes(run, key);
     bool uses_nvlink = host_ranks > 1 && g_strcmp0(key->device, "cuda") == 0;
-    double inside = uses_nvlink ? least_value(run, "nvlink_rate_gbs") : NAN;
+    double inside = uses_nvlink ? run_least_value(run, "nvlink_rate_gbs") : NAN;
     if (linked_nodes(run, key) == 1)
         return inside;
 
     /* A ring can spread over all of a host's links. In the other two, each rank sends its own
      * remote data over its own link. */
-    double link = least_value(run, "link_rate_gbs");
+    double link = run_least_value(run, "link_rate_gbs");
     double between = spec->reach == REACH_NEIGHBOUR  ? link
                      : spec->reach == REACH_EVERYONE ? link * (ranks - 1) / (ranks - host_ranks)
                                                      : link * host_ranks;

@@ -3,6 +3,9 @@
 
 #include "store/analysis/group.h"
 
+/* The least positive number that the run observed under that name; or NAN. */
+double run_least_value(const Run *run, const char *fact);
+
 /* The bus bandwidth, in GB/s, at which the case would fill its slowest links; NAN if unknown. */
 double links_limit_gbs(const Run *run, const CaseKey *key);
 
