@@ -146,7 +146,7 @@ Report *report_new(const Options *options, GError **error)
     Analysis *analysis = report->analysis = inquiry_answer(options, QUESTION_SUMMARY, error);
     if (!analysis)
         return NULL;
-    report->kind = analysis->question;
+    report->kind = analysis->question == QUESTION_HEALTH ? QUESTION_SUMMARY : analysis->question;
     report->threshold = analysis->threshold;
     report->views = analysis_views(analysis);
     report->answers = answers_new(analysis);

@@ -1,3 +1,4 @@
+#include "report/pages/parts/answers.h"
 #include "report/pages/parts/curves.h"
 #include "report/pages/parts/front.h"
 #include "store/analysis/links.h"
@@ -35,8 +36,11 @@ static void draw_banner(const PageContext *context, const View *view, const size
                     : counts[VERDICT_MISSING] ? VERDICT_MISSING
                     : counts[VERDICT_NEW]     ? VERDICT_NEW
                                               : VERDICT_SKIPPED;
-    front_banner(context->document, verdict_flag(view, worst),
-                 "no baseline, so no verdict on speed", sentence->str);
+    const Answer *health = report_answer(context->report, &health_presenter);
+    front_banner(context->document, outcome_flag(health->outcome),
+                 "against what the hardware allows", health->headline);
+    const Flag *flag = verdict_flag(view, worst);
+    document_item(context->document, flag->symbol, flag->colour, sentence->str, ALL_LINES);
     Tally tallies[] = {{verdict_flag(view, VERDICT_NEW), counts[VERDICT_NEW]}, {0}, {0}, {0}};
     for (size_t i = 0; i < G_N_ELEMENTS(troubles); i++)
         tallies[i + 1] = (Tally){verdict_flag(view, troubles[i]), counts[troubles[i]]};

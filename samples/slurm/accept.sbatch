@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Scans the allocation for faulty parts, measures any sweep, and holds both to a contract. Writes
+# Scans the allocation for faulty parts, measures any sweep, and asks whether the bandwidth is
+# sound for the hardware. It holds both to a contract too, unless RULES is "-" or absent. Writes
 # accept-JOB/{scan.h5,sweep.h5,review.pdf,drain.txt}.
 #
 #   sbatch --nodes=64 --ntasks-per-node=8 --gpus-per-node=8 -c 4 accept.sbatch contract.rules acceptance.toml
@@ -14,8 +15,8 @@ set -euo pipefail
 # Since Slurm 22.05, srun may not inherit --cpus-per-task.
 [[ -z ${SLURM_CPUS_PER_TASK:-} ]] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 
-rules=${1:?usage: sbatch accept.sbatch RULES [DDLB_RUN_ARGUMENT]...}
-shift
+rules=${1:--}
+(($# == 0)) || shift
 folder=accept-$SLURM_JOB_ID
 mkdir -p "$folder"
 read -ra scan <<<"${SCAN_OPTIONS:-}"
@@ -33,7 +34,8 @@ for _ in 1 2 3; do
 done
 (($# == 0)) || measure "$@" -o "$folder/sweep.h5" || (($? != 2))
 
-question=(--outliers host --expect-from "$rules" "$folder"/*.h5)
+question=(--outliers host --health "$folder"/*.h5)
+[[ $rules == - ]] || question+=(--expect-from "$rules")
 status=0
 ddlb-compare "${question[@]}" || status=$?
 ((status != 2)) || exit 2

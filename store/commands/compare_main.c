@@ -39,6 +39,7 @@ static const CommandSpec command = {
         "\n"
         "Examples:\n"
         "  ddlb-compare before.h5 after.h5\n"
+        "  ddlb-compare --health all_reduce.log --network 8x400\n"
         "  ddlb-compare all.h5 --by virtualization --baseline bare_metal\n"
         "  ddlb-compare accepted.h5 nightly.h5 --latest 1 --format junit > results.xml\n"
         "  ddlb-compare --history nightly.h5 --since 2026-03-01\n"

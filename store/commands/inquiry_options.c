@@ -13,6 +13,10 @@ const OptionSpec inquiry_options[] = {
     {"changed", 0, "KEY",
      "Refuse unless each side has one value of KEY, and they differ; may repeat"},
     OPTION_GROUP("Ask another question"),
+    {"health", 0, NULL,
+     "Say whether each job's bandwidth is sound for its hardware, with no baseline"},
+    {"network", 0, "COUNTxGBITS",
+     "With --health: each host's adapters and the rate of one, as in 8x400"},
     {"best", 0, "KEY", "Rank the values of KEY, such as cluster, impl or a setting"},
     {"history", 0, NULL,
      "Follow each case from night to night, and find steps and drift; with --outliers, follow each "
@@ -93,12 +97,13 @@ static const struct {
     {"changed", QUESTION_COMPARISON},
     {"history", QUESTION_HISTORY | QUESTION_FLEET},
     {"accept", QUESTION_HISTORY},
+    {"health", QUESTION_HEALTH | QUESTION_FLEET},
     {"outliers", QUESTION_FLEET},
     {"expect", QUESTION_FLEET},
     {"expect-from", QUESTION_FLEET},
     {"topology", QUESTION_FLEET},
-    {"latest", QUESTION_ANY & ~QUESTION_FLEET},
-    {"threshold", QUESTION_ANY & ~QUESTION_RANKING},
+    {"latest", QUESTION_ANY & ~QUESTION_FLEET & ~QUESTION_HEALTH},
+    {"threshold", QUESTION_ANY & ~QUESTION_RANKING & ~QUESTION_HEALTH},
     {"fail-on", QUESTION_ANY & ~QUESTION_SUMMARY},
 };
 
@@ -128,16 +133,20 @@ static bool check_bearings(const Options *options, const Inquiry *inquiry, const
 static bool choose_question(const Options *options, Inquiry *inquiry, GError **error)
 {
     const char *const *paths = inquiry->paths;
-    const char *asked =
-        first_given(options, NAMES("best", "history", "outliers", "expect", "expect-from"));
+    const char *asked = first_given(
+        options, NAMES("best", "history", "outliers", "expect", "expect-from", "health"));
     inquiry->over_time = options_given(options, "history") && inquiry->outliers;
     if (asked)
         inquiry->question = inquiry->best ? QUESTION_RANKING
                             : options_given(options, "history") && !inquiry->over_time
                                 ? QUESTION_HISTORY
-                                : QUESTION_FLEET;
+                            : g_str_equal(asked, "health") ? QUESTION_HEALTH
+                                                           : QUESTION_FLEET;
     else if (first_given(options, NAMES("by", "baseline", "changed")) || (paths[0] && paths[1]))
         inquiry->question = QUESTION_COMPARISON;
+    inquiry->health = options_given(options, "health") || inquiry->question == QUESTION_SUMMARY;
+    if (options_given(options, "network") && !inquiry->health)
+        return error_false(error, ERROR_INPUT, "--network goes with --health");
     if (!check_bearings(options, inquiry, asked, error))
         return false;
     if (inquiry->baseline && !inquiry->rules.by)
@@ -148,8 +157,8 @@ static bool choose_question(const Options *options, Inquiry *inquiry, GError **e
         return error_false(error, ERROR_INPUT, "no INPUT was given; see --help");
     return inquiry->question != QUESTION_COMPARISON || paths[1] || inquiry->rules.by ||
            error_false(error, ERROR_INPUT,
-                       "'%s' has nothing to be compared with; add a CANDIDATE, or divide it with "
-                       "--by KEY --baseline VALUE",
+                       "'%s' has nothing to be compared with; add a CANDIDATE, divide it with "
+                       "--by KEY --baseline VALUE, or ask whether it is good with --health",
                        paths[0]);
 }
 
@@ -211,6 +220,23 @@ static bool parse_fleet(const Options *options, Inquiry *inquiry, GError **error
     return !topology || inquiry->switches;
 }
 
+static bool parse_network(const char *text, Adapters *adapters, GError **error)
+{
+    g_autoptr(GRegex) form = g_regex_new(
+        "^ *(\\d{1,3}) *(?:[x*]|×) *(\\d{1,5}(?:\\.\\d+)?) *((?-i:G|Gb|Gbit)(/s|ps)?)? *\\z",
+        G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (text && g_regex_match(form, text, 0, &match)) {
+        g_auto(GStrv) parts = g_match_info_fetch_all(match);
+        *adapters = (Adapters){g_ascii_strtod(parts[1], NULL), g_ascii_strtod(parts[2], NULL)};
+    }
+    return !text || adapters->count * adapters->gigabits > 0 ||
+           error_false(error, ERROR_INPUT,
+                       "--network '%s' is not each host's number of adapters times the Gbit/s of "
+                       "one, as in 8x400",
+                       text);
+}
+
 bool threshold_parse(const Options *options, double *threshold, GError **error)
 {
     double percent = 100 * DEFAULT_THRESHOLD;
@@ -239,6 +265,7 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
         !parse_key(options, "best", &inquiry->best, error) ||
         !parse_gate(options, &inquiry->gate, error) || !choose_question(options, inquiry, error) ||
         !parse_fleet(options, inquiry, error) || !parse_period(options, &inquiry->period, error) ||
+        !parse_network(options_value(options, "network"), &inquiry->network, error) ||
         !input_hints_parse(options, &inquiry->hints, error))
         return false;
     for (const char *const *path = options_values(options, "accept"); *path; path++)

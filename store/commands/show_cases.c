@@ -1,15 +1,18 @@
 /* The cases, grouped by primitive and implementation, and why measurements are not ok. */
 #include "store/commands/show.h"
+#include "store/present/wording.h"
 #include "store/workload/impl_name.h"
+#include "store/workload/metrics.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #define MAX_GROUP_ROWS 8
 #define MAX_PROBLEM_ROWS 3
 #define LIST_WIDTH 20
 
 /* What the cases of one row share besides their primitive, from the most to the least. */
-typedef enum { BY_IMPL, BY_IMPL_NAME, BY_PRIMITIVE } Grouping;
+typedef enum { BY_IMPL, BY_IMPL_NAME, BY_PRIMITIVE } RowGrain;
 
 typedef struct {
     const char *primitive;
@@ -20,7 +23,8 @@ typedef struct {
     const CaseKey *smallest;
     const CaseKey *largest;
     StatusCounts counts;
-} Group;
+    double best_gbs;
+} CaseRow;
 
 typedef struct {
     const char *status;
@@ -28,9 +32,9 @@ typedef struct {
     int64_t count;
 } Problem;
 
-static void group_free(gpointer data)
+static void row_free(gpointer data)
 {
-    Group *group = data;
+    CaseRow *group = data;
     g_hash_table_unref(group->impls);
     g_hash_table_unref(group->dtypes);
     g_hash_table_unref(group->ranks);
@@ -38,10 +42,11 @@ static void group_free(gpointer data)
     g_free(group);
 }
 
-static void add_case(Group *group, RunCase *run_case, const char *impl)
+static void add_case(CaseRow *group, RunCase *run_case, const char *impl)
 {
     const CaseKey *key = &run_case->key;
     status_counts_add(&group->counts, run_case);
+    group->best_gbs = fmax(group->best_gbs, metric_busbw_gbs(key, run_case_time_us(run_case)));
     if (!g_hash_table_add(group->cases, &run_case->key))
         return;
     g_autofree char *ranks = key_part_format(key_part_find("ranks"), key);
@@ -56,9 +61,9 @@ static void add_case(Group *group, RunCase *run_case, const char *impl)
         group->largest = key;
 }
 
-static GTree *gather_groups(const Extract *extract, Grouping grouping)
+static GTree *gather_groups(const Extract *extract, RowGrain grouping)
 {
-    GTree *groups = g_tree_new_full(compare_texts, NULL, g_free, group_free);
+    GTree *groups = g_tree_new_full(compare_texts, NULL, g_free, row_free);
     for (size_t i = 0; i < extract->count; i++) {
         for (guint j = 0; j < extract->excerpts[i].cases->len; j++) {
             RunCase *run_case = extract->excerpts[i].cases->pdata[j];
@@ -66,11 +71,11 @@ static GTree *gather_groups(const Extract *extract, Grouping grouping)
             const char *impl = grouping == BY_IMPL ? key->impl : impl_name(key->impl);
             g_autofree char *name =
                 g_strconcat(key->primitive, " ", grouping == BY_PRIMITIVE ? NULL : impl, NULL);
-            Group *group = g_tree_lookup(groups, name);
+            CaseRow *group = g_tree_lookup(groups, name);
             if (!group) {
-                group = g_new(Group, 1);
-                *group = (Group){key->primitive, text_set_new(), text_set_new(), text_set_new(),
-                                 .cases = g_hash_table_new(case_key_hash, case_key_equal)};
+                group = g_new(CaseRow, 1);
+                *group = (CaseRow){key->primitive, text_set_new(), text_set_new(), text_set_new(),
+                                   .cases = g_hash_table_new(case_key_hash, case_key_equal)};
                 g_tree_insert(groups, g_steal_pointer(&name), group);
             }
             add_case(group, run_case, impl);
@@ -79,7 +84,7 @@ static GTree *gather_groups(const Extract *extract, Grouping grouping)
     return groups;
 }
 
-static char *format_sizes(const Group *group)
+static char *format_sizes(const CaseRow *group)
 {
     if (!group->smallest)
         return NULL;
@@ -91,7 +96,7 @@ static char *format_sizes(const Group *group)
 void show_cases(const Extract *extract, bool all)
 {
     g_autoptr(GTree) groups = gather_groups(extract, BY_IMPL);
-    for (Grouping coarser = BY_IMPL_NAME;
+    for (RowGrain coarser = BY_IMPL_NAME;
          coarser <= BY_PRIMITIVE && !all && g_tree_nnodes(groups) > MAX_GROUP_ROWS; coarser++) {
         g_tree_unref(groups);
         groups = gather_groups(extract, coarser);
@@ -104,12 +109,13 @@ void show_cases(const Extract *extract, bool all)
     text_table_column(table, "Sizes", ALIGN_LEFT);
     text_table_column(table, "Cases", ALIGN_RIGHT);
     text_table_column(table, "Measurements", ALIGN_LEFT);
+    text_table_column(table, "Bus GB/s", ALIGN_RIGHT);
 
     size_t shown = 0;
     size_t width = all ? 0 : LIST_WIDTH;
     for (GTreeNode *node = g_tree_node_first(groups); node && (all || shown < MAX_GROUP_ROWS);
          node = g_tree_node_next(node), shown++) {
-        const Group *group = g_tree_node_value(node);
+        const CaseRow *group = g_tree_node_value(node);
         text_table_cell(table, "%s", group->primitive);
         text_table_take(table, text_set_format(group->impls, width));
         text_table_take(table, text_set_format(group->dtypes, width));
@@ -117,6 +123,7 @@ void show_cases(const Extract *extract, bool all)
         text_table_take(table, format_sizes(group));
         text_table_cell(table, "%u", g_hash_table_size(group->cases));
         text_table_take(table, status_counts_format(&group->counts));
+        text_table_take(table, group->best_gbs > 0 ? number_format(group->best_gbs, "") : NULL);
     }
     if (shown > 0)
         show_table(table, (size_t)g_tree_nnodes(groups) - shown, "more primitives", all);

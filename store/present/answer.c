@@ -4,8 +4,8 @@
 #include "store/present/findings.h"
 
 static const Presenter *const presenters[] = {&comparison_presenter, &history_presenter,
-                                              &fleet_presenter, &contract_presenter,
-                                              &ranking_presenter};
+                                              &fleet_presenter,      &contract_presenter,
+                                              &ranking_presenter,    &health_presenter};
 
 static void sheet_free(gpointer data)
 {

@@ -99,11 +99,15 @@ struct Presenter {
     void (*add_tests)(const Analysis *analysis, Answer *answer);
     void (*write_json_cases)(const Answer *answer, FILE *stream);
 
+    /* In place of `add_json`, for the only answer of a question whose array is of these items. The
+     * answer itself is then NAME_answer. */
+    json_t *(*items_to_json)(const Answer *answer);
+
     bool is_summarised; /* several of its answers are listed before the worst are detailed */
 };
 
 extern const Presenter comparison_presenter, history_presenter, fleet_presenter, contract_presenter,
-    ranking_presenter;
+    ranking_presenter, health_presenter;
 
 /* Answer, in the analysis' order; none for a summary. The array frees them. */
 GPtrArray *answers_new(const Analysis *analysis);

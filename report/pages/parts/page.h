@@ -48,7 +48,7 @@ typedef struct {
 extern const Front comparison_front, summary_front, history_front, fleet_front, ranking_front;
 
 extern const Page winners_page, rival_sizes_page, rival_scaling_page, findings_page,
-    candidates_page, fleet_page, contract_page, soak_page, evidence_page, events_page,
+    candidates_page, fleet_page, contract_page, health_page, soak_page, evidence_page, events_page,
     timelines_page, change_map_page, sizes_page, links_page, iterations_page, ranks_page,
     overlap_page, layers_page, scaling_page, problems_page, cases_page, differences_page,
     environment_page, method_page;

@@ -60,7 +60,8 @@ static void write_answer(FILE *stream, const Answer *answer)
     put_outcome(object, answer->outcome);
     put(object, "headline", text_to_json(answer->headline));
     put(object, "findings", findings_to_json(answer->findings));
-    answer->presenter->add_json(answer, object);
+    if (answer->presenter->add_json)
+        answer->presenter->add_json(answer, object);
     open_object(stream, object, "    ");
     if (answer->presenter->write_json_cases) {
         fputs(",\n    \"cases\": [", stream);
@@ -79,10 +80,21 @@ static void write_document(const Analysis *analysis, FILE *stream)
     put(document, "threshold_ratio", real_to_json(1 + analysis->threshold));
     open_object(stream, document, "  ");
 
+    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    for (guint i = answers->len; i-- > 0;) {
+        const Answer *answer = answers->pdata[i];
+        if (!answer->presenter->items_to_json)
+            continue;
+        fprintf(stream, ",\n  \"%s\": ", answer->presenter->name);
+        write_json(stream, answer->presenter->items_to_json(answer), 0);
+        fprintf(stream, ",\n  \"%s_answer\": ", answer->presenter->name);
+        write_answer(stream, answer);
+        g_ptr_array_remove_index(answers, i);
+    }
+
     /* The schema requires the first array even when it is empty. */
     const Presenter *open = &comparison_presenter;
     fprintf(stream, ",\n  \"%s\": [", open->name);
-    g_autoptr(GPtrArray) answers = answers_new(analysis);
     for (guint i = 0; i < answers->len; i++) {
         const Answer *answer = answers->pdata[i];
         if (answer->presenter != open)

@@ -1,0 +1,260 @@
+#include "store/present/answer.h"
+#include "store/present/questions/fleet_words.h"
+#include "store/present/wording.h"
+
+#include <math.h>
+
+#define MAX_REASON_LENGTH 160
+#define MAX_HOSTS_LENGTH 60
+
+static const char *const verdicts[HEALTH_COUNT] = {"failed", "impossible", "short", "good",
+                                                   "unknown"};
+
+static const char *const causes[][2] = {
+    {"tcp_beside_infiniband",
+     "NCCL used TCP sockets, and not the adapters. Check NCCL_IB_DISABLE, NCCL_IB_HCA and the "
+     "network plug-in, and that the job can open /dev/infiniband."},
+    {"gdr_off", "GPUDirect RDMA was off, so data for other hosts passed through host memory. Load "
+                "nvidia-peermem, and check NCCL_NET_GDR_LEVEL."},
+    {"adapters_unused",
+     "NCCL found more adapters than it used. Check NCCL_IB_HCA and `nvidia-smi topo -m`."},
+    {"nvlink_unused", "The GPUs of a host talked through host memory. Check NCCL_P2P_DISABLE, and "
+                      "that each rank can see all of the host's GPUs."},
+    {"nvls_unused",
+     "NVLink SHARP was off. Check NCCL_NVLS_ENABLE, and that nvidia-fabricmanager runs."},
+    {"link_down", "A port was not active. Look at `ibstat` and its cable."},
+    {"link_slow", "A port ran below its rate. Look at `mlxlink` and its cable."},
+    {"acs_on", "PCI bridges have ACS on, which sends traffic between devices through the CPU."},
+};
+
+static const char *const doubts[DOUBT_COUNT] = {
+    [DOUBT_GPU] = "There is no verdict where the GPU is unknown, or its name does not say how that "
+                  "many of them are joined.",
+    [DOUBT_NETWORK] = "A job on several hosts needs the adapters' rate. Give it with --network, as "
+                      "in --network 8x400.",
+    [DOUBT_RISING] = "The sizes stop too early to tell: the bandwidth may still be rising. Measure "
+                     "up to 8 GiB or more.",
+    [DOUBT_PRIMITIVE] = "Only all_reduce, all_gather and reduce_scatter over a whole job are "
+                        "judged. Sound clusters differ too much in the others.",
+    [DOUBT_UNFIT] =
+        "There is no verdict where other processes disturbed a job, or its ranks shared a GPU.",
+};
+
+static const CaseKey *key_of(const JobHealth *job)
+{
+    return &job->best.run_case->key;
+}
+
+static char *job_describe(const JobHealth *job)
+{
+    CaseKey work =
+        key_without(key_of(job), ~(Parts)(PART_PRIMITIVE | PART_RANKS | PART_NODES | PART_PARAMS));
+    return case_key_name(&work, " ", ", ");
+}
+
+static GPtrArray *hosts_of(const JobHealth *job)
+{
+    return query_values(job->best.run, NULL, "host");
+}
+
+static char *place_describe(const JobHealth *job)
+{
+    g_autoptr(GPtrArray) hosts = hosts_of(job);
+    g_autofree char *list = key_of(job)->place ? g_strdup(key_of(job)->place)
+                            : hosts->len       ? hosts_describe(hosts)
+                                               : g_strdup(run_title(job->best.run));
+    return text_clip(list, MAX_HOSTS_LENGTH);
+}
+
+static char *sentence_of(const JobHealth *job)
+{
+    g_autofree char *work = job_describe(job);
+    g_autofree char *place = place_describe(job);
+    if (isnan(job->busbw_gbs)) {
+        g_autofree char *reason = text_clip(launch_reason(&job->best), MAX_REASON_LENGTH);
+        return g_strdup_printf("On %s, %s went wrong (%s).", place, work, reason);
+    }
+    g_autofree char *reached = number_format(job->busbw_gbs, "GB/s");
+    if (job->verdict == HEALTH_UNKNOWN)
+        return g_strdup_printf("On %s, %s reached %s.", place, work, reached);
+    bool is_over = job->verdict == HEALTH_IMPOSSIBLE;
+    g_autofree char *bound =
+        number_format(is_over ? job->bounds.limit : job->bounds.expected, "GB/s");
+    return g_strdup_printf("On %s, %s reached %s, where %s %s %s.", place, work, reached,
+                           job->bounds.link,
+                           is_over ? "cannot carry more than" : "should give about", bound);
+}
+
+static char *headline_of(const Health *health)
+{
+    if (health->jobs->len == 0)
+        return g_strdup("Nothing can be judged: it takes all_reduce, all_gather or reduce_scatter "
+                        "on two ranks or more.");
+    const JobHealth *worst = health->jobs->pdata[0];
+    g_autofree char *sentence = sentence_of(worst);
+    size_t judged = health->jobs->len - health->counts[HEALTH_UNKNOWN];
+    size_t bad = judged - health->counts[HEALTH_GOOD];
+    if (judged == 0)
+        return g_strconcat(sentence, " ", doubts[worst->doubt], NULL);
+    if (judged == 1)
+        return g_strconcat(sentence, bad ? NULL : " That is sound.", NULL);
+    return bad ? g_strdup_printf("%zu of the %zu results that can be judged %s not sound. %s", bad,
+                                 judged, bad == 1 ? "is" : "are", sentence)
+               : g_strdup_printf("All %zu results that can be judged are sound. The lowest: %s",
+                                 judged, sentence);
+}
+
+static void tell_once(Answer *answer, FindingKind kind, const char *text)
+{
+    for (guint i = 0; i < answer->findings->len; i++)
+        if (g_str_equal(((const Finding *)answer->findings->pdata[i])->text, text))
+            return;
+    if (!strstr(answer->headline, text))
+        findings_add(answer->findings, kind, "%s", text);
+}
+
+static void explain(Answer *answer, const JobHealth *job)
+{
+    for (size_t i = 0; job->causes && i < G_N_ELEMENTS(causes); i++)
+        if (g_ptr_array_find(job->causes, intern(causes[i][0]), NULL))
+            tell_once(answer, FINDING_COMPONENT, causes[i][1]);
+    if (job->doubt)
+        tell_once(answer,
+                  job->doubt == DOUBT_NETWORK || job->doubt == DOUBT_RISING ? FINDING_NEXT_STEP
+                                                                            : FINDING_TRUST,
+                  doubts[job->doubt]);
+    if (job->verdict == HEALTH_SHORT && job->causes->len == 0)
+        tell_once(answer, FINDING_NEXT_STEP,
+                  "Nothing on record explains the shortfall. Run again with NCCL_DEBUG=INFO, or "
+                  "start 'ddlb-run --check' and 'ddlb-run --scan' on the same hosts.");
+    if (job->verdict == HEALTH_IMPOSSIBLE)
+        tell_once(answer, FINDING_PATTERN,
+                  "A result above the hard limit means that the hardware was misstated, that the "
+                  "ranks were not one job, or that the work was not done.");
+    if (job->verdict != HEALTH_GOOD || !job->bounds.crosses)
+        return;
+    if (job->busbw_gbs > job->bounds.host_gbs)
+        tell_once(answer, FINDING_TRUST,
+                  "Bus bandwidth can exceed the adapters' rate. It counts what passes between "
+                  "ranks, and on few hosts much of that stays inside a host.");
+    tell_once(answer, FINDING_TRUST,
+              "As hosts are added, bandwidth should level off a little under the adapters' rate. "
+              "Hundreds of hosts can fall to half of it, and need larger sizes.");
+}
+
+static void add_job(Answer *answer, Sheet *sheet, const JobHealth *job, Gate gate)
+{
+    bool is_bad = job->verdict < HEALTH_GOOD;
+    sheet_add(sheet, is_bad,
+              CELLS(g_strdup(verdicts[job->verdict]), job_describe(job), place_describe(job),
+                    number_format(job->busbw_gbs, ""), number_format(job->bounds.expected, ""),
+                    number_format(job->bounds.limit, ""),
+                    g_strdup(job->doubt == DOUBT_PRIMITIVE ? NULL : job->bounds.link)));
+    guint row = sheet_rows(sheet) - 1;
+    TestState state = job->verdict == HEALTH_GOOD ? TEST_PASSED
+                      : is_bad && gate & (job->verdict == HEALTH_SHORT ? GATE_SLOWER : GATE_FAILED)
+                          ? TEST_FAILED
+                          : TEST_SKIPPED;
+    answer_add_test(
+        answer, (TestResult){g_strjoin(", ", sheet_cell(sheet, row, 1), sheet_cell(sheet, row, 2),
+                                       run_title(job->best.run), NULL),
+                             state, verdicts[job->verdict], sentence_of(job)});
+}
+
+static void describe(const Analysis *analysis, Answer *answer)
+{
+    const Health *health = answer->result;
+    answer->outcome = health_outcome(health, analysis);
+    answer->title = g_strdup("health");
+    answer->headline = headline_of(health);
+    Sheet *sheet =
+        answer_add_sheet(answer, "The best bus bandwidth of each job, in GB/s", "job",
+                         NAMES("verdict", "job", "on", ">reached", ">sound", ">limit", "set by"));
+    bool told_implication = false;
+    for (guint i = 0; i < health->jobs->len; i++) {
+        const JobHealth *job = health->jobs->pdata[i];
+        add_job(answer, sheet, job, analysis->gate);
+        explain(answer, job);
+        if (job->doubt != DOUBT_NETWORK || told_implication)
+            continue;
+        told_implication = true;
+        g_autofree char *work = job_describe(job);
+        double leaving = job->busbw_gbs * job->bounds.leaving;
+        findings_add(
+            answer->findings, FINDING_PATTERN,
+            "In %s, at least %.3g GB/s left each host, which takes %.0f Gbit/s of adapters.", work,
+            leaving, 8 * leaving);
+    }
+    if (health->overrules_network)
+        findings_add(
+            answer->findings, FINDING_WARNING,
+            "--network differs from the adapters that were observed, which are used in its place.");
+    if (health->unfinished)
+        answer_add_gap(answer, analysis, run_title(health->unfinished),
+                       g_strdup_printf("Launch %s is unfinished", run_title(health->unfinished)));
+}
+
+static json_t *items_to_json(const Answer *answer)
+{
+    const Health *health = answer->result;
+    json_t *array = json_array();
+    for (guint i = 0; i < health->jobs->len; i++) {
+        const JobHealth *job = health->jobs->pdata[i];
+        g_autoptr(GPtrArray) hosts = hosts_of(job);
+        g_autofree char *text = sentence_of(job);
+        bool has_failed = job->verdict == HEALTH_FAILED;
+        json_array_append_new(
+            array,
+            json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o}",
+                      "primitive", text_to_json(key_of(job)->primitive), "ranks",
+                      integer_to_json(key_of(job)->ranks), "nodes",
+                      integer_to_json(key_of(job)->nodes), "hosts", texts_to_json(hosts), "place",
+                      text_to_json(key_of(job)->place), "run", text_to_json(job->best.run->id),
+                      "verdict", verdicts[has_failed ? HEALTH_UNKNOWN : job->verdict], "failed",
+                      has_failed, "busbw_gbs", real_to_json(job->busbw_gbs), "expected_gbs",
+                      real_to_json(job->bounds.expected), "limit_gbs",
+                      real_to_json(job->bounds.limit), "link", text_to_json(job->bounds.link),
+                      "causes", job->causes ? texts_to_json(job->causes) : json_array(), "text",
+                      text_to_json(text)));
+    }
+    return array;
+}
+
+static void write_rows(const Answer *answer, CsvWriter *writer)
+{
+    const Health *health = answer->result;
+    for (guint i = 0; i < health->jobs->len; i++) {
+        const JobHealth *job = health->jobs->pdata[i];
+        g_autoptr(GPtrArray) hosts = hosts_of(job);
+        g_autofree char *host_list = texts_join(hosts, ";");
+        g_autofree char *cause_list = job->causes ? texts_join(job->causes, ";") : NULL;
+        csv_write_text(writer, answer->within);
+        csv_write_key(writer, key_of(job));
+        csv_write_text(writer, host_list);
+        csv_write_text(writer, verdicts[job->verdict]);
+        csv_write_real(writer, job->busbw_gbs);
+        csv_write_real(writer, job->bounds.expected);
+        csv_write_real(writer, job->bounds.limit);
+        csv_write_text(writer, cause_list);
+        csv_end_row(writer);
+    }
+}
+
+static void add_gauges(const Answer *answer, Exposition *exposition)
+{
+    static const Gauge jobs = {"health_jobs", "Jobs with the verdict"};
+    for (HealthVerdict verdict = 0; verdict < HEALTH_COUNT; verdict++)
+        exposition_add(exposition, &jobs, NAMES("verdict", verdicts[verdict]),
+                       (double)((const Health *)answer->result)->counts[verdict]);
+}
+
+const Presenter health_presenter = {
+    .name = "health",
+    .results_offset = offsetof(Analysis, healths),
+    .describe = describe,
+    .items_to_json = items_to_json,
+    .add_gauges = add_gauges,
+    .csv_headings = NAMES("within", CSV_KEY, "hosts", "verdict", "busbw_gbs", "expected_gbs",
+                          "limit_gbs", "causes"),
+    .write_rows = write_rows,
+};
