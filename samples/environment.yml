@@ -13,6 +13,7 @@ dependencies:
   - expat # glib's pkg-config files name it
   - zlib
   - jansson
+  - yajl
   - hdf5 * nompi*
   - libharu
   - font-ttf-dejavu-sans-mono # holds DejaVuSans.ttf too

@@ -5,7 +5,7 @@
 source_dir=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
 build_packages=(
-  build-essential cmake file pkg-config libglib2.0-dev zlib1g-dev libjansson-dev libhdf5-dev
+  build-essential cmake file pkg-config libglib2.0-dev zlib1g-dev libjansson-dev libyajl-dev libhdf5-dev
   libhpdf-dev fonts-dejavu-core libopenmpi-dev openmpi-bin libopenblas-dev libtomlplusplus-dev
 )
 test_packages=(

@@ -1,5 +1,6 @@
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.72)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
+pkg_check_modules(YAJL REQUIRED IMPORTED_TARGET GLOBAL yajl>=2)
 find_package(ZLIB REQUIRED)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 
@@ -7,7 +8,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "_main\\.c$")
 add_library(store STATIC ${sources})
 target_compile_definitions(store PRIVATE H5_USE_110_API)
-target_link_libraries(store PUBLIC PkgConfig::GLIB PkgConfig::JANSSON m PRIVATE HDF5::HDF5 ZLIB::ZLIB)
+target_link_libraries(store PUBLIC PkgConfig::GLIB PkgConfig::JANSSON m PRIVATE HDF5::HDF5 ZLIB::ZLIB PkgConfig::YAJL)
 set_property(SOURCE base/program.c PROPERTY COMPILE_DEFINITIONS DDLB_VERSION="${PROJECT_VERSION}")
 
 foreach(name store compare experiment)

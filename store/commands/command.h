@@ -20,6 +20,7 @@ extern const Command relabel_command;
 extern const Command show_command;
 extern const Command verify_command;
 extern const Command recover_command;
+extern const Command workload_command;
 
 extern const OptionSpec where_options[];
 

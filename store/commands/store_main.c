@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 static const CommandSpec *const subcommands[] = {
-    &show_command.spec,    &export_command.spec, &import_command.spec,  &merge_command.spec,
-    &relabel_command.spec, &verify_command.spec, &recover_command.spec, NULL,
+    &show_command.spec,    &export_command.spec,   &import_command.spec,
+    &merge_command.spec,   &relabel_command.spec,  &verify_command.spec,
+    &recover_command.spec, &workload_command.spec, NULL,
 };
 
 static const CommandSpec program = {

@@ -14,7 +14,7 @@ command -v micromamba >/dev/null || {
 }
 [[ -d $tools/conda-meta ]] || CONDA_OVERRIDE_GLIBC=$oldest_glibc micromamba create --yes --quiet \
   --channel conda-forge --prefix "$tools" "sysroot_linux-$(uname -m | sed s/x86_//)=$oldest_glibc" \
-  c-compiler cmake make pkg-config patchelf glib expat zlib jansson 'hdf5=1.14=nompi*' libharu \
+  c-compiler cmake make pkg-config patchelf glib expat zlib jansson yajl 'hdf5=1.14=nompi*' libharu \
   font-ttf-dejavu-sans-mono
 
 inside() {
