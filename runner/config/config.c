@@ -2,6 +2,7 @@
 
 #include "runner/config/format.h"
 #include "runner/config/variables.h"
+#include "runner/config/workload.h"
 #include "store/base/text.h"
 
 #include <inttypes.h>
@@ -92,10 +93,14 @@ static bool load(Config *config, const Options *options, Notes *notes, GError **
         return false;
     complete_mode(flags);
     const char *const *paths = options_arguments(options);
-    if (!*paths)
+    if (options_given(options, "workload")) {
+        if (!workload_requests(options, config->tests, notes, error))
+            return false;
+    } else if (!*paths) {
         g_ptr_array_add(config->tests, request_new());
-    else if (!read_files(paths, config->tests, notes, error))
+    } else if (!read_files(paths, config->tests, notes, error)) {
         return false;
+    }
     if (options_given(options, "test") &&
         !select_tests(config, options_values(options, "test"), error))
         return false;

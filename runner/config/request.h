@@ -15,6 +15,7 @@ typedef struct {
     const char *id;           /* what --test selects: a test's id, or a JSON file's path */
     bool is_cloudai_test;     /* its id is stored with its cases */
     const char *default_impl; /* for GEMMs, where the format has a default of its own */
+    int64_t group_span;       /* of a workload's: the ranks that its groups need; else 0 */
     GArray *settings;         /* Setting */
     GArray *variables;        /* Setting, in the order of the file; several values are a sweep */
     GArray *node_counts;      /* int64_t: a scenario's num_nodes, or none */

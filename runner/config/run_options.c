@@ -18,6 +18,8 @@ const RunOption run_options[] = {
         SIZES, SCOPE_TEST},
     {{"model", 0, "NAME", "One transformer layer's GEMMs: a preset or a config.json"},
         TAKES_TEXT, SCOPE_TEST},
+    {{"workload", 0, "FILE", "The collectives of a job's trace, NCCL log or CSV; may repeat"},
+        0, SCOPE_JOB},
     {{"tokens", 0, "SIZES", "Tokens in a batch, for --model"}, SIZES, SCOPE_TEST},
     {{"experts", 0, "LIST", "Experts in all, for ep_dispatch and ep_combine (8)"},
         SIZES, SCOPE_TEST},

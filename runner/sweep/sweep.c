@@ -136,6 +136,15 @@ static bool expand_all(Sweep *sweep, const Config *config, const Target *target,
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func((GDestroyNotify)axes_free);
     double combinations = 0;
     for (guint i = 0; i < config->tests->len; i++) {
+        int64_t span = ((const Request *)config->tests->pdata[i])->group_span;
+        if (span && target->ranks % span) {
+            notes_add(
+                notes,
+                "--workload: groups that span %" PRId64
+                " ranks do not divide this job, so they are unsupported, and are not measured",
+                span);
+            continue;
+        }
         Axes *axes = axes_read(config->tests->pdata[i], target, notes, error);
         if (!axes)
             return false;
@@ -148,6 +157,10 @@ static bool expand_all(Sweep *sweep, const Config *config, const Target *target,
                                i + 1 < config->tests->len ? "over " : "", combinations,
                                MAX_COMBINATIONS);
     }
+    if (all->len == 0)
+        return error_false(error, ERROR_INPUT,
+                           "every collective of the workload is unsupported here; start as many "
+                           "ranks as its groups have");
     sweep->combinations = (int64_t)combinations;
     for (guint i = 0; i < all->len; i++)
         if (!expand(sweep, all->pdata[i], notes, error))
