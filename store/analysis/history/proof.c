@@ -7,12 +7,16 @@
 #include <math.h>
 
 #define LEAST_NIGHTS_FOR_CORRELATION 10
+#define CORRELATION_MARGIN 1.15 /* too low an estimate costs more than too high a one */
 #define MOST_CORRELATION 0.8
 #define CLIPPED_DEVIATIONS 3.0
 
 /* A night counts for at most this many times the change, so one spike neither hides nor makes it.
  */
 #define MOST_STRAY 1.25
+
+/* Where a night has been slow by accident before, two in a row will be at some point. */
+#define LEAST_NIGHTS_AFTER_STRAYS 3
 
 /* So many other sets of hosts are not all slow by chance. */
 #define MANY_HOST_SETS 5
@@ -34,7 +38,7 @@ double nights_correlation(const double *values, size_t count)
     if (count < LEAST_NIGHTS_FOR_CORRELATION)
         return 0;
     double ratio = clipped_variance(values, count, 2) / clipped_variance(values, count, 1);
-    return fmin(fmax(ratio - 1, 0), MOST_CORRELATION);
+    return fmin(CORRELATION_MARGIN * fmax(ratio - 1, 0), MOST_CORRELATION);
 }
 
 /* How many independent nights would give as good a mean. */
@@ -97,6 +101,12 @@ static GArray *stretch_of(const double *values, size_t start, size_t end)
     return g_array_append_vals(values_new(), &values[start], (guint)(end - start));
 }
 
+static bool has_strayed(GArray *values, double size)
+{
+    double level = values_median(values);
+    return value_at(values, values->len - 1) - level > size / 4;
+}
+
 Proof proof_of_change(const CaseHistory *entry, NightSeries series, Stretches nights, double size,
                       double limit)
 {
@@ -119,9 +129,10 @@ Proof proof_of_change(const CaseHistory *entry, NightSeries series, Stretches ni
     g_autoptr(GArray) before =
         against_own_past(entry, series.values, pasts, nights.start, nights.end);
     bool knows_hosts = has_past && has_moved && 3 * g_hash_table_size(pasts) <= nights.end;
+    bool may_be_luck = new->len < LEAST_NIGHTS_AFTER_STRAYS &&has_strayed(old, size);
     double p =
         knows_hosts ? p_slower(before, after, series, size) : p_slower(old, new, series, size);
-    return p < series.chance / (double)count ? PROOF_FIRM
-           : p < series.chance               ? PROOF_WEAK
-                                             : PROOF_NONE;
+    return p < series.chance / (double)count && !may_be_luck ? PROOF_FIRM
+           : p < series.chance                               ? PROOF_WEAK
+                                                             : PROOF_NONE;
 }
