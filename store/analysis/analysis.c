@@ -4,6 +4,7 @@
 #include "store/analysis/history/trend.h"
 #include "store/analysis/launches/matching.h"
 #include "store/analysis/launches/subsets.h"
+#include "store/analysis/pricing.h"
 #include "store/workload/copies.h"
 
 #include <math.h>
@@ -259,6 +260,12 @@ Analysis *analysis_new(const Inquiry *inquiry, GError **error)
 {
     g_autoptr(Analysis) analysis = analysis_empty(inquiry);
     bool ok = read_inputs(analysis, inquiry, error) && analyse(analysis, inquiry, error);
+    for (guint i = 0; ok && inquiry->rules.workload && i < analysis->comparisons->len; i++) {
+        Comparison *comparison = analysis->comparisons->pdata[i];
+        comparison->price = price_new(comparison, inquiry->rules.workload);
+    }
+    if (inquiry->rules.workload)
+        g_ptr_array_extend_and_steal(analysis->warnings, warnings_fold(inquiry->warnings));
     return ok ? g_steal_pointer(&analysis) : NULL;
 }
 
@@ -322,8 +329,24 @@ static Outcome worst_of(const Outcome *outcomes, size_t count)
 }
 #define WORST(...) worst_of((Outcome[]){__VA_ARGS__}, G_N_ELEMENTS(((Outcome[]){__VA_ARGS__})))
 
+static Outcome priced_outcome(const Comparison *comparison, Gate gate)
+{
+    const Price *price = comparison->price;
+    bool is_cleared = price->verdict >= VERDICT_IMPROVED && price->unpriced->len == 0;
+    return WORST(outcome_if(comparison->counts[VERDICT_FAILED], GATE_FAILED, gate),
+                 outcome_if(price->verdict == VERDICT_REGRESSED, GATE_SLOWER, gate),
+                 outcome_if(price->verdict == VERDICT_SUSPECT, GATE_SUSPECT | GATE_RERUN, gate),
+                 outcome_if(comparison_lost(comparison) || comparison->reruns[RERUN_UNFINISHED],
+                            GATE_RERUN, gate),
+                 gate & 1U << price->verdict ? OUTCOME_FAIL
+                 : is_cleared                ? OUTCOME_PASS
+                                             : OUTCOME_UNCLEAR);
+}
+
 Outcome comparison_outcome(const Comparison *comparison, Gate gate)
 {
+    if (comparison->price)
+        return priced_outcome(comparison, gate);
     for (guint i = 0; i < comparison->cases->len; i++)
         if (gate_stops(gate, comparison_case(comparison, i)))
             return OUTCOME_FAIL;
@@ -378,6 +401,7 @@ Outcome history_outcome(const History *history, const Analysis *analysis)
 Outcome ranking_outcome(const Ranking *ranking, const Analysis *analysis)
 {
     return WORST(outcome_if(ranking->has_failures, GATE_FAILED, analysis->gate),
+                 ranking->unpriced && ranking->unpriced->len ? OUTCOME_UNCLEAR : OUTCOME_PASS,
                  outcome_if(ranking->unfit || analysis_lost(analysis), GATE_RERUN, analysis->gate));
 }
 

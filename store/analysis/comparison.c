@@ -1,5 +1,7 @@
 #include "store/analysis/comparison.h"
 
+#include "store/analysis/pricing.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -143,6 +145,7 @@ void comparison_free(Comparison *comparison)
     g_free(comparison->headline);
     g_clear_pointer(&comparison->findings, g_ptr_array_unref);
     g_clear_pointer(&comparison->environment_changes, g_ptr_array_unref);
+    g_clear_pointer(&comparison->price, price_free);
     g_free(comparison);
 }
 

@@ -94,6 +94,8 @@ typedef struct {
     bool is_firm;
 } SlowHost;
 
+typedef struct Price Price;
+
 typedef struct {
     Side baseline;
     Side candidate;
@@ -116,6 +118,8 @@ typedef struct {
     bool is_cleared;    /* the parts are not slower, and no case could hide much */
     guint paired_hosts; /* that were compared with themselves */
     GArray *slow_hosts; /* SlowHost, the firm and slowest first */
+
+    Price *price; /* with --workload, which the gate then judges; else NULL */
 
     /* Set by explain_comparison. */
     char *headline;                 /* the verdict in one sentence */

@@ -13,6 +13,7 @@ typedef struct {
     GPtrArray *within;  /* interned KEYs */
     GPtrArray *changed; /* interned KEYs */
     const char *by;     /* interned; or NULL */
+    GArray *workload;   /* Message; or NULL */
     bool by_share;      /* jobs of unlike size are matched by each rank's share of the bytes */
 } Rules;
 
@@ -58,6 +59,7 @@ typedef struct {
     const char *best;        /* the KEY of a ranking; or NULL */
     GPtrArray *switches;     /* Switch, of --topology; or NULL */
     GPtrArray *requirements; /* Requirement */
+    GPtrArray *warnings;     /* char *: from reading the workload */
     GPtrArray *acceptances;  /* Acceptance */
     Gate gate;
     Adapters network;

@@ -4,6 +4,7 @@
 #include "store/analysis/group.h"
 #include "store/analysis/launches/matching.h"
 #include "store/analysis/launches/stacks.h"
+#include "store/analysis/pricing.h"
 #include "store/workload/impl_name.h"
 #include "store/workload/known_facts.h"
 #include "store/workload/primitives.h"
@@ -50,6 +51,8 @@ void ranking_free(Ranking *ranking)
     g_ptr_array_unref(ranking->combined);
     g_array_unref(ranking->ranges);
     g_array_unref(ranking->differences);
+    g_clear_pointer(&ranking->unpriced, g_array_unref);
+    g_clear_pointer(&ranking->totals, g_array_unref);
     g_free(ranking);
 }
 
@@ -109,8 +112,42 @@ static GHashTable *find_failed(const Ranking *ranking, const GPtrArray *names)
     return failed;
 }
 
+static void total_clear(gpointer total)
+{
+    g_free(((CaseResult *)total)->candidate.launches);
+}
+
+/* NULL if the shared cases price nothing of it. */
+static CaseOrder *order_by_workload(Ranking *ranking, const GPtrArray *names, GHashTable *failed,
+                                    const GArray *workload)
+{
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    for (guint i = 0; i < ranking->shared->len; i++)
+        g_ptr_array_add(keys, &((CaseOrder *)ranking->shared->pdata[i])->key);
+    ranking->unpriced = g_array_new(FALSE, FALSE, sizeof(Message));
+    g_autoptr(GArray) terms = terms_find(workload, keys, ranking->unpriced);
+    if (terms->len == 0)
+        return NULL;
+    ranking->totals = g_array_sized_new(FALSE, FALSE, sizeof(CaseResult), names->len);
+    g_array_set_clear_func(ranking->totals, total_clear);
+    g_autoptr(GPtrArray) step = orders_new();
+    CaseOrder *order = orders_add(step, keys->pdata[term_at(terms, 0)->index]);
+    for (guint v = 0; v < names->len; v++) {
+        g_autoptr(GPtrArray) sides = g_ptr_array_new();
+        for (guint i = 0; i < ranking->shared->len; i++)
+            g_ptr_array_add(
+                sides,
+                (gpointer)&case_order_find(ranking->shared->pdata[i], names->pdata[v])->side);
+        CaseResult total = {order->key, VERDICT_NEW, .candidate = terms_total(terms, sides)};
+        g_array_append_val(ranking->totals, total);
+        case_order_enter(order, names->pdata[v], &g_array_index(ranking->totals, CaseResult, v));
+    }
+    orders_decide(step);
+    return orders_combine(step, names, failed, ranking->combined);
+}
+
 /* Among the values of the fullest order, which are usually all. */
-static void find_order(Ranking *ranking)
+static void find_order(Ranking *ranking, const GArray *workload)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (guint i = 0; i < ranking->orders->len; i++) {
@@ -126,7 +163,9 @@ static void find_order(Ranking *ranking)
         find_shared(ranking, names, true);
     g_autoptr(GHashTable) failed = find_failed(ranking, names);
     if (ranking->shared->len)
-        ranking->overall = orders_combine(ranking->shared, names, failed, ranking->combined);
+        ranking->overall = workload
+                               ? order_by_workload(ranking, names, failed, workload)
+                               : orders_combine(ranking->shared, names, failed, ranking->combined);
 }
 
 /* False, and no change, if none of its winners is among the order's best. */
@@ -259,7 +298,10 @@ static bool rank(Search *search, const char *within, const Entry *entries, guint
             return false;
     }
     hold_orders(ranking);
-    find_order(ranking);
+    find_order(ranking, search->rules->workload);
+    if (!ranking->overall && ranking->unpriced && !search->mismatch)
+        search->mismatch =
+            g_strdup("none that the workload sends; measure those with 'ddlb-run --workload'");
     if (!ranking->overall) {
         note_mismatch(search, entries);
         g_ptr_array_remove_index(search->rankings, search->rankings->len - 1);

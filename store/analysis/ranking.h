@@ -33,6 +33,8 @@ typedef struct {
     GArray *ranges;      /* SizeRange, in key order */
     GArray *differences;
 
+    GArray *unpriced; /* Message: with --workload, by whose total `overall` is; else NULL */
+    GArray *totals;   /* CaseResult, one for each value, which that order points into */
     GPtrArray *combined;
 } Ranking;
 

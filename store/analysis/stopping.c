@@ -1,5 +1,6 @@
 #include "store/analysis/stopping.h"
 
+#include "store/analysis/pricing.h"
 #include "store/base/distributions.h"
 #include "store/base/statistics.h"
 
@@ -31,6 +32,10 @@ static bool is_proven_slower(const Comparison *comparison, guint candidates)
 static bool is_open(const Comparison *comparison, guint candidates)
 {
     const size_t *counts = comparison->counts;
+    const Price *price = comparison->price;
+    if (price)
+        return !counts[VERDICT_FAILED] && price->shares->len && price->verdict < VERDICT_IMPROVED &&
+               (price->is_unfit || price->p_slower >= EARLY_DISCOVERY_RATE / candidates);
     if (counts[VERDICT_FAILED] || counts[VERDICT_MISSING] ||
         is_proven_slower(comparison, candidates))
         return false;
@@ -57,7 +62,7 @@ static void open_contenders(const Ranking *ranking, double threshold, GHashTable
 {
     g_autoptr(GHashTable) names = g_hash_table_new(NULL, NULL);
     add_contenders(ranking->overall, threshold, names);
-    for (guint i = 0; i < ranking->orders->len; i++)
+    for (guint i = 0; !ranking->unpriced && i < ranking->orders->len; i++)
         add_contenders(ranking->orders->pdata[i], threshold, names);
     for (guint i = 0; i < ranking->views->len; i++) {
         const View *view = ranking->views->pdata[i];

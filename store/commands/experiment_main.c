@@ -29,8 +29,10 @@ static const OptionSpec experiment_options[] = {
     {"force", 0, NULL, "Replace that store, or with --resume, break its lock"},
     OPTION_GROUP("The answer"),
     {"threshold", 0, "PERCENT", "The slowdown that is acceptable (3)"},
+    {"workload", 0, "FILE", "Judge or rank by a job's trace, NCCL log or CSV; may repeat"},
     {"ignore", 0, "KEY", "Match cases that differ in KEY; may repeat"},
-    {"format", 0, "table|json|csv|markdown|junit|prometheus", "table is the default"},
+    {"format", 0, "table|json|csv|markdown|junit|prometheus|nccl-tuner|ompi-rules",
+     "table is the default"},
     {0},
 };
 
@@ -65,6 +67,8 @@ static Options *question_options(const Options *options, const Arm *baseline, GE
         g_strv_builder_add_many(builder, compare.name, "--by", LABEL_SIDE, first, NULL);
     for (const char *const *key = options_values(options, "ignore"); *key; key++)
         g_strv_builder_add_many(builder, "--ignore", *key, NULL);
+    for (const char *const *path = options_values(options, "workload"); *path; path++)
+        g_strv_builder_add_many(builder, "--workload", *path, NULL);
     if (options_given(options, "threshold") && !options_given(options, "best"))
         g_strv_builder_add_many(builder, "--threshold", options_value(options, "threshold"), NULL);
     g_strv_builder_add_many(builder, "--", options_value(options, "output"), NULL);
@@ -131,7 +135,7 @@ static int conduct(const Options *options, GError **error)
         return EXIT_BAD_INPUT;
     }
     g_autoptr(Analysis) analysis = inquiry_answer(question, QUESTION_COMPARISON, error);
-    if (!analysis)
+    if (!analysis || (format->check && !format->check(analysis, error)))
         return EXIT_BAD_INPUT;
     format->write(analysis, stdout);
     return outcome_exit_status(analysis_outcome(analysis));

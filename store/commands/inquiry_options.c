@@ -1,6 +1,7 @@
 #include "store/commands/inquiry_options.h"
 
 #include "store/base/program.h"
+#include "store/formats/traffic/traffic.h"
 #include "store/present/explain/explain.h"
 
 #define MAX_THRESHOLD_PERCENT 10000
@@ -12,6 +13,8 @@ const OptionSpec inquiry_options[] = {
     {"latest", 0, "N", "Keep only the candidate's N newest runs of each case"},
     {"changed", 0, "KEY",
      "Refuse unless each side has one value of KEY, and they differ; may repeat"},
+    {"workload", 0, "FILE",
+     "Judge, or with --best rank, by a job's trace, NCCL log or CSV; may repeat"},
     OPTION_GROUP("Ask another question"),
     {"health", 0, NULL,
      "Say whether each job's bandwidth is sound for its hardware, with no baseline"},
@@ -96,6 +99,7 @@ static const struct {
     {"baseline", QUESTION_COMPARISON},
     {"changed", QUESTION_COMPARISON},
     {"history", QUESTION_HISTORY | QUESTION_FLEET},
+    {"workload", QUESTION_COMPARISON | QUESTION_RANKING},
     {"accept", QUESTION_HISTORY},
     {"health", QUESTION_HEALTH | QUESTION_FLEET},
     {"outliers", QUESTION_FLEET},
@@ -256,6 +260,7 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
                   .changed = option_words(options, "changed")},
         .baseline = options_value(options, "baseline"),
         .requirements = g_ptr_array_new_with_free_func((GDestroyNotify)requirement_free),
+        .warnings = g_ptr_array_new_with_free_func(g_free),
         .acceptances = acceptances_new(),
     };
     if (!threshold_parse(options, &inquiry->rules.threshold, error) ||
@@ -271,6 +276,12 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
     for (const char *const *path = options_values(options, "accept"); *path; path++)
         if (!acceptances_read(*path, inquiry->acceptances, error))
             return false;
+    if (options_given(options, "workload")) {
+        inquiry->rules.workload =
+            traffic_read(options_values(options, "workload"), NO_VALUE, inquiry->warnings, error);
+        if (!inquiry->rules.workload)
+            return false;
+    }
     inquiry->filter = filter_parse(options_values(options, "where"), error);
     return inquiry->filter != NULL;
 }
@@ -281,6 +292,8 @@ void inquiry_clear(Inquiry *inquiry)
     g_clear_pointer(&inquiry->switches, g_ptr_array_unref);
     g_ptr_array_unref(inquiry->requirements);
     g_ptr_array_unref(inquiry->acceptances);
+    g_ptr_array_unref(inquiry->warnings);
+    g_clear_pointer(&inquiry->rules.workload, g_array_unref);
     g_ptr_array_unref(inquiry->rules.ignored);
     g_ptr_array_unref(inquiry->rules.within);
     g_ptr_array_unref(inquiry->rules.changed);

@@ -1,8 +1,8 @@
 #include "store/present/format.h"
 
 static const Format *const formats[] = {
-    &table_format, &json_format,  &csv_format,        &markdown_format,
-    &junit_format, &hosts_format, &prometheus_format,
+    &table_format, &json_format,       &csv_format,        &markdown_format,   &junit_format,
+    &hosts_format, &prometheus_format, &nccl_tuner_format, &ompi_rules_format,
 };
 
 const Format *format_find(const char *name, GError **error)

@@ -123,6 +123,31 @@ static bool add_variables(const GArray *all, GPtrArray *arms, GError **error)
     return true;
 }
 
+/* The best of some settings of a library may be slower than none, so a ranking has that side too.
+ */
+static void add_default(GPtrArray *arms, const char *const *command)
+{
+    const GArray *first = ((const Arm *)arms->pdata[0])->variables;
+    g_autoptr(GArray) variables = g_array_copy((GArray *)first);
+    for (guint v = 0; v < first->len; v++) {
+        ArmVariable *variable = &g_array_index(variables, ArmVariable, v);
+        bool varies = false;
+        for (guint i = 1; i < arms->len; i++)
+            varies |=
+                g_array_index(((const Arm *)arms->pdata[i])->variables, ArmVariable, v).value !=
+                variable->value;
+        if (varies && !setting_is_stored(variable->name))
+            return;
+        variable->value = varies ? NULL : variable->value;
+    }
+    for (guint i = 0; i < arms->len; i++)
+        if (memcmp(((const Arm *)arms->pdata[i])->variables->data, variables->data,
+                   variables->len * sizeof(ArmVariable)) == 0)
+            return;
+    g_array_append_vals(arms_add(arms, "(not set)", command)->variables, variables->data,
+                        variables->len);
+}
+
 static void define(Arm *arm)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -146,6 +171,9 @@ GPtrArray *arms_parse(const Options *options, GError **error)
     if (!add_commands(options, arms, error) || !parse_variables(options, variables, error) ||
         !add_variables(variables, arms, error))
         return NULL;
+    if (options_given(options, "best") && variables->len && *options_arguments(options) &&
+        arms->len < MAX_RANKED_VALUES)
+        add_default(arms, options_arguments(options));
     if (arms->len < 2 || arms->len > MAX_RANKED_VALUES) {
         error_set(error, ERROR_INPUT,
                   "an experiment has 2 to %d sides, not %u; give --vary or --side once for each, "

@@ -1,6 +1,7 @@
 #include "store/present/explain/explain.h"
 
 #include "store/present/digest.h"
+#include "store/present/explain/workload.h"
 #include "store/present/findings.h"
 
 #include <math.h>
@@ -248,5 +249,8 @@ void explain_comparison(Comparison *comparison, const Rules *rules)
     explain_components(comparison);
     explain_settings(comparison, rules);
     explain_trust(comparison);
-    comparison->headline = headline_of(comparison);
+    if (comparison->price)
+        explain_workload(comparison);
+    else
+        comparison->headline = headline_of(comparison);
 }

@@ -104,7 +104,7 @@ static char *case_message(const CaseResult *result)
 static void add_tests(const Analysis *analysis, Answer *answer)
 {
     const Comparison *comparison = answer->result;
-    Gate gate = analysis->gate;
+    Gate gate = analysis->gate & (comparison->price ? GATE_FAILED : ~0U);
     answer->suite = g_strdup_printf("%s against %s", answer->title, comparison->baseline.name);
     for (guint i = 0; i < comparison->cases->len; i++) {
         const CaseResult *result = comparison_case(comparison, i);
@@ -113,6 +113,13 @@ static void add_tests(const Analysis *analysis, Answer *answer)
                                                         : "rerun";
         answer_add_test(answer, (TestResult){case_test_name(&result->key), case_state(result, gate),
                                              type, case_message(result)});
+    }
+    if (comparison->price) {
+        TestState state = outcome_exit_status(answer->outcome) ? TEST_FAILED
+                          : answer->outcome == OUTCOME_PASS    ? TEST_PASSED
+                                                               : TEST_SKIPPED;
+        answer_add_test(answer, (TestResult){g_strdup("the workload"), state, "workload",
+                                             g_strdup(answer->headline)});
     }
     const SkippedInput *lost = gate & GATE_RERUN ? comparison_lost(comparison) : NULL;
     if (lost)

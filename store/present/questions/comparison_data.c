@@ -1,6 +1,7 @@
 /* A comparison for scripts: the members of its JSON, and a row of CSV for each case. */
 #include "store/present/questions/comparison_data.h"
 
+#include "store/analysis/pricing.h"
 #include "store/present/digest.h"
 #include "store/workload/metrics.h"
 
@@ -130,6 +131,27 @@ void comparison_write_json_cases(const Answer *answer, FILE *stream)
                 case_to_line(&writer, comparison_case(comparison, i)));
 }
 
+static json_t *price_to_json(const Price *price)
+{
+    json_t *unpriced = json_array();
+    for (guint i = 0; i < price->unpriced->len; i++) {
+        const Message *message = message_at(price->unpriced, i);
+        CaseKey key = case_key_blank();
+        key.primitive = message->primitive;
+        key.dtype = message->dtype;
+        key.ranks = message->ranks;
+        key.bytes = message->bytes;
+        json_t *each = case_key_to_json(&key);
+        put(each, "count", real_to_json(message->count));
+        json_array_append_new(unpriced, each);
+    }
+    json_t *object = interval_to_json(price->change);
+    put(object, "baseline_us", real_to_json(price->baseline_us));
+    put(object, "candidate_us", real_to_json(price->candidate_us));
+    put(object, "unpriced", unpriced);
+    return object;
+}
+
 void comparison_add_json(const Answer *answer, json_t *object)
 {
     const Comparison *comparison = answer->result;
@@ -140,6 +162,8 @@ void comparison_add_json(const Answer *answer, json_t *object)
     put(object, "baseline", text_to_json(comparison->baseline.name));
     put(object, "candidate", text_to_json(comparison->candidate.name));
     put(object, "overall", interval_to_json(comparison->overall));
+    if (comparison->price)
+        put(object, "workload", price_to_json(comparison->price));
     put(object, "slow_hosts", slow_hosts_to_json(comparison->slow_hosts));
     put(object, "counts", counts);
     put(object, "unstable_count", json_integer((json_int_t)comparison->unstable_count));

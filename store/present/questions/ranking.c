@@ -1,5 +1,7 @@
 #include "store/present/answer.h"
+#include "store/present/explain/workload.h"
 #include "store/present/findings.h"
+#include "store/present/questions/tuning.h"
 #include "store/present/wording.h"
 
 #include <math.h>
@@ -47,7 +49,8 @@ static void append_leaders(GString *text, const Ranking *ranking)
     const CaseOrder *overall = ranking->overall;
     g_autoptr(GPtrArray) best = case_order_best(overall);
     g_autofree char *list = text_list(best, MAX_NAMED);
-    g_autofree char *cases = count_format(ranking->shared->len, "case");
+    g_autofree char *cases = ranking->unpriced ? g_strdup("a step of the workload")
+                                               : count_format(ranking->shared->len, "case");
     const char *among =
         case_order_choice(overall, overall->choices->len - 1)->failed ? " that never failed" : "";
     if (best->len > 1) {
@@ -73,7 +76,7 @@ static char *headline_of(const Ranking *ranking)
     else
         append_leaders(text, ranking);
     size_t upsets = count_upsets(ranking);
-    if (upsets)
+    if (upsets && !ranking->unpriced)
         g_string_append_printf(text, " Another beats %s in %zu of them.", leader, upsets);
     g_autoptr(GPtrArray) failed = g_ptr_array_new();
     g_autoptr(GPtrArray) disturbed = g_ptr_array_new();
@@ -217,8 +220,10 @@ static char *interval_of(const Choice *choice, bool is_first)
 static void add_order(Answer *answer, const Ranking *ranking)
 {
     Sheet *sheet = answer_add_sheet(
-        answer, "The order, by the geometric mean of the times", "value",
-        NAMES(ranking->key, ">time", "90% interval", ">launches", ">best alone", ">tied"));
+        answer,
+        ranking->unpriced ? "The order, by a step's communication"
+                          : "The order, by the geometric mean of the times",
+        "value", NAMES(ranking->key, ">time", "90% interval", ">launches", ">best alone", ">tied"));
     g_autoptr(GPtrArray) values = values_in_order(ranking);
     for (guint i = 0; i < values->len; i++) {
         const char *value = values->pdata[i];
@@ -264,6 +269,9 @@ static void describe(const Analysis *analysis, Answer *answer)
     add_differences(answer, ranking);
     add_warnings(answer, ranking);
     add_evidence(answer, ranking);
+    if (ranking->unpriced)
+        explain_unpriced(answer->findings, ranking->unpriced);
+    tuning_advise(ranking, answer->findings);
     add_order(answer, ranking);
     add_ranges(answer, ranking);
     TestState state = outcome_exit_status(answer->outcome) ? TEST_FAILED : TEST_PASSED;
