@@ -14,7 +14,7 @@ import tempfile
 import numpy as np
 from common import print_table
 
-KINDS = ["sweep", "history", "explanation", "fleet", "drain", "ranking", "stopping"]
+KINDS = ["sweep", "history", "explanation", "fleet", "drain", "ranking", "stopping", "workload"]
 
 
 def scores(kind, trials, seed=1):
