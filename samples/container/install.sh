@@ -6,7 +6,13 @@ DDLB_BUILD=$(mktemp -d)
 source "$(dirname "$0")/../setup.sh"
 
 install_missing "${build_packages[@]}" python-is-python3 python3-numpy
-build -DDDLB_RUNNER=ON
+mpi=()
+if [[ ${MPI:-openmpi} == mpich ]]; then
+  install_missing mpich libmpich-dev
+  mpi=(-DMPI_C_COMPILER=mpicc.mpich)
+  install "$source_dir/samples/kubernetes/ddlb-pod" /usr/local/bin
+fi
+build -DDDLB_RUNNER=ON "${mpi[@]}"
 if command -v nvcc >/dev/null && [[ $(ldd "$build_dir/bin/ddlb-run") != *libnccl* ]]; then
   echo "The image has CUDA, but ddlb was built without it; see CMake's line on CUDA above." >&2
   exit 1

@@ -28,7 +28,9 @@ def scores(random, trials):
                 save(path, [simulate_launch(random, noise, KEYS, slow)[0] for _ in range(count)])
             status, document = ask("a.h5", "b.h5", "--workload", "job.csv")
             price = document["comparisons"][0]["workload"]
-            holds.add(price["ratio_low"] <= total(factors.get) / total(lambda _: 1) <= price["ratio_high"])
+            holds.add(
+                price["ratio_low"] <= total(factors.get) / total(lambda _: 1) <= price["ratio_high"]
+            )
             if trial % 2 == 0:
                 fails.add(status == 1)
         yield from (holds, fails)

@@ -151,7 +151,9 @@ class Session:
             np.frombuffer(shared, self.wide, values.size)[:] = values.ravel()
         return {"arithmetic": None if kind == proper else f"its adapter works in {kind}"}
 
-    def _check_class(self, own: Classes, values: Array, absolute: float, relative: float) -> Message:
+    def _check_class(
+        self, own: Classes, values: Array, absolute: float, relative: float
+    ) -> Message:
         """On a GPU, JAX and Transformer Engine multiply float32 as TF32, and PyTorch may."""
         flaw = own.find_flaw(values, absolute, relative, self.show_life)
         if not flaw or self.case.device != "cuda" or self.case.dtype != "float32":

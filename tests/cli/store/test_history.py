@@ -271,7 +271,9 @@ def test_what_is_left_of_a_spell_is_its_size():
     assert only_history(path, status=1)["changes"][0]["ratio"] == pytest.approx(1.09, abs=0.005)
 
 
-@pytest.mark.parametrize(("visits", "then", "status"), [((), 1, 3), (range(9), 1.1, 0), (range(9), 1, 1)])
+@pytest.mark.parametrize(
+    ("visits", "then", "status"), [((), 1, 3), (range(9), 1.1, 0), (range(9), 1, 1)]
+)
 def test_hosts_are_judged_against_their_own_past(visits, then, status):
     path = nights_csv(
         lambda _, night: 1.1 if night >= 50 else then if night in visits else 1,

@@ -41,7 +41,10 @@ STEPS = [event(f"ProfilerStep#{i}", kind) for i in (7, 8) for kind in ("user_ann
 
 
 def test_a_collective_counts_once_for_each_step():
-    both = [event("record_param_comms", "cpu_op", **GATHER), event("ncclKernel", "kernel", **GATHER)]
+    both = [
+        event("record_param_comms", "cpu_op", **GATHER),
+        event("ncclKernel", "kernel", **GATHER),
+    ]
     Path("a.gz").write_bytes(gzip.compress(trace(*STEPS, *both * 6).encode()))
     assert rows("a.gz") == ["all_gather,bfloat16,4,800,3"]
     assert rows("a.gz", "a.gz") == rows(write("b.json", trace(*STEPS, *both[1:] * 6)))
@@ -168,7 +171,25 @@ def test_open_mpi_rules_return_to_the_default():
     question = settings("OMPI_MCA_coll_tuned_allreduce_algorithm", "3", "4")
     text = run("ddlb-compare", *question, "--format=ompi-rules").stdout
     default = [0, 0, 0, 0]
-    sizes = [*default, KIB, 3, 0, 0, 512 * KIB + 1, 0, 0, 0, 64 * MIB, 4, 0, 0, 256 * MIB + 1, 0, 0, 0]
+    sizes = [
+        *default,
+        KIB,
+        3,
+        0,
+        0,
+        512 * KIB + 1,
+        0,
+        0,
+        0,
+        64 * MIB,
+        4,
+        0,
+        0,
+        256 * MIB + 1,
+        0,
+        0,
+        0,
+    ]
     numbers = [int(word) for word in re.sub("#.*", "", text).split()]
     assert numbers == [1, 2, 3, 1, 1, *default, 8, 5, *sizes, 9, 1, *default]
 
