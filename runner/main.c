@@ -39,7 +39,7 @@ static int run_under_mpi(const Job *job, GError **error)
     Session session = {.job = job, .machine = machine, .watchdog = watchdog};
     int status = run_session(&session, error);
     watchdog_step(watchdog, NULL, NO_VALUE, "ending MPI");
-    mpi_end();
+    mpi_end(status);
     return status;
 }
 

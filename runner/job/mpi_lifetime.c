@@ -3,6 +3,10 @@
 #include "runner/drivers/world.h"
 
 #include <mpi.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define LONGEST_END_SECONDS 10UL
 
 /* Open MPI leaks while it starts, and then unloads the libraries that a suppression could name. So
  * the sanitizer ignores the start, and looks for leaks before the end instead of at exit. */
@@ -40,10 +44,23 @@ void mpi_forgo_end(void)
     is_stuck = true;
 }
 
-void mpi_end(void)
+#ifdef MPICH
+/* Over UCX's TCP, MPICH's MPI_Finalize can wait for ever on a rank that has got further. */
+static gpointer exit_soon(gpointer status)
+{
+    g_usleep(LONGEST_END_SECONDS * G_USEC_PER_SEC);
+    _exit(GPOINTER_TO_INT(status));
+}
+#endif
+
+void mpi_end(int status G_GNUC_UNUSED)
 {
     WITH_SANITIZER(__lsan_do_leak_check());
     world_barrier();
+#ifdef MPICH
+    fflush(NULL);
+    g_thread_unref(g_thread_new("ending", exit_soon, GINT_TO_POINTER(status)));
+#endif
     if (!is_stuck)
         MPI_Finalize();
 }

@@ -61,7 +61,7 @@ spec:
         - name: ddlb
           image: ddlb:mpich
           workingDir: /results
-          command: [ddlb-pod, ddlb-run, --scan, --resume, -o, scan-$(JOB_UID).h5]
+          command: [ddlb-pod, ddlb-run, --scan, --resume, -o, scan-$(DDLB_JOB_ID).h5]
           env:
             - {name: DDLB_PODS, value: "8"}
             - {name: DDLB_RANKS_PER_POD, value: "8"}
@@ -69,7 +69,7 @@ spec:
             - name: DDLB_NODE_NAME
               valueFrom:
                 fieldRef: {fieldPath: spec.nodeName}
-            - name: JOB_UID
+            - name: DDLB_JOB_ID
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.labels['batch.kubernetes.io/controller-uid']

@@ -46,6 +46,7 @@ char *lock_holder_self(void)
     set_field(holder, "job", g_getenv("SLURM_JOB_ID"));
     set_field(holder, "job_cluster", g_getenv("SLURM_CLUSTER_NAME"));
     set_field(holder, "job_restarts", g_getenv("SLURM_RESTART_COUNT"));
+    set_field(holder, "pod_job", g_getenv("DDLB_JOB_ID"));
     set_field(holder, "boot", boot);
     set_field(holder, "pid_namespace", space);
     set_field(holder, "process_start", start_time);
@@ -99,8 +100,11 @@ bool lock_holder_is_gone(const char *holder)
         number(self, "job_restarts") > number(other, "job_restarts"))
         return true;
     /* Another boot may be another cluster's host of the same name, made from the same image. */
-    return share(self, other, "host") && share(self, other, "boot") &&
-           share(self, other, "pid_namespace") && process_is_gone(other);
+    if (share(self, other, "host") && share(self, other, "boot") &&
+        share(self, other, "pid_namespace"))
+        return process_is_gone(other);
+    /* A job's first pod is only replaced once it has ended. */
+    return *field(self, "pod_job") && share(self, other, "pod_job");
 }
 
 char *lock_holder_describe(const char *holder)

@@ -89,6 +89,6 @@ int main(void)
     g_autofree char *state = machine_network_state(machine);
     if (world_rank() == 0 && state)
         printf("state\t%s\n", state);
-    mpi_end();
+    mpi_end(0);
     return 0;
 }

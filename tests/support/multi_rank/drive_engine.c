@@ -147,6 +147,7 @@ int main(int argc, char **argv)
     g_clear_pointer(&engine, engine_close);
     if (!ok && world_rank() == 0)
         fprintf(stderr, "%s\n", error->message);
-    mpi_end();
-    return ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+    int status = ok ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+    mpi_end(status);
+    return status;
 }
