@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(ddlb VERSION 0.2.0 LANGUAGES C
+project(ddlb VERSION 0.3.0 LANGUAGES C
   DESCRIPTION "Decide whether a GPU cluster got faster or slower")
 
 option(DDLB_RUNNER "Build ddlb-run, which needs MPI and OpenBLAS" ON)
