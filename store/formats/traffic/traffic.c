@@ -21,9 +21,11 @@ static bool read_row(Import *import, CsvReader *reader, Traffic *traffic, GError
                        NAN};
     if (!csv_whole_number(reader, RANKS, 1, MAX_RANKS, &message.ranks, error) ||
         !csv_whole_number(reader, STRIDE, 1, MAX_RANKS, &message.stride, error) ||
-        !csv_whole_number(reader, BYTES, 0, MAX_WHOLE_NUMBER, &message.bytes, error) ||
-        !csv_time(reader, COUNT, 1, &message.count, error))
+        !csv_whole_number(reader, BYTES, 0, MAX_WHOLE_NUMBER, &message.bytes, error))
         return false;
+    if (!csv_time(reader, COUNT, 1, &message.count, NULL))
+        return import_error(import, csv_line(reader), error,
+                            "the count '%s' is not a number from 0 up", csv_cell(reader, COUNT));
     const char *lacking = !message.primitive || primitive_multiplies(message.primitive)
                               ? "collective as its primitive"
                           : !message.dtype            ? "known dtype"

@@ -86,6 +86,7 @@ def test_many_near_sizes_are_merged_within_the_stated_error():
         ('{"a":' * 100, "nested"),
         ("hello", "NCCL_DEBUG_SUBSYS"),
         (HEADER + "all_reduce,float32,8,,1", "line 2"),
+        (HEADER + "all_reduce,float32,8,1K,many", "the count 'many'"),
     ],
 )
 def test_bad_input_is_refused(text, message):
