@@ -8,8 +8,7 @@
 
 static const char *const recommendations[] = {
     [OUTCOME_PASS] = "Recommendation: these measurements give no reason to hold the change back.",
-    [OUTCOME_UNCLEAR] = "Recommendation: measure more before you rely on it. No slowdown is "
-                        "proven, and none is ruled out.",
+    [OUTCOME_UNCLEAR] = "Recommendation: measure more, since a slowdown is not ruled out.",
     [OUTCOME_WARN] = "Recommendation: go ahead only if you accept the faults below.",
     [OUTCOME_RERUN] = "Recommendation: wait, and measure again.",
     [OUTCOME_FAIL] = "Recommendation: do not roll the change out as it is.",

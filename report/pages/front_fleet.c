@@ -45,13 +45,14 @@ static void draw(const PageContext *context, Budget budget)
     front_inputs(context);
     answer_draw_banner(context, worst);
     context->front->subject = subject;
-    context->front->matrix = fleet && budget.items >= 3 ? fleet->result : NULL;
+    const Fleet *diagnosis = fleet ? fleet->result : NULL;
+    context->front->matrix = budget.items >= 3 ? diagnosis : NULL;
     if (context->front->matrix)
-        matrix_draw(document, fleet->result, context->report->threshold, MATRIX_SIDE);
+        matrix_draw(document, diagnosis, context->report->threshold, MATRIX_SIDE);
     answers_draw_others(context, budget);
     document_heading(document, LEVEL_TOPIC, "What is faulty", NULL);
-    if (fleet)
-        draw_suspects(document, fleet->result, budget);
+    if (diagnosis)
+        draw_suspects(document, diagnosis, budget);
     draw_topic(context, fleet ? NULL : "What is faulty", subject,
                1U << FINDING_PATTERN | (fleet ? 0 : 1U << FINDING_SUSPECT), budget);
     draw_topic(context, "What to do", subject, 1U << FINDING_NEXT_STEP, budget);

@@ -97,7 +97,8 @@ Sweep *setup_make_sweep(const Session *session, GError **error)
     g_autoptr(Sweep) sweep = sweep_new(job->config, &session->target, job->notes, error);
     if (!world_agree(sweep && check_backends(session, sweep, error) &&
                          order_check_size(sweep, job->settings.rounds, error),
-                     error))
+                     error) ||
+        !sweep)
         return NULL;
 
     for (guint i = 0; job->settings.soak_seconds > 0 && i < sweep->cases->len; i++)

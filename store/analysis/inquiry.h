@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
     double count;
     double gigabits; /* of one */
-} Adapters;
+} HostAdapters;
 
 /* It borrows its texts. */
 typedef struct {
@@ -62,7 +62,7 @@ typedef struct {
     GPtrArray *warnings;     /* char *: from reading the workload */
     GPtrArray *acceptances;  /* Acceptance */
     Gate gate;
-    Adapters network;
+    HostAdapters network;
     bool health;    /* which may come with a fleet, and comes with every summary */
     bool over_time; /* --history with --outliers */
 } Inquiry;

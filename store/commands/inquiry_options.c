@@ -224,7 +224,7 @@ static bool parse_fleet(const Options *options, Inquiry *inquiry, GError **error
     return !topology || inquiry->switches;
 }
 
-static bool parse_network(const char *text, Adapters *adapters, GError **error)
+static bool parse_network(const char *text, HostAdapters *adapters, GError **error)
 {
     g_autoptr(GRegex) form = g_regex_new(
         "^ *(\\d{1,3}) *(?:[x*]|×) *(\\d{1,5}(?:\\.\\d+)?) *((?-i:G|Gb|Gbit)(/s|ps)?)? *\\z",
@@ -232,7 +232,7 @@ static bool parse_network(const char *text, Adapters *adapters, GError **error)
     g_autoptr(GMatchInfo) match = NULL;
     if (text && g_regex_match(form, text, 0, &match)) {
         g_auto(GStrv) parts = g_match_info_fetch_all(match);
-        *adapters = (Adapters){g_ascii_strtod(parts[1], NULL), g_ascii_strtod(parts[2], NULL)};
+        *adapters = (HostAdapters){g_ascii_strtod(parts[1], NULL), g_ascii_strtod(parts[2], NULL)};
     }
     return !text || adapters->count * adapters->gigabits > 0 ||
            error_false(error, ERROR_INPUT,

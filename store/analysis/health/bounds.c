@@ -41,10 +41,10 @@ static double count_adapters(const Run *run)
 }
 
 /* Of all the ports that are active, a job on sockets could have used any. */
-static Adapters active_ports(const Run *run)
+static HostAdapters active_ports(const Run *run)
 {
     g_autoptr(GPtrArray) ports = run_fact_texts(run, FACT_OBSERVED, "ib_port");
-    Adapters adapters = {0, INFINITY};
+    HostAdapters adapters = {0, INFINITY};
     for (guint i = 0; i < ports->len; i++) {
         static GRegex *rate;
         g_autoptr(GMatchInfo) match = NULL;
@@ -52,20 +52,20 @@ static Adapters active_ports(const Run *run)
                            &match))
             continue;
         g_autofree char *gigabits = g_match_info_fetch(match, 1);
-        adapters =
-            (Adapters){adapters.count + 1, fmin(adapters.gigabits, g_ascii_strtod(gigabits, NULL))};
+        adapters = (HostAdapters){adapters.count + 1,
+                                  fmin(adapters.gigabits, g_ascii_strtod(gigabits, NULL))};
     }
     return adapters;
 }
 
-static Adapters observed_adapters(const Run *run, double host_ranks)
+static HostAdapters observed_adapters(const Run *run, double host_ranks)
 {
     double count = count_adapters(run);
     double share = run_least_value(run, "link_rate_gbs") * 8;
     double gigabits = run_least_value(run, "nccl_adapter_mbits") / 1000;
     if (count && (share > 0 || gigabits > 0))
-        return (Adapters){count, share > 0 ? share * fmax(host_ranks / count, 1) : gigabits};
-    return run_observed(run, "network", "Socket") ? active_ports(run) : (Adapters){0};
+        return (HostAdapters){count, share > 0 ? share * fmax(host_ranks / count, 1) : gigabits};
+    return run_observed(run, "network", "Socket") ? active_ports(run) : (HostAdapters){0};
 }
 
 static bool is_all_reduce(const CaseKey *key)
@@ -105,11 +105,11 @@ static double least_leaving(const CaseKey *key, bool switches_sum)
     return switches_sum && is_all_reduce(key) ? fmin(share, ranks / (2 * (ranks - 1))) : share;
 }
 
-static Bounds between_hosts(const Run *run, const CaseKey *key, Adapters stated, double reached)
+static Bounds between_hosts(const Run *run, const CaseKey *key, HostAdapters stated, double reached)
 {
     double host_ranks = (double)key->ranks / (double)key->nodes;
-    Adapters observed = observed_adapters(run, host_ranks);
-    Adapters adapters = observed.count ? observed : stated;
+    HostAdapters observed = observed_adapters(run, host_ranks);
+    HostAdapters adapters = observed.count ? observed : stated;
     double all = adapters.count ? adapters.count * adapters.gigabits / 8 : NAN;
     double own = fmin(host_ranks / fmin(adapters.count, GPUS_OF_A_BOARD), 1) * all;
     bool may_sum =
@@ -129,7 +129,7 @@ static Bounds between_hosts(const Run *run, const CaseKey *key, Adapters stated,
     return bounds;
 }
 
-Bounds bounds_of(const Run *run, const CaseKey *key, Adapters stated, double reached)
+Bounds bounds_of(const Run *run, const CaseKey *key, HostAdapters stated, double reached)
 {
     const GpuModel *gpu = gpu_model_of(run);
     bool has_rack = gpu && gpu->wiring == WIRING_RACK && !run_observed(run, "mnnvl", "off");

@@ -16,7 +16,7 @@ typedef struct {
 } Bounds;
 
 /* `reached` decides between ways of working that the run does not record. */
-Bounds bounds_of(const Run *run, const CaseKey *key, Adapters stated, double reached);
+Bounds bounds_of(const Run *run, const CaseKey *key, HostAdapters stated, double reached);
 
 /* The names of the findings that would explain a shortfall. The array does not own them. */
 GPtrArray *shortfall_causes(const Run *run, const CaseKey *key, const Bounds *bounds);

@@ -91,7 +91,7 @@ static Doubt doubt_of(const JobHealth *job)
                                                                                     : DOUBT_NONE;
 }
 
-static void judge(JobHealth *job, Adapters stated)
+static void judge(JobHealth *job, HostAdapters stated)
 {
     const CaseKey *key = &job->best.run_case->key;
     if (key->ranks < 2 || key->nodes < 1 ||
@@ -113,7 +113,7 @@ static void judge(JobHealth *job, Adapters stated)
 }
 
 /* NULL for what has neither a bandwidth nor a fault, and for a scan's many probes. */
-static JobHealth *job_of(const GArray *launches, Adapters stated)
+static JobHealth *job_of(const GArray *launches, HostAdapters stated)
 {
     JobHealth job = {.verdict = HEALTH_UNKNOWN,
                      .busbw_gbs = NAN,
@@ -160,7 +160,7 @@ static bool is_superseded(GHashTable *newest, const char *name, const Run *run)
 }
 
 static void add_run(Health *health, const SelectedRun *selected, GHashTable *newest,
-                    Adapters stated)
+                    HostAdapters stated)
 {
     const Run *run = selected->run;
     const char *hosts = run_values(run, "host");
@@ -200,7 +200,7 @@ static int worst_first(gconstpointer first, gconstpointer second)
     return order ? order : (shares[0] > shares[1]) - (shares[0] < shares[1]);
 }
 
-Health *health_new(const GPtrArray *runs, Adapters stated)
+Health *health_new(const GPtrArray *runs, HostAdapters stated)
 {
     Health *health = g_new0(Health, 1);
     health->jobs = g_ptr_array_new_with_free_func(job_free);

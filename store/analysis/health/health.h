@@ -45,5 +45,5 @@ typedef struct {
 } Health;
 
 /* For SelectedRuns. Of the launches of one job, it judges the newest night's. */
-Health *health_new(const GPtrArray *runs, Adapters stated);
+Health *health_new(const GPtrArray *runs, HostAdapters stated);
 void health_free(Health *health);

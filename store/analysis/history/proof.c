@@ -128,7 +128,7 @@ Proof proof_of_change(const CaseHistory *entry, NightSeries series, Stretches ni
     g_autoptr(GArray) new = stretch_of(series.values, nights.after, count);
     g_autoptr(GArray) before =
         against_own_past(entry, series.values, pasts, nights.start, nights.end);
-    bool knows_hosts = has_past && has_moved && 3 * g_hash_table_size(pasts) <= nights.end;
+    bool knows_hosts = has_past && has_moved && g_hash_table_size(pasts) <= nights.end / 3;
     bool may_be_luck = new->len < LEAST_NIGHTS_AFTER_STRAYS &&has_strayed(old, size);
     double p =
         knows_hosts ? p_slower(before, after, series, size) : p_slower(old, new, series, size);

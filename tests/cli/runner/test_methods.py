@@ -16,6 +16,7 @@ def test_the_order_of_a_first_and_a_later_visit():
     timing = f"rest (warm-up ) timing (timing ) flops={3 * FLOPS}"
     checks = "validation" + " (validation )" * 5
     assert first["journal"] == f" (tp_columnwise allocate {timing} {checks} flops={6 * FLOPS} )"
+    checks = checks.removesuffix(" (validation )")  # the first is of what the timing left
     assert later["journal"] == f" (tp_columnwise {timing} {checks} flops={5 * FLOPS} )"
 
 

@@ -138,4 +138,4 @@ def test_an_experiment_shows_that_each_algorithm_was_used(hosts):
     experiment(hosts, *varied, "--vary=OMPI_MCA_coll_tuned_use_dynamic_rules=1", status=0)
     rows = exported("e.h5", "--column=side", "--column=mpi_allgather_algorithm")
     used = {(row["side"], row["mpi_allgather_algorithm"]) for row in rows}
-    assert used == {("1", "linear"), ("4", "ring")}
+    assert used == {("1", "linear"), ("4", "ring"), ("(not set)", "")}

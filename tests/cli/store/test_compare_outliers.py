@@ -1,5 +1,7 @@
 """--outliers and --expect: the faulty part, and only that one."""
 
+import csv
+import io
 import itertools
 import re
 import tarfile
@@ -349,3 +351,22 @@ def test_a_crash_counts_against_the_rules_that_it_kept_from_running(size, outcom
     [found] = answer(*words)["expectations"]
     assert found["outcome"] == outcome and "n1" in found["headline"]
     assert answer(*words, log(3, NcclTest(hosts=("n1",), delay=1).lines()))["outcome"] == "PASS"
+
+
+def test_csv_has_the_rows_of_every_question_that_was_asked():
+    launches = [Machine(i).launch(KEYS, hosts=team) for i, team in enumerate(ALONE)]
+    question = [save("a.h5", launches), "--outliers=host", "--expect=time_us<=1", "--health"]
+    text = run("ddlb-compare", "--format=csv", *question, status=1).stdout
+    rows = list(csv.DictReader(io.StringIO(text)))
+    assert all(None not in row and None not in row.values() for row in rows)
+    assert sum(row["key"] == "host" for row in rows) == len(ALONE)
+    assert {row["passed"] for row in rows if row["rule"] == "time_us<=1"} == {"false"}
+    assert sum(row["verdict"] == "unknown" for row in rows) == len(ALONE)
+
+
+def test_a_vendors_report_is_short_and_names_no_option():
+    run("tar", "xf", real_data("public/pairs/faulty.tar.gz"), "--one-top-level=logs")
+    warnings = run("ddlb-report", "-o", "a.pdf", "--outliers=host", "logs").stderr
+    assert len(warnings.splitlines()) == 2 and "more like it" in warnings
+    pages = run("pdftotext", "a.pdf", "-").stdout.split("\f")[:-1]
+    assert len(pages) <= 8 and "--" not in pages[0] and "cnode2-[005,007-008," in pages[0]

@@ -15,7 +15,8 @@
 
 static double number(const char *name, double otherwise)
 {
-    return getenv(name) ? strtod(getenv(name), NULL) : otherwise;
+    const char *text = getenv(name);
+    return text ? strtod(text, NULL) : otherwise;
 }
 
 static bool strikes(size_t bytes)
