@@ -116,7 +116,7 @@ static void read_connection(NcclLog *log, const char *text)
     else if (!g_str_has_prefix(route, "NET/"))
         return;
     log->connected_by_network = true;
-    const char *network = after(route, "NET/");
+    const char *network = g_str_has_prefix(route, "NET/") ? after(route, "NET/") : NULL;
     if (network && after(network, "/"))
         note_until(log->stated, "nccl_adapter_used", after(network, "/"), "/( ");
     log->gdr |= strstr(route, "/GDRDMA") != NULL;

@@ -361,7 +361,7 @@ def test_csv_has_the_rows_of_every_question_that_was_asked():
     assert all(None not in row and None not in row.values() for row in rows)
     assert sum(row["key"] == "host" for row in rows) == len(ALONE)
     assert {row["passed"] for row in rows if row["rule"] == "time_us<=1"} == {"false"}
-    assert sum(row["verdict"] == "unknown" for row in rows) == len(ALONE)
+    assert sum(row["verdict"] == "unknown" for row in rows) == 2 * len(ALONE)  # primitives
 
 
 def test_a_vendors_report_is_short_and_names_no_option():

@@ -86,7 +86,8 @@ static void gpus(void **state)
 {
     (void)state;
     assert_no_finding(RANKS("a;" GPU "gpu_count=2", "a;gpu_uuid=GPU-1;gpu_count=2"));
-    assert_no_finding(RANKS("a;" GPU "gpu_count=1", "a;gpu_uuid=GPU-1;gpu_count=1"));
+    assert_finding(RANKS("a;" GPU "gpu_count=1", "a;gpu_uuid=GPU-1;gpu_count=1"),
+                   "hidden_gpus: on a,", "--gpus-per-node");
     assert_finding(RANKS("a;" GPU, "a;" GPU), "shared_gpu: on a, 2 ranks share 1 GPU,",
                    "one rank for each");
     assert_finding(TWO_HOSTS(GPU "gpu_count=8"), "idle_gpu: on a and b, 7 of 8 GPUs have no rank",

@@ -46,18 +46,19 @@ static void infiniband_with_sharp(void **state)
         "nccl_tuner=none; nccl_interface=ib0; nccl_version=2.28.9; nccl_plugin=net IBext_v10 "
         "(v10); "
         "network=IBext_v10; nccl_transport=COLLNET; nccl_transport=P2P; "
-        "nccl_transport=NET; network_adapters=mlx5_0:1 mlx5_1:1; gdr=on; collnet=on; nvls=on");
+        "nccl_transport=NET; nccl_adapter_used=0; network_adapters=mlx5_0:1 mlx5_1:1; gdr=on; "
+        "collnet=on; nvls=on");
 }
 
 static void sockets_beside_an_unused_adapter(void **state)
 {
     (void)state;
-    assert_facts(
-        LINES(INFO("NET/IB : Using [0]mlx5_0:1/IB ; OOB eth0:10.0.0.1<0>"),
-              INFO("NET/Socket : Using [0]eth0:10.0.0.1<0> [1]eth1:fe80::1%eth1<0>"),
-              INFO("Using network Socket"),
-              INFO("Channel 00/0 : 1[0] -> 0[0] [receive] via NET/Socket/0")),
-        "nccl_tuner=none; network=Socket; nccl_transport=NET; network_adapters=eth0 eth1; gdr=off");
+    assert_facts(LINES(INFO("NET/IB : Using [0]mlx5_0:1/IB ; OOB eth0:10.0.0.1<0>"),
+                       INFO("NET/Socket : Using [0]eth0:10.0.0.1<0> [1]eth1:fe80::1%eth1<0>"),
+                       INFO("Using network Socket"),
+                       INFO("Channel 00/0 : 1[0] -> 0[0] [receive] via NET/Socket/0")),
+                 "nccl_tuner=none; network=Socket; nccl_transport=NET; nccl_adapter_used=0; "
+                 "network_adapters=eth0 eth1; gdr=off");
 }
 
 static void counts_and_flags_that_prove_nothing(void **state)
