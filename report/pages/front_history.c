@@ -37,7 +37,11 @@ static void draw_index(Document *document, const History *history)
                        shift->night, g_array_index(data, Datum, shift->night).y);
     }
     document_heading(document, LEVEL_TOPIC, "All cases together", history->view->source->within);
+    g_autoptr(GArray) versions = timeline_versions(history);
+    g_array_append_vals(chart->dividers, versions->data, versions->len);
     charts_draw(charts, document, FRONT_PLOT_HEIGHT);
+    if (versions->len)
+        document_paragraph(document, STYLE_NOTE, "An upright line is a change of version.");
 }
 
 static void draw(const PageContext *context, Budget budget)

@@ -75,6 +75,9 @@ static void draw(const PageContext *context)
     for (guint i = 0; i < cases->len; i++)
         if (((const CaseHistory *)cases->pdata[i])->times->len && timed++ < limit)
             g_ptr_array_add(charts, timeline(context, cases->pdata[i]));
+    g_autoptr(GArray) versions = timeline_versions(page_history(context));
+    for (guint i = 0; i < charts->len; i++)
+        g_array_append_vals(((Chart *)charts->pdata[i])->dividers, versions->data, versions->len);
     charts_draw(charts, context->document, TIMELINE_HEIGHT);
     document_left_out(context->document, timed - charts->len, "case",
                       "not plotted. Choose cases with --where.");
@@ -85,7 +88,7 @@ static void draw(const PageContext *context)
 const Page timelines_page = {
     .title = "Each case over time",
     .introduction = "The worst first. A point is one night, and the line is the levels and slopes "
-                    "that explain more than noise would.",
+                    "that explain more than noise would. An upright line is a change of version.",
     .kinds = QUESTION_HISTORY,
     .for_each_view = true,
     .draw = draw,

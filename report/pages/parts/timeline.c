@@ -2,10 +2,12 @@
 
 #include "report/charts/bars.h"
 #include "report/pages/parts/flags.h"
+#include "store/base/statistics.h"
 #include "store/base/text.h"
 #include "store/present/findings.h"
 #include "store/present/questions/history_words.h"
 #include "store/present/wording.h"
+#include "store/workload/known_facts.h"
 
 #include <math.h>
 
@@ -27,6 +29,21 @@ Chart *timeline_new(const char *title, const char *subtitle, const History *hist
         g_ptr_array_add(chart->categories,
                         date_format(night_first_run(nights, i)->started, format));
     return chart;
+}
+
+GArray *timeline_versions(const History *history)
+{
+    GArray *places = values_new();
+    for (guint night = 1; night < history->nights->len; night++) {
+        g_autoptr(GPtrArray) changes =
+            environment_changes(history->nights->pdata[night - 1], history->nights->pdata[night]);
+        bool has_version = false;
+        for (guint i = 0; i < changes->len; i++)
+            has_version |= fact_is_version(((const EnvironmentChange *)changes->pdata[i])->key);
+        if (has_version)
+            values_add(places, night - 0.5);
+    }
+    return places;
 }
 
 void timeline_add(Series *series, const GArray *data)

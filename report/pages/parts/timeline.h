@@ -15,3 +15,6 @@ void timeline_add(Series *series, const GArray *data);
 
 /* The series that marks steps of that direction. */
 Series *chart_steps(Chart *chart, double ratio);
+
+/* For a chart's dividers: the places between nights at which a version changed. */
+GArray *timeline_versions(const History *history);
