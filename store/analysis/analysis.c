@@ -412,7 +412,7 @@ Outcome health_outcome(const Health *health, const Analysis *analysis)
     return WORST(outcome_if(counts[HEALTH_SHORT], GATE_SLOWER, gate),
                  outcome_if(counts[HEALTH_FAILED] || counts[HEALTH_IMPOSSIBLE], GATE_FAILED, gate),
                  outcome_if(health->unfinished || analysis_lost(analysis), GATE_RERUN, gate),
-                 counts[HEALTH_GOOD] ? OUTCOME_PASS : OUTCOME_UNCLEAR);
+                 counts[HEALTH_GOOD] && !health->lacks_table ? OUTCOME_PASS : OUTCOME_UNCLEAR);
 }
 
 Outcome analysis_outcome(const Analysis *analysis)

@@ -273,6 +273,10 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
         !parse_network(options_value(options, "network"), &inquiry->network, error) ||
         !input_hints_parse(options, &inquiry->hints, error))
         return false;
+    /* In a folder, such a log is more likely a benchmark that hung. */
+    inquiry->hints.takes_job_logs = inquiry->question == QUESTION_HEALTH;
+    for (const char *const *path = inquiry->paths; *path; path++)
+        inquiry->hints.takes_job_logs &= !input_is_folder(*path);
     for (const char *const *path = options_values(options, "accept"); *path; path++)
         if (!acceptances_read(*path, inquiry->acceptances, error))
             return false;

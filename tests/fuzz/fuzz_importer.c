@@ -37,7 +37,7 @@ static void check_round_trip(Dataset *dataset)
     g_autofree char *raw = export(dataset, &raw_csv_exporter);
     g_autofree char *summary = export(dataset, &csv_exporter);
     Dataset *copy =
-        import(raw, strlen(raw), (InputHints){NULL, NO_VALUE, NO_VALUE, NULL, 0}, &error);
+        import(raw, strlen(raw), (InputHints){NULL, NO_VALUE, NO_VALUE, NULL, 0, false}, &error);
     g_assert_no_error(error);
     g_autofree char *raw_again = export(copy, &raw_csv_exporter);
     g_assert_cmpstr(raw, ==, raw_again);
@@ -55,9 +55,9 @@ bool fuzz_one(const uint8_t *data, size_t size)
     if (!packed && IMPORTER.bid(head) == BID_NONE)
         return false;
 
-    const InputHints hints[] = {{NULL, NO_VALUE, NO_VALUE, NULL, 0},
-                                {"all_gather", 4, NO_VALUE, NULL, 0},
-                                {"tp_rowwise", 4, NO_VALUE, NULL, 0}};
+    const InputHints hints[] = {{NULL, NO_VALUE, NO_VALUE, NULL, 0, false},
+                                {"all_gather", 4, NO_VALUE, NULL, 0, false},
+                                {"tp_rowwise", 4, NO_VALUE, NULL, 0, false}};
     for (size_t i = 0; i < G_N_ELEMENTS(hints); i++) {
         g_autoptr(GError) error = NULL;
         g_autoptr(Dataset) dataset = import(data, size, hints[i], &error);

@@ -127,6 +127,15 @@ static JobHealth *job_of(const GArray *launches, HostAdapters stated)
             job.verdict = each->cause ? HEALTH_FAILED : HEALTH_IMPOSSIBLE;
             return g_memdup2(&job, sizeof job);
         }
+        if (each->state == LAUNCH_UNSUPPORTED && g_str_equal(each->run->origin, "log")) {
+            job.best = *each;
+            job.doubt = DOUBT_NO_TABLE;
+            job.bounds.crosses = run_observed(each->run, "nccl_transport", "NET");
+            job.causes = shortfall_causes(each->run, &each->run_case->key, &job.bounds);
+            if (!stated.count)
+                g_ptr_array_remove(job.causes, (gpointer)intern("tcp_beside_infiniband"));
+            return g_memdup2(&job, sizeof job);
+        }
         if (each->run_case->key.bytes > 0 && busbw_of(each) > fmax(job.busbw_gbs, 0)) {
             job.best = *each;
             job.busbw_gbs = busbw_of(each);
@@ -185,6 +194,7 @@ static void add_run(Health *health, const SelectedRun *selected, GHashTable *new
             continue;
         g_ptr_array_add(health->jobs, job);
         health->counts[job->verdict]++;
+        health->lacks_table |= job->doubt == DOUBT_NO_TABLE;
         health->overrules_network |= job->bounds.overrules;
     }
 }

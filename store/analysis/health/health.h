@@ -17,6 +17,7 @@ typedef enum {
 /* Why a job has no verdict. */
 typedef enum {
     DOUBT_NONE,
+    DOUBT_NO_TABLE,
     DOUBT_GPU,
     DOUBT_NETWORK,
     DOUBT_RISING,
@@ -41,6 +42,7 @@ typedef struct {
     GPtrArray *jobs; /* JobHealth, the worst first */
     size_t counts[HEALTH_COUNT];
     const Run *unfinished;  /* or NULL */
+    bool lacks_table;       /* some log does */
     bool overrules_network; /* what was observed differs from what was stated */
 } Health;
 

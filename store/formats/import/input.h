@@ -15,6 +15,7 @@ typedef struct {
     int64_t nodes;            /* likewise */
     const char *path_pattern; /* --from-path, or NULL */
     int64_t ranks_per_node;   /* or 0 */
+    bool takes_job_logs;      /* NCCL's lines with no table are a run too, with nothing measured */
 } InputHints;
 
 /* With the ranks of a node, works out the ranks from the nodes, or the nodes from the ranks. */

@@ -246,6 +246,16 @@ static Log *unwrap(Logs *logs, LogLine *line, int64_t number, char *raw)
     return own;
 }
 
+static bool is_job_log(const Log *log)
+{
+    if (log->import->hints->takes_job_logs)
+        nccl_log_describe(log->upcoming->nccl, log->upcoming->facts);
+    for (guint i = 0; log->import->hints->takes_job_logs && i < log->upcoming->facts->len; i++)
+        if (g_str_equal(g_array_index(log->upcoming->facts, Fact, i).name, "network"))
+            return true;
+    return false;
+}
+
 static bool read_lines(Logs *logs, GError **error)
 {
     const Log *first = logs->logs->pdata[0];
@@ -261,7 +271,7 @@ static bool read_lines(Logs *logs, GError **error)
         }
         if (!raw)
             return first->tests->len > 0 || first->early_crash || logs->logs->len > 1 ||
-                   import_unrecognised(first->import, error);
+                   is_job_log(first) || import_unrecognised(first->import, error);
         Log *log = unwrap(logs, line, stream_line_number(stream), raw);
         log->row_count = logs->row_count;
         if (line->words->len > 0 && !read_line(log, line, error))
@@ -376,8 +386,9 @@ static bool record_tests(const Log *log, bool is_one_of_many, GError **error)
     return true;
 }
 
-/* A job that died before its benchmark printed a word is a launch all the same. */
-static bool record_crash(const Log *log, GError **error)
+/* A job that died before its benchmark printed a word is a launch all the same, and so is one that
+ * was no benchmark. */
+static bool record_without_table(const Log *log, GError **error)
 {
     Run *run = import_add_run(log->import, "log", NULL, error);
     if (!run)
@@ -393,6 +404,11 @@ static bool record_crash(const Log *log, GError **error)
     for (guint i = 0; i < log->upcoming->facts->len; i++)
         run_add_fact(run, &g_array_index(log->upcoming->facts, Fact, i));
     CaseKey key = case_key_blank();
+    key.primitive = UNKNOWN_PRIMITIVE;
+    if (!log->early_crash)
+        return import_add_measurement(
+            log->import, run_plan_case(run, &key),
+            measurement_new(NO_VALUE, STATUS_UNSUPPORTED, "the log has no table"), error);
     key.primitive = log->upcoming->command && !log->upcoming->commands_differ
                         ? log->upcoming->command
                         : UNKNOWN_PRIMITIVE;
@@ -416,7 +432,7 @@ static bool read_log(Import *import, GError **error)
     if (!read_lines(&logs, error))
         return false;
     if (first->tests->len == 0 && all->len == 1)
-        return record_crash(first, error);
+        return record_without_table(first, error);
     if (all->len > 1 && !g_ascii_isalpha(*first->label))
         import_warn(import, NO_VALUE, INDEPENDENT_JOBS);
     for (guint i = 0; i < all->len; i++)

@@ -28,6 +28,8 @@ static const char *const causes[][2] = {
 };
 
 static const char *const doubts[DOUBT_COUNT] = {
+    [DOUBT_NO_TABLE] = "Speed can only be judged from a benchmark, so run all_reduce_perf or "
+                       "ddlb-run on the same hosts.",
     [DOUBT_GPU] = "There is no verdict where the GPU is unknown, or its name does not say how that "
                   "many of them are joined.",
     [DOUBT_NETWORK] = "A job on several hosts needs the adapters' rate. Give it with --network, as "
@@ -60,9 +62,11 @@ static GPtrArray *hosts_of(const JobHealth *job)
 static char *place_describe(const JobHealth *job)
 {
     g_autoptr(GPtrArray) hosts = hosts_of(job);
-    g_autofree char *list = key_of(job)->place ? g_strdup(key_of(job)->place)
-                            : hosts->len       ? hosts_describe(hosts)
-                                               : g_strdup(run_title(job->best.run));
+    g_autofree char *list =
+        key_of(job)->place ? g_strdup(key_of(job)->place)
+        : hosts->len
+            ? hosts_describe(hosts)
+            : g_strdup(job->best.run->input ? job->best.run->input : run_title(job->best.run));
     return text_clip(list, MAX_HOSTS_LENGTH);
 }
 
@@ -70,6 +74,9 @@ static char *sentence_of(const JobHealth *job)
 {
     g_autofree char *work = job_describe(job);
     g_autofree char *place = place_describe(job);
+    if (job->doubt == DOUBT_NO_TABLE)
+        return g_strdup_printf("The log of %s has no table. NCCL's network was %s.", place,
+                               run_values(job->best.run, "network"));
     if (isnan(job->busbw_gbs)) {
         g_autofree char *reason = text_clip(launch_reason(&job->best), MAX_REASON_LENGTH);
         return g_strdup_printf("On %s, %s went wrong (%s).", place, work, reason);

@@ -101,3 +101,13 @@ def test_real_logs():
     for name, verdict in {"fast": "good", "slow": "short"}.items():
         log = real_data(f"public/nccl-tests/cscs_{name}.log")
         assert answer("--health", "--network=4x200", log)["health"][0]["verdict"] == verdict
+
+
+def test_a_training_log_gets_its_causes_and_never_passes():
+    lines = ["Using network Socket", "Channel 00/0 : 1[0] -> 0[0] [receive] via NET/Socket/0"]
+    with open("train.log", "w") as log:
+        log.writelines(f"n1:7:7 [0] NCCL INFO {line}\n" for line in lines)
+    document = answer("--health", "--network=8x400", "train.log", save("a.h5", [job(480)]))
+    assert document["outcome"] == "UNCLEAR"
+    assert [each["causes"] for each in document["health"]] == [[], ["tcp_beside_infiniband"]]
+    assert "no results in a known format" in refusal("train.log", "a.h5")

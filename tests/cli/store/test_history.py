@@ -292,3 +292,15 @@ def test_a_window_tells_what_began_earlier():
     path = nights_csv(lambda _, night: 1.2 if night >= 20 else 1)
     history = only_history(path, "--since=2026-02-01", status=0)
     assert "20% slower since 2026-01-21" in findings(history, "change")
+
+
+def test_a_label_of_one_night_is_a_note_and_no_cause():
+    machine = Machine()
+    launches = [
+        machine.launch(KEYS, 1.3 if day > 15 else 1, started=f"2026-03-{day:02}T02:00:00Z")
+        for day in range(1, 25)
+    ]
+    launches[15].labels = {"remark": "rebooted"}
+    history = only_history(save("a.h5", launches), status=1)
+    assert history["changes"][0]["environment_changes"] == []
+    assert "A note on that night: remark=rebooted" in history["headline"]
