@@ -1,7 +1,7 @@
 """--history beside Apache Otava, on the same shuffled nights of a real GPU suite.
 
-Needs DDLB_TEST_DATA, and `pip install apache-otava h5py pytest`. Otava has its default settings, and
-raises an alarm if some case's newest change is more than 3% slower.
+Needs DDLB_TEST_DATA, and `pip install apache-otava h5py pytest`. Otava has its default settings,
+and raises an alarm if some case's newest change is more than 3% slower.
 """
 
 import contextlib
