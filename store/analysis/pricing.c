@@ -186,6 +186,9 @@ Price *price_new(const Comparison *comparison, const GArray *messages)
         g_ptr_array_add(candidates, &result->candidate);
     }
     g_autoptr(GArray) terms = terms_find(messages, keys, price->unpriced);
+    /* What is unpriced may be so because it was disturbed. */
+    price->is_unfit = price->unpriced->len && comparison->reruns[RERUN_DISTURBED];
+    price->verdict = price->is_unfit ? VERDICT_SUSPECT : price->verdict;
     if (terms->len == 0)
         return price;
     CaseSide totals[] = {terms_total(terms, baselines), terms_total(terms, candidates)};

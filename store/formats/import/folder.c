@@ -16,6 +16,16 @@ static bool is_left_out(const char *name)
     return false;
 }
 
+/* NAME.pdf beside NAME.h5. */
+static bool is_stores_report(const char *folder, const char *name)
+{
+    if (!g_str_has_suffix(name, ".pdf"))
+        return false;
+    g_autofree char *store =
+        g_strdup_printf("%s/%.*s.h5", folder, (int)(strlen(name) - strlen(".pdf")), name);
+    return g_file_test(store, G_FILE_TEST_IS_REGULAR);
+}
+
 static int compare_paths(gconstpointer a, gconstpointer b)
 {
     return text_compare(*(const char *const *)a, *(const char *const *)b);
@@ -27,7 +37,7 @@ static bool queue_entries(const char *folder, GQueue *waiting, GError **error)
     if (!entries)
         return error_errno(error, "read", folder);
     for (const char *name; (name = g_dir_read_name(entries));)
-        if (!is_left_out(name))
+        if (!is_left_out(name) && !is_stores_report(folder, name))
             g_queue_push_tail(waiting, g_build_filename(folder, name, NULL));
     return true;
 }

@@ -69,7 +69,9 @@ void explain_workload(Comparison *comparison)
         g_string_append_printf(text, "A step's communication takes %s where it took %s: %s. %s",
                                after, before, change, verdicts[price->verdict]);
     else
-        g_string_append(text, "Nothing of the workload was timed on both sides.");
+        g_string_append(text, price->is_unfit
+                                  ? "Other processes disturbed the launches, so measure again."
+                                  : "Nothing of the workload was timed on both sides.");
     if (change && price->unpriced->len)
         g_string_append_printf(text, " %u of its messages could not be priced.",
                                price->unpriced->len);

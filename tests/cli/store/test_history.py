@@ -304,3 +304,10 @@ def test_a_label_of_one_night_is_a_note_and_no_cause():
     history = only_history(save("a.h5", launches), status=1)
     assert history["changes"][0]["environment_changes"] == []
     assert "A note on that night: remark=rebooted" in history["headline"]
+
+
+def test_a_nights_own_report_draws_no_warning():
+    Path("nightly").mkdir()
+    path = save("nightly/a.h5", [Machine().launch(KEYS, started="2026-03-01T02:00:00Z")])
+    run("ddlb-report", "-o", "nightly/a.pdf", path)
+    assert run("ddlb-compare", "--history", "nightly").stderr == ""

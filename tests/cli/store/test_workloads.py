@@ -201,3 +201,9 @@ def test_the_runner_measures_exactly_the_workload():
     assert "unsupported" in run(*mpirun(2), *command, "-o", "a.h5").stderr
     cases = {(row["primitive"], row["bytes"], row["status"]) for row in exported("a.h5")}
     assert cases == {("all_reduce", "4004", "ok"), ("all_gather", "64", "ok")}
+
+
+def test_disturbed_launches_must_be_measured_again():
+    machine = Machine()
+    disturbed = machine.launches(3, KEYS, 2, each_round={"disturbed": "cpu"})
+    compare(machine.launches(3, KEYS), disturbed, *job(8 * MIB), status=3)
