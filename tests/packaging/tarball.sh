@@ -12,7 +12,7 @@ command -v micromamba >/dev/null || {
   echo "The tarball is built with conda-forge's compiler and libraries; install micromamba." >&2
   exit 2
 }
-[[ -d $tools/conda-meta ]] || CONDA_OVERRIDE_GLIBC=$oldest_glibc micromamba create --yes --quiet \
+[[ -d $tools/include/yajl ]] || CONDA_OVERRIDE_GLIBC=$oldest_glibc micromamba create --yes --quiet \
   --channel conda-forge --prefix "$tools" "sysroot_linux-$(uname -m | sed s/x86_//)=$oldest_glibc" \
   c-compiler cmake make pkg-config patchelf glib expat zlib jansson yajl 'hdf5=1.14=nompi*' libharu \
   font-ttf-dejavu-sans-mono

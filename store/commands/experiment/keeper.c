@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/select.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -80,7 +81,8 @@ void keeper_stand_between(pid_t experiment)
         _exit(CANNOT_RUN);
     if (launch == 0)
         return;
-    closefrom(STDIN_FILENO);
+    for (int descriptor = 0; descriptor < FD_SETSIZE; descriptor++)
+        close(descriptor); /* the tarball's glibc has no closefrom */
     int status = 0;
     bool has_ended = await_launch(launch, &status);
     if (!has_ended) {
