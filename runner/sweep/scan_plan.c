@@ -4,6 +4,7 @@
 
 #include "runner/sweep/order.h"
 #include "store/analysis/analysis.h"
+#include "store/analysis/fleet/levels.h"
 #include "store/base/text.h"
 
 #include <math.h>
@@ -223,11 +224,13 @@ static void plan_strangers(ScanPlan *plan)
     }
 }
 
-/* One that is only half as slow as would show may show in more launches. */
+/* One that is only half as slow as would show may show in more launches. So may any that lags
+ * further than healthy ones do, however wide the fleet is. */
 static bool needs_repeat(const Fleet *fleet, const Team *team, const Suspect *cause)
 {
     if (!team_is_bad(team))
-        return team->launches < TAKES_IN_DOUBT && team->ratio > sqrt(fleet->judgement.detectable);
+        return team->launches < TAKES_IN_DOUBT &&
+               team->ratio > sqrt(fmin(fleet->judgement.detectable, exp(SLIGHT_LAG)));
     if (!cause || cause->provisional)
         return team->launches < MOST_TAKES;
     if (team->failure)

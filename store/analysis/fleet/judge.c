@@ -123,6 +123,8 @@ static bool weigh_range(SizeRange *range, const GArray *launches)
     range->limit = range->kind == RANGE_MISSED && 2 * missing < lags->len ? 0 : range->limit;
     range->lasting = range->good.lasting *
                      student_critical(LASTING_FALSE_ALARMS / lags->len, range->good.freedom);
+    if (crowd.example->hosts->len > 1)
+        range->lasting = fmin(range->lasting, SLIGHT_LAG);
     return true;
 }
 
@@ -317,5 +319,10 @@ Judgement teams_judge(Teams *all, double threshold)
         Team *team = all->teams->pdata[i];
         refuted += !team->is_slow && g_hash_table_contains(strays, team);
     }
-    return (Judgement){values_median(detectable), (double)refuted / all->teams->len, impossible};
+    /* Each family of a scan tests other parts, so the least sensitive one speaks for it. */
+    bool is_scan = all->cases->len && ((const FleetCase *)all->cases->pdata[0])->is_placed;
+    double least = values_median(detectable);
+    for (guint i = 0; is_scan && i < detectable->len; i++)
+        least = fmax(least, value_at(detectable, i));
+    return (Judgement){least, (double)refuted / all->teams->len, impossible};
 }

@@ -15,15 +15,26 @@
 #define OUTLYING_SPREADS 3.5
 #define FAST_SPREADS 3 /* a few pairs on a shorter route say nothing of how slow others may be */
 
-/* The median of the good teams, and the width of their densest half. Gives their number. */
-static guint find_crowd(GArray *lags, bool are_pairs, Good *good)
+/* Between two launches of one team. */
+static double launch_noise(const Crowd *crowd)
 {
-    double low = good_quantile(lags, are_pairs);
+    return crowd->steps->len ? MEDIAN_STEP_TO_SPREAD * values_median(crowd->steps) : 0;
+}
+
+/* The median of the good teams, and the width of their densest half. Gives their number. */
+static guint find_crowd(const Crowd *crowd, Good *good)
+{
+    GArray *lags = crowd->lags;
+    double low = good_quantile(lags, crowd->example->ends->len > 1);
+    /* Pairs that lie far apart in every launch are several crowds, and not one noisy one. */
+    bool is_repeated = crowd->example->hosts->len > 1 && crowd->steps->len >= LEAST_TEAMS;
+    double noise = is_repeated ? launch_noise(crowd) : INFINITY;
     const double *values = values_data(lags);
     guint near = 0;
     for (int pass = 0; pass < 3; pass++) {
         guint count = 0;
-        while (count < lags->len && values[count] <= low + fmax(GOOD_WIDTH, 5 * good->spread))
+        double reach = fmax(GOOD_WIDTH, 5 * fmin(good->spread, noise));
+        while (count < lags->len && values[count] <= low + reach)
             count++;
         double width = INFINITY;
         for (guint i = 0; i + count / 2 < count; i++)
@@ -45,7 +56,7 @@ static guint find_crowd(GArray *lags, bool are_pairs, Good *good)
 static void find_lasting(const Crowd *crowd, Good *good)
 {
     double prior = crowd->example->hosts->len == 1 ? CHIP_SPREAD : LEAST_SPREAD;
-    double noise = crowd->steps->len ? MEDIAN_STEP_TO_SPREAD * values_median(crowd->steps) : 0;
+    double noise = launch_noise(crowd);
     double spread = good->spread;
     double count = 0;
     for (int pass = 0; pass < 3; pass++) {
@@ -74,10 +85,10 @@ static void find_lasting(const Crowd *crowd, Good *good)
 Good good_of(const Crowd *crowd)
 {
     Good good = {0};
-    guint near = find_crowd(crowd->lags, crowd->example->ends->len > 1, &good);
+    guint near = find_crowd(crowd, &good);
     /* A slightly lower level that a quarter of them have is a second kind of healthy, unless a
      * topology has said which teams are alike. */
-    guint share = MAX((near + 3) / 4, LEAST_TEAMS);
+    guint share = MAX((crowd->lags->len + 3) / 4, LEAST_TEAMS);
     bool is_placed = crowd->example->hosts->len > 1 && crowd->example->layout != LAYOUT_UNKNOWN;
     const double *values = values_data(crowd->lags);
     if (!is_placed && near > share && values[near - share] > good.level + 2 * good.spread &&

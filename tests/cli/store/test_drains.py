@@ -91,6 +91,17 @@ def test_a_slow_uplink_drains_none_of_its_hosts(random, question):
     assert drained(*question, "a.log") == []
 
 
+def test_shorter_routes_do_not_hide_a_slow_uplink_that_most_pairs_cross(random):
+    crossing = [(a, b) for a, b in all_pairs(8) if a < 3 <= b]
+    inside = [pair for pair in all_pairs(8) if pair not in crossing]
+    short = crossing[:10:2] + inside[:8:2]
+    factors = {pair: 1.2 if pair in crossing else 1 for pair in all_pairs(8)}
+    factors |= {pair: factors[pair] * random.uniform(0.9, 0.93) for pair in short}
+    write("a.log", (pair_log(random, *each) for each in list(factors.items()) * 4))
+    [suspect] = diagnose("a.log", status=1)["suspects"]
+    assert (suspect["kind"], suspect["hosts"]) == ("group", ["n0", "n1", "n2"])
+
+
 def test_a_missed_rule_stands_in_for_the_threshold(random):
     write("a.log", (pair_log(random, p, 1.17 if 2 in p else 1) for p in all_pairs(6)))
     lenient = (*OUTLIERS, "--threshold", "30")
