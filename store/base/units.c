@@ -57,15 +57,30 @@ char *bytes_format(int64_t bytes)
     return three_digits((double)bytes / (double)unit, units[power]);
 }
 
-char *duration_format(double microseconds)
+void units_note_duration(Units *units, double microseconds)
 {
+    double size = fabs(microseconds);
+    if (size > 0 && (units->least_us == 0 || size < units->least_us))
+        units->least_us = size;
+    units->most_us = fmax(units->most_us, size);
+}
+
+/* The shortest keeps its three digits, unless the longest would then need seven. */
+char *units_duration(const Units *units, double microseconds)
+{
+    double size = CLAMP(10 * units->least_us, units->most_us / 1e3, units->most_us);
     if (isnan(microseconds))
         return g_strdup("-");
-    if (fabs(microseconds) >= 999500)
+    if (size >= 999500)
         return three_digits(microseconds / 1e6, "s");
-    if (fabs(microseconds) >= 999.5)
+    if (size >= 999.5)
         return three_digits(microseconds / 1e3, "ms");
     return three_digits(microseconds, "µs");
+}
+
+char *duration_format(double microseconds)
+{
+    return units_duration(&(Units){fabs(microseconds), fabs(microseconds), 0}, microseconds);
 }
 
 bool instant_parse(const char *text, int64_t *instant, GError **error)
@@ -111,14 +126,32 @@ char *date_format(int64_t instant, const char *format)
     return date ? g_date_time_format(date, format) : g_strdup("undated");
 }
 
-char *ratio_format(double ratio)
+void units_note_ratio(Units *units, double ratio)
+{
+    if (isfinite(ratio))
+        units->greatest_ratio = fmax(units->greatest_ratio, ratio);
+}
+
+char *units_ratio(const Units *units, double ratio)
 {
     if (!isfinite(ratio))
         return g_strdup("-");
-    if (ratio >= 2)
+    if (units->greatest_ratio >= 2)
         return g_strdup_printf(ratio < 9.995 ? "%.2fx" : ratio < 99.95 ? "%.1fx" : "%.0fx", ratio);
     double percent = round(1000 * (ratio - 1)) / 10;
     return g_strdup_printf("%+.1f%%", percent == 0 ? 0 : percent);
+}
+
+char *ratio_format(double ratio)
+{
+    return units_ratio(&(Units){.greatest_ratio = ratio}, ratio);
+}
+
+char *units_interval(const Units *units, double low, double high)
+{
+    g_autofree char *from = units_ratio(units, low);
+    g_autofree char *to = units_ratio(units, high);
+    return isnan(low) || isnan(high) ? NULL : g_strconcat(from, " to ", to, NULL);
 }
 
 char *percent_format(double fraction)

@@ -31,6 +31,21 @@ char *date_format(int64_t instant, const char *format);
 /* "+12.3%" or "-4.0%", and "2.41x" from twice the time up; "-" for NAN. */
 char *ratio_format(double ratio);
 
+/* The units that the numbers of one table share. Start from zeroes, and note every number before
+ * any is written. */
+typedef struct {
+    double least_us, most_us;
+    double greatest_ratio;
+} Units;
+
+void units_note_duration(Units *units, double microseconds);
+void units_note_ratio(Units *units, double ratio);
+char *units_duration(const Units *units, double microseconds);
+char *units_ratio(const Units *units, double ratio);
+
+/* "+8.1% to +14.0%"; NULL if an end is NAN. */
+char *units_interval(const Units *units, double low, double high);
+
 /* "3%", "12%" or "2.5%", for the fraction 0.03, 0.123 or 0.025. */
 char *percent_format(double fraction);
 
