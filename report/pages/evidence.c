@@ -1,6 +1,4 @@
-#include "report/layout/style.h"
-#include "report/layout/table.h"
-#include "report/pages/parts/page.h"
+#include "report/pages/parts/answers.h"
 #include "store/base/text.h"
 #include "store/present/questions/fleet_words.h"
 #include "store/present/wording.h"
@@ -13,30 +11,9 @@
 
 static void draw_jobs(Document *document, const GPtrArray *jobs, guint limit)
 {
-    static const Column columns[] = {
-        {"Job", COLUMN_TEXT},
-        {"Launches", COLUMN_NUMBER},
-        {"Time", COLUMN_NUMBER},
-        {"Usual", COLUMN_NUMBER},
-        {"Change", COLUMN_NUMBER},
-        {"In", COLUMN_TEXT},
-        {0},
-    };
-    g_autoptr(Table) table = table_new(columns, 3);
-    guint shown = MIN(jobs->len, limit);
-    for (guint i = 0; i < shown; i++) {
-        const Team *team = jobs->pdata[i];
-        table_text(table, team->name);
-        table_cell(table, "%u of %u", team->witnesses->len,
-                   MAX(team->launches, team->witnesses->len));
-        table_take(table, team->failure ? NULL : duration_format(team->time_us));
-        table_take(table, team->failure ? NULL : duration_format(team->usual_us));
-        table_take(table, team_verdict(team));
-        table_style(table, STYLE_STRONG);
-        table_take(table, team_describe(team));
-    }
-    table_draw(table, document);
-    document_left_out(document, jobs->len - shown, "job", "in ddlb-compare's JSON.");
+    g_autoptr(Sheet) sheet = sheet_new((Sheet){.noun = "job"});
+    jobs_tabulate(sheet, jobs);
+    sheet_draw(document, sheet, limit, IN_JSON);
 }
 
 /* What a vendor asks for first. */
@@ -93,14 +70,13 @@ static void draw(const PageContext *context)
         document_heading(context->document, LEVEL_TOPIC, "Jobs that no one part explains", NULL);
         draw_jobs(context->document, fleet->blame.unsure, MAX_UNBLAMED);
     }
-    document_left_out(context->document, count - MIN(count, MAX_SUSPECTS), "suspect",
-                      "in ddlb-compare's JSON.");
+    document_left_out(context->document, count - MIN(count, MAX_SUSPECTS), "suspect", IN_JSON);
 }
 
 const Page evidence_page = {
     .title = "Evidence",
-    .introduction =
-        "Times are of the largest size named, against the healthy jobs on like hardware.",
+    .introduction = "Each job is held against the healthy jobs on like hardware. Its rate is that "
+                    "of the largest size named.",
     .kinds = QUESTION_FLEET,
     .draw = draw,
 };

@@ -161,12 +161,11 @@ static Chart *distribution(const Samples *baseline, const Samples *candidate, Ex
 static void head_case(const PageContext *context, const CaseResult *result)
 {
     const Flag *flag = verdict_flag(context->view, result->verdict);
-    g_autofree char *ratio = ratio_format(result->ratio);
-    g_autofree char *bounds = interval_describe(result);
+    g_autofree char *change = case_change_describe(result);
     g_autoptr(GString) story = g_string_new(NULL);
     g_string_printf(story, "%s %s", flag->symbol, flag->word);
-    if (*bounds)
-        g_string_append_printf(story, ": %s (%s)", ratio, bounds);
+    if (case_was_tested(result))
+        g_string_append_printf(story, ": %s", change);
     if (result->unstable)
         g_string_append_printf(story, " · %s %s: %s", unstable_flag.symbol, unstable_flag.word,
                                instability_describe(result));

@@ -7,22 +7,6 @@ static const Presenter *const presenters[] = {&comparison_presenter, &history_pr
                                               &fleet_presenter,      &contract_presenter,
                                               &ranking_presenter,    &health_presenter};
 
-static void sheet_free(gpointer data)
-{
-    Sheet *sheet = data;
-    g_ptr_array_unref(sheet->headings);
-    g_ptr_array_unref(sheet->cells);
-    g_array_unref(sheet->alarms);
-    g_free(sheet);
-}
-
-void sheet_add(Sheet *sheet, bool is_alarm, char *const *cells)
-{
-    g_array_append_val(sheet->alarms, is_alarm);
-    for (guint i = 0; i < sheet->headings->len; i++)
-        g_ptr_array_add(sheet->cells, cells[i] ? cells[i] : g_strdup(""));
-}
-
 static void test_clear(gpointer data)
 {
     g_free(((TestResult *)data)->name);
@@ -34,7 +18,7 @@ static Answer *answer_new(void)
     Answer *answer = g_new(Answer, 1);
     *answer = (Answer){.details = g_ptr_array_new_with_free_func(g_free),
                        .findings = findings_new(),
-                       .sheets = g_ptr_array_new_with_free_func(sheet_free),
+                       .sheets = g_ptr_array_new_with_free_func((GDestroyNotify)sheet_free),
                        .tests = g_array_new(FALSE, FALSE, sizeof(TestResult))};
     g_array_set_clear_func(answer->tests, test_clear);
     return answer;
@@ -60,18 +44,12 @@ void answer_add_detail(Answer *answer, const char *label, char *text)
     g_ptr_array_add(answer->details, text);
 }
 
-Sheet *answer_add_sheet(Answer *answer, const char *title, const char *noun,
-                        const char *const *headings)
+Sheet *answer_add_sheet(Answer *answer, Reader readers, Sheet about)
 {
-    Sheet *sheet = g_new(Sheet, 1);
-    *sheet = (Sheet){intern(title),
-                     noun,
-                     g_ptr_array_new(),
-                     g_ptr_array_new_with_free_func(g_free),
-                     g_array_new(FALSE, FALSE, sizeof(bool)),
-                     .unlisted = 0};
-    for (; *headings; headings++)
-        g_ptr_array_add(sheet->headings, (gpointer)intern(*headings));
+    if (!(answer->reader & readers))
+        return NULL;
+    about.is_for_scripts = answer->reader != FOR_PEOPLE;
+    Sheet *sheet = sheet_new(about);
     g_ptr_array_add(answer->sheets, sheet);
     return sheet;
 }
@@ -91,7 +69,7 @@ void answer_add_gap(Answer *answer, const Analysis *analysis, const char *name, 
     answer_add_test(answer, (TestResult){g_strdup(name), state, "rerun", clause});
 }
 
-GPtrArray *answers_new(const Analysis *analysis)
+GPtrArray *answers_new(const Analysis *analysis, Reader reader)
 {
     GPtrArray *answers = g_ptr_array_new_with_free_func((GDestroyNotify)answer_free);
     for (size_t p = 0; p < G_N_ELEMENTS(presenters); p++) {
@@ -100,6 +78,7 @@ GPtrArray *answers_new(const Analysis *analysis)
         for (guint i = 0; i < results->len; i++) {
             Answer *answer = answer_new();
             answer->presenter = presenters[p];
+            answer->reader = reader;
             answer->result = results->pdata[i];
             presenters[p]->describe(analysis, answer);
             answer->word = answer->word ? answer->word : outcome_words[answer->outcome];

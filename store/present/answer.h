@@ -8,38 +8,17 @@
 #include "store/formats/export/exposition.h"
 #include "store/formats/export/json_values.h"
 #include "store/present/findings.h"
+#include "store/present/sheet.h"
 
-/* A table of short texts. A heading that starts with '>' is of numbers. */
-typedef struct {
-    const char *title;
-    const char *noun; /* of one row */
-    GPtrArray *headings;
-    GPtrArray *cells;
-    GArray *alarms; /* bool, for each row */
-    guint unlisted; /* further rows, which it does not hold */
-
-    /* Columns of long texts, which a terminal prints above and below a row; or 0 for none. */
-    guint band_column;
-    guint note_column;
-} Sheet;
-
-#define sheet_rows(sheet) ((sheet)->alarms->len)
-#define sheet_cell(sheet, row, column)                                                             \
-    ((const char *)(sheet)->cells->pdata[(row) * (sheet)->headings->len + (column)])
-
-static inline bool sheet_is_numeric(const Sheet *sheet, guint column)
-{
-    return *(const char *)sheet->headings->pdata[column] == '>';
-}
-
-static inline const char *sheet_heading(const Sheet *sheet, guint column)
-{
-    return (const char *)sheet->headings->pdata[column] + sheet_is_numeric(sheet, column);
-}
-
-/* Takes over a cell for each heading. NULL is an empty one. */
-void sheet_add(Sheet *sheet, bool is_alarm, char *const *cells);
-#define CELLS(...) ((char *const[]){__VA_ARGS__})
+/* Whom an answer is for. It holds only the tables that its reader needs. */
+typedef enum {
+    FOR_PEOPLE = 1 << 0,
+    FOR_JSON = 1 << 1,
+    FOR_CSV = 1 << 2,
+    FOR_JUNIT = 1 << 3,
+    FOR_PROMETHEUS = 1 << 4,
+    FOR_ALL_TABLES = FOR_PEOPLE | FOR_JSON | FOR_CSV,
+} Reader;
 
 typedef enum { TEST_PASSED, TEST_FAILED, TEST_SKIPPED, TEST_STATE_COUNT } TestState;
 
@@ -55,6 +34,7 @@ typedef struct Presenter Presenter;
 
 typedef struct {
     const Presenter *presenter;
+    Reader reader;
     const void *result; /* the History, and so on */
     Outcome outcome;
     const char *word; /* that stands first: by default, the outcome's */
@@ -74,8 +54,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Answer, answer_free)
 /* Takes over the text. NULL adds nothing. */
 void answer_add_detail(Answer *answer, const char *label, char *text);
 
-Sheet *answer_add_sheet(Answer *answer, const char *title, const char *noun,
-                        const char *const *headings);
+/* NULL unless the answer is for one of the `readers`. CSV takes one sheet of each answer. */
+Sheet *answer_add_sheet(Answer *answer, Reader readers, Sheet about);
 
 /* Takes over the test's name and message. */
 void answer_add_test(Answer *answer, TestResult test);
@@ -110,7 +90,7 @@ extern const Presenter comparison_presenter, history_presenter, fleet_presenter,
     ranking_presenter, health_presenter;
 
 /* Answer, in the analysis' order; none for a summary. The array frees them. */
-GPtrArray *answers_new(const Analysis *analysis);
+GPtrArray *answers_new(const Analysis *analysis, Reader reader);
 void answers_sort_worst_first(GPtrArray *answers);
 
 /* "2 of 5 comparisons have failed the gate.", for answers that are sorted; NULL unless they are

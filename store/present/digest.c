@@ -132,13 +132,12 @@ char *case_test_name(const CaseKey *key)
     return g_string_free(name, FALSE);
 }
 
-char *interval_describe(const CaseResult *result)
+char *case_change_describe(const CaseResult *result)
 {
-    if (!case_was_tested(result))
-        return g_strdup("");
-    g_autofree char *low = ratio_format(result->ratio_low);
-    g_autofree char *high = ratio_format(result->ratio_high);
-    return g_strconcat(low, " to ", high, NULL);
+    Units units = {.greatest_ratio = result->ratio};
+    g_autofree char *change = units_ratio(&units, result->ratio);
+    g_autofree char *interval = units_interval(&units, result->ratio_low, result->ratio_high);
+    return g_strconcat(change, interval ? " (" : NULL, interval, ")", NULL);
 }
 
 const char *instability_describe(const CaseResult *result)

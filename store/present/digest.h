@@ -23,8 +23,8 @@ char *series_describe(const CaseKey *key);
 /* CI systems tell tests apart by name, so it holds the whole key, with no size rounded. */
 char *case_test_name(const CaseKey *key);
 
-/* "+8.1% to +14.0%", or empty. */
-char *interval_describe(const CaseResult *result);
+/* "+11.0% (+8.1% to +14.0%)", for a case that was tested. */
+char *case_change_describe(const CaseResult *result);
 
 /* "slow iterations put the mean at +18.0%", interned; NULL unless the case is unstable. */
 const char *instability_describe(const CaseResult *result);

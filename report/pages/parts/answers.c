@@ -1,5 +1,6 @@
 #include "report/pages/parts/answers.h"
 
+#include "report/charts/bars.h"
 #include "report/pages/parts/front.h"
 
 #define CAVEATS (1U << FINDING_WARNING | 1U << FINDING_TRUST)
@@ -75,28 +76,46 @@ bool answer_draw_caveats(Document *document, const Answer *answer, Budget budget
     return front_findings(document, answer->findings, CAVEATS, budget);
 }
 
+static ColumnKind kind_of(const Sheet *sheet, guint column, guint rows)
+{
+    if (sheet_is_numeric(sheet, column))
+        return COLUMN_NUMBER;
+    size_t longest = strlen(sheet_column(sheet, column)->heading);
+    for (guint row = 0; row < rows; row++)
+        longest = MAX(longest, strlen(sheet_text(sheet, row, column)));
+    return longest > LONGEST_WORD_CELL ? COLUMN_TEXT : COLUMN_WORD;
+}
+
+/* A share in the last column is drawn as a bar too. */
 void sheet_draw(Document *document, const Sheet *sheet, size_t rows, const char *rest)
 {
-    guint count = sheet->headings->len;
+    guint count = sheet->columns->len;
+    if (count == 0)
+        return;
+    guint band = sheet_find(sheet, sheet->band);
     guint shown = (guint)MIN(rows, sheet_rows(sheet));
-    g_autofree Column *columns = g_new0(Column, count + 1);
-    for (guint column = 0; column < count; column++) {
-        size_t longest = strlen(sheet_heading(sheet, column));
-        for (guint row = 0; row < shown; row++)
-            longest = MAX(longest, strlen(sheet_cell(sheet, row, column)));
+    bool has_bars = sheet_column(sheet, count - 1)->type == CELL_SHARE;
+    g_autofree Column *columns = g_new0(Column, count + 2);
+    for (guint column = 0; column < count; column++)
         columns[column] =
-            (Column){sheet_heading(sheet, column), longest > LONGEST_WORD_CELL       ? COLUMN_TEXT
-                                                   : sheet_is_numeric(sheet, column) ? COLUMN_NUMBER
-                                                                                     : COLUMN_WORD};
-    }
+            (Column){sheet_column(sheet, column)->heading, kind_of(sheet, column, shown)};
+    columns[count] = (Column){has_bars ? "" : NULL, COLUMN_FIGURE};
     g_autoptr(Table) table = table_new(columns, 3);
-    for (guint row = 0; row < shown; row++)
+    for (guint row = 0; row < shown; row++) {
+        table_band(table, band < count ? sheet_text(sheet, row, band) : NULL);
         for (guint column = 0; column < count; column++) {
-            table_text(table, sheet_cell(sheet, row, column));
-            if (column == 0 && g_array_index(sheet->alarms, bool, row))
+            table_text(table, column == band ? NULL : sheet_text(sheet, row, column));
+            if (column == 0 && sheet_is_alarm(sheet, row))
                 table_style(table, style_coloured(STYLE_STRONG, COLOUR_RED));
         }
-    document_heading(document, LEVEL_TOPIC, sheet->title, NULL);
+        if (has_bars)
+            table_bar(table, (Bar){sheet_value(sheet, row, count - 1).real, .colour = COLOUR_BLUE,
+                                   .on_track = true});
+    }
+    if (sheet->title)
+        document_heading(document, LEVEL_TOPIC, sheet->title, NULL);
     table_draw(table, document);
+    if (sheet->footnote)
+        document_paragraph(document, STYLE_NOTE, "%s", sheet->footnote);
     document_left_out(document, sheet_rows(sheet) + sheet->unlisted - shown, sheet->noun, rest);
 }

@@ -23,5 +23,6 @@ bool answer_draw_findings(Document *document, const Answer *answer, const char *
                           Budget budget);
 bool answer_draw_caveats(Document *document, const Answer *answer, Budget budget);
 
-/* The first `rows`, under its title. `rest` says where any others are. */
+/* The first `rows`, under its title if it has one. `rest` says where any others are. */
+#define IN_JSON "in ddlb-compare's JSON."
 void sheet_draw(Document *document, const Sheet *sheet, size_t rows, const char *rest);

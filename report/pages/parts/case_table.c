@@ -34,14 +34,14 @@ static char *remarks(const CaseResult *result)
 }
 
 static void add_comparison(Table *table, const Flag *flag, const CaseResult *result,
-                           RatioRange range)
+                           RatioRange range, const Units *units)
 {
     table_flag(table, flag, result->provisional ? " *" : "");
-    table_take(table, duration_format(result->baseline.time_us));
-    table_take(table, duration_format(result->candidate.time_us));
-    table_take(table, ratio_format(result->ratio));
+    table_take(table, units_duration(units, result->baseline.time_us));
+    table_take(table, units_duration(units, result->candidate.time_us));
+    table_take(table, units_ratio(units, result->ratio));
     table_style(table, flag->is_alarm ? STYLE_STRONG : STYLE_CELL);
-    table_take(table, interval_describe(result));
+    table_take(table, units_interval(units, result->ratio_low, result->ratio_high));
     table_style(table, STYLE_NOTE);
     if (isnan(result->ratio)) {
         table_text(table, result->reason);
@@ -54,13 +54,14 @@ static void add_comparison(Table *table, const Flag *flag, const CaseResult *res
     table_style(table, style_coloured(STYLE_CELL, unstable_flag.colour));
 }
 
-static void add_summary(Table *table, const Flag *flag, const CaseResult *result)
+static void add_summary(Table *table, const Flag *flag, const CaseResult *result,
+                        const Units *units)
 {
     const CaseSide *side = &result->candidate;
-    g_autofree char *fastest = duration_format(side->fastest_us);
-    g_autofree char *slowest = duration_format(side->slowest_us);
+    g_autofree char *fastest = units_duration(units, side->fastest_us);
+    g_autofree char *slowest = units_duration(units, side->slowest_us);
     table_flag(table, flag, "");
-    table_take(table, duration_format(side->time_us));
+    table_take(table, units_duration(units, side->time_us));
     table_take(table, rate_format(&result->key, side->time_us));
     table_cell(table, "%zu", side->used);
     table_take(table, side->used > 1 ? g_strconcat(fastest, " to ", slowest, NULL) : NULL);
@@ -81,6 +82,18 @@ static RatioRange range_of(const GPtrArray *cases, double threshold)
     return range;
 }
 
+static Units units_of(const GPtrArray *cases)
+{
+    Units units = {0};
+    for (guint i = 0; i < cases->len; i++) {
+        const CaseResult *result = cases->pdata[i];
+        units_note_duration(&units, result->baseline.time_us);
+        units_note_duration(&units, result->candidate.time_us);
+        units_note_ratio(&units, result->ratio);
+    }
+    return units;
+}
+
 static void add_band(Table *table, const Names *names, const CaseKey *key, bool uses_means)
 {
     g_autofree char *name =
@@ -95,6 +108,7 @@ void case_table_draw(const PageContext *context, const GPtrArray *cases, bool in
     g_autoptr(Table) table =
         table_new(view->comparison ? comparison_columns : summary_columns, in_full ? 4 : 2);
     RatioRange range = range_of(cases, context->report->threshold);
+    Units units = units_of(cases);
     bool provisional = false;
     g_autoptr(GPtrArray) families = groups_new(cases, PARTS_SIZE);
     for (guint i = 0; i < families->len; i++) {
@@ -107,9 +121,9 @@ void case_table_draw(const PageContext *context, const GPtrArray *cases, bool in
                          in_full && result->uses_means);
             table_take(table, case_key_size_text(&result->key));
             if (view->comparison)
-                add_comparison(table, flag, result, range);
+                add_comparison(table, flag, result, range, &units);
             else
-                add_summary(table, flag, result);
+                add_summary(table, flag, result, &units);
             provisional |= result->provisional;
         }
     }

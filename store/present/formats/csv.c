@@ -43,7 +43,7 @@ static void write_csv(const Analysis *analysis, FILE *stream)
         g_array_append_vals(all, own->data, own->len);
     }
     g_autofree char *skipped = skipped_describe(all);
-    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_CSV);
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
     for (guint i = 0; i < answers->len; i++)
         g_free(place_columns(columns, ((const Answer *)answers->pdata[i])->presenter));

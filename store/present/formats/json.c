@@ -80,7 +80,7 @@ static void write_document(const Analysis *analysis, FILE *stream)
     put(document, "threshold_ratio", real_to_json(1 + analysis->threshold));
     open_object(stream, document, "  ");
 
-    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_JSON);
     for (guint i = answers->len; i-- > 0;) {
         const Answer *answer = answers->pdata[i];
         if (!answer->presenter->items_to_json)

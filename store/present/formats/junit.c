@@ -73,7 +73,7 @@ static void print_answer(FILE *stream, const Answer *answer)
 static void write_junit(const Analysis *analysis, FILE *stream)
 {
     size_t counts[TEST_STATE_COUNT] = {0};
-    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_JUNIT);
     for (guint i = 0; i < answers->len; i++) {
         Answer *answer = answers->pdata[i];
         if (answer->presenter->add_tests)

@@ -63,27 +63,31 @@ static void append_findings(GString *page, const GPtrArray *findings)
 static void append_remainder(GString *page, size_t count, const char *noun)
 {
     if (count)
-        g_string_append_printf(page, "\n%zu more %s%s left out; `--format csv` lists all.\n", count,
-                               noun, count == 1 ? " is" : "s are");
+        g_string_append_printf(page, "\n%zu more %s%s left out; `--format json` lists all.\n",
+                               count, noun, count == 1 ? " is" : "s are");
 }
 
 static void append_sheet(GString *page, const Sheet *sheet)
 {
-    guint columns = sheet->headings->len;
+    g_autoptr(GString) rule = g_string_new("\n|");
     g_string_append(page, "\n|");
-    for (guint column = 0; column < columns; column++)
-        append_cell(page, sheet_heading(sheet, column), false);
-    g_string_append(page, "\n|");
-    for (guint column = 0; column < columns; column++)
-        g_string_append(page, sheet_is_numeric(sheet, column) ? "--:|" : "---|");
+    for (guint column = 0; column < sheet->columns->len; column++)
+        if (sheet_column(sheet, column)->has_values) {
+            append_cell(page, sheet_column(sheet, column)->heading, false);
+            g_string_append(rule, sheet_is_numeric(sheet, column) ? "--:|" : "---|");
+        }
+    g_string_append(page, rule->str);
     guint shown = MIN(sheet_rows(sheet), MAX_ROWS);
     for (guint row = 0; row < shown; row++) {
         g_string_append(page, "\n|");
-        for (guint column = 0; column < columns; column++)
-            append_cell(page, sheet_cell(sheet, row, column),
-                        column == 0 && g_array_index(sheet->alarms, bool, row));
+        for (guint column = 0; column < sheet->columns->len; column++)
+            if (sheet_column(sheet, column)->has_values)
+                append_cell(page, sheet_text(sheet, row, column),
+                            column == 0 && sheet_is_alarm(sheet, row));
     }
     g_string_append_c(page, '\n');
+    if (sheet->footnote)
+        g_string_append_printf(page, "\n%s\n", sheet->footnote);
     append_remainder(page, sheet_rows(sheet) + sheet->unlisted - shown, sheet->noun);
 }
 
@@ -101,7 +105,7 @@ static void append_answer(GString *page, const Answer *answer)
 static void write_markdown(const Analysis *analysis, FILE *stream)
 {
     g_autoptr(GString) page = g_string_new(NULL);
-    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_PEOPLE);
     answers_sort_worst_first(answers);
     g_autofree char *summary = answers_summary(answers);
     if (summary) {

@@ -11,7 +11,7 @@ static const Gauge outcome = {"outcome", "0 for PASS, 1 UNCLEAR, 2 WARN, 3 RERUN
 static void write_gauges(const Analysis *analysis, FILE *stream)
 {
     Exposition *exposition = exposition_new();
-    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_PROMETHEUS);
     const char *const *question =
         NAMES("question", ((const Answer *)answers->pdata[0])->presenter->name);
     const Selection *last = analysis->selections->pdata[analysis->selections->len - 1];

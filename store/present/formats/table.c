@@ -99,22 +99,28 @@ static void interject(TextTable *table, const char *text, size_t indent)
     text_table_interject(table, indented);
 }
 
-static bool repeats(const Sheet *sheet, guint row, guint column)
+/* Of the sheet's band or note, which it may lack. */
+static const char *long_text(const Sheet *sheet, guint row, const char *heading)
 {
-    return row > 0 && row < sheet_rows(sheet) &&
-           g_str_equal(sheet_cell(sheet, row, column), sheet_cell(sheet, row - 1, column));
+    return heading && row < sheet_rows(sheet) ? sheet_text(sheet, row, sheet_find(sheet, heading))
+                                              : NULL;
+}
+
+static bool repeats(const Sheet *sheet, guint row, const char *heading)
+{
+    return row > 0 && long_text(sheet, row, heading) == long_text(sheet, row - 1, heading);
 }
 
 static bool shares_note(const Sheet *sheet, guint row)
 {
-    return repeats(sheet, row, sheet->note_column) && repeats(sheet, row, sheet->band_column);
+    return repeats(sheet, row, sheet->note) && repeats(sheet, row, sheet->band);
 }
 
 /* A note that several rows share follows the last of them. */
 static void add_note(TextTable *table, const Sheet *sheet, guint row)
 {
-    const char *note = sheet_cell(sheet, row, sheet->note_column);
-    if (!*note || shares_note(sheet, row + 1))
+    const char *note = long_text(sheet, row, sheet->note);
+    if (!note || !*note || shares_note(sheet, row + 1))
         return;
     guint count = 1;
     while (shares_note(sheet, row + 1 - count))
@@ -125,20 +131,35 @@ static void add_note(TextTable *table, const Sheet *sheet, guint row)
 
 static bool is_in_row(const Sheet *sheet, guint column)
 {
-    return column == 0 || (column != sheet->band_column && column != sheet->note_column);
+    return column != sheet_find(sheet, sheet->band) && column != sheet_find(sheet, sheet->note);
+}
+
+/* Rows are indented under their band. */
+static void add_headings(TextTable *table, const Sheet *sheet)
+{
+    for (guint column = 0, shown = 0; column < sheet->columns->len; column++) {
+        if (!is_in_row(sheet, column))
+            continue;
+        g_autofree char *heading = g_strconcat(sheet->band && shown++ == 0 ? "  " : "",
+                                               sheet_column(sheet, column)->heading, NULL);
+        text_table_column(table, heading,
+                          sheet_is_numeric(sheet, column) ? ALIGN_RIGHT : ALIGN_LEFT);
+    }
 }
 
 static void add_row(TextTable *table, const Sheet *sheet, guint row)
 {
-    if (sheet->band_column && !repeats(sheet, row, sheet->band_column))
-        interject(table, sheet_cell(sheet, row, sheet->band_column), 0);
-    text_table_cell(table, "%s%s", sheet->band_column ? "  " : "", sheet_cell(sheet, row, 0));
-    text_table_style(table, g_array_index(sheet->alarms, bool, row) ? RED : NULL);
-    for (guint column = 1; column < sheet->headings->len; column++)
-        if (is_in_row(sheet, column))
-            text_table_cell(table, "%s", sheet_cell(sheet, row, column));
-    if (sheet->note_column)
-        add_note(table, sheet, row);
+    if (sheet->band && !repeats(sheet, row, sheet->band))
+        interject(table, long_text(sheet, row, sheet->band), 0);
+    for (guint column = 0, shown = 0; column < sheet->columns->len; column++) {
+        if (!is_in_row(sheet, column))
+            continue;
+        bool is_first = shown++ == 0;
+        text_table_cell(table, "%s%s", is_first && sheet->band ? "  " : "",
+                        sheet_text(sheet, row, column));
+        text_table_style(table, is_first && sheet_is_alarm(sheet, row) ? RED : NULL);
+    }
+    add_note(table, sheet, row);
 }
 
 static void print_sheet(FILE *stream, const Sheet *sheet)
@@ -147,19 +168,15 @@ static void print_sheet(FILE *stream, const Sheet *sheet)
     if (shown == 0)
         return;
     g_autoptr(TextTable) table = text_table_new();
-    for (guint column = 0; column < sheet->headings->len; column++) {
-        g_autofree char *heading = g_strconcat(sheet->band_column && column == 0 ? "  " : "",
-                                               sheet_heading(sheet, column), NULL);
-        if (is_in_row(sheet, column))
-            text_table_column(table, heading,
-                              sheet_is_numeric(sheet, column) ? ALIGN_RIGHT : ALIGN_LEFT);
-    }
+    add_headings(table, sheet);
     for (guint row = 0; row < shown; row++)
         add_row(table, sheet, row);
     fputc('\n', stream);
     if (sheet->title)
         print_wrapped(stream, BOLD, sheet->title, 0);
     text_table_print(table, stream, WIDTH);
+    if (sheet->footnote)
+        print_wrapped(stream, NULL, sheet->footnote, 0);
     guint hidden = sheet_rows(sheet) + sheet->unlisted - shown;
     if (hidden)
         fprintf(stream, "... and %u more %s%s; --format json lists all.\n", hidden, sheet->noun,
@@ -198,7 +215,7 @@ static void print_summary(FILE *stream, const GPtrArray *answers, const char *su
 
 static void write_table(const Analysis *analysis, FILE *stream)
 {
-    g_autoptr(GPtrArray) answers = answers_new(analysis);
+    g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_PEOPLE);
     answers_sort_worst_first(answers);
     g_autofree char *summary = answers_summary(answers);
     g_autofree char *dashes = g_strnfill(WIDTH, '-');

@@ -20,20 +20,24 @@ static void add_case(Sheet *sheet, const CaseResult *result)
 {
     g_autofree char *size = case_key_size_text(&result->key);
     sheet_add(sheet, result->verdict <= VERDICT_MISSING,
-              CELLS(g_strdup(verdict_names[result->verdict]), series_describe(&result->key),
-                    text_clip(size, MAX_SIZE_LENGTH), duration_format(result->baseline.time_us),
-                    duration_format(result->candidate.time_us), ratio_format(result->ratio),
-                    interval_describe(result), bandwidths_describe(result), case_notes(result)));
+              cell_text("verdict", verdict_names[result->verdict]),
+              cell_take("case", series_describe(&result->key)),
+              cell_figure("size", text_clip(size, MAX_SIZE_LENGTH)),
+              cell_time("baseline", result->baseline.time_us),
+              cell_time("candidate", result->candidate.time_us),
+              cell_ratio("change", result->ratio),
+              cell_interval("90% interval", result->ratio_low, result->ratio_high),
+              cell_figure("bandwidth", bandwidths_describe(result)),
+              cell_take("notes", case_notes(result)));
 }
 
 /* The worst case comes first, then the others of its series, and so on. */
 static void add_sheet(Answer *answer, const Comparison *comparison, size_t limit)
 {
-    Sheet *sheet = answer_add_sheet(answer, NULL, "case",
-                                    NAMES("verdict", "case", ">size", ">baseline", ">candidate",
-                                          ">change", ">90% interval", ">bandwidth", "notes"));
-    sheet->band_column = 1;
-    sheet->note_column = sheet->headings->len - 1;
+    Sheet *sheet = answer_add_sheet(answer, FOR_PEOPLE,
+                                    (Sheet){.noun = "case", .band = "case", .note = "notes"});
+    if (!sheet)
+        return;
     g_autoptr(GPtrArray) cases = cases_to_show(comparison, limit);
     sheet->unlisted = comparison->cases->len - cases->len;
     while (cases->len) {
@@ -90,10 +94,8 @@ static char *case_message(const CaseResult *result)
     if (case_was_tested(result)) {
         g_autofree char *baseline = duration_format(result->baseline.time_us);
         g_autofree char *candidate = duration_format(result->candidate.time_us);
-        g_autofree char *change = ratio_format(result->ratio);
-        g_autofree char *interval = interval_describe(result);
-        g_string_append_printf(message, ": %s to %s, %s (%s)", baseline, candidate, change,
-                               interval);
+        g_autofree char *change = case_change_describe(result);
+        g_string_append_printf(message, ": %s to %s, %s", baseline, candidate, change);
     }
     g_autofree char *notes = case_notes(result);
     if (*notes)

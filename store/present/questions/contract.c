@@ -67,24 +67,24 @@ static char *result_describe(const RuleResult *result)
     return texts_join(clauses, "; ");
 }
 
-static void add_sheet(Answer *answer, const Expectation *expectation)
+static void add_worst(Answer *answer, const Expectation *expectation)
 {
     const Requirement *requirement = expectation->requirement;
     guint unmet = expectation->counts[RULE_MISSED] + expectation->counts[RULE_OPEN];
-    g_autofree char *heading = g_strconcat(">", requirement->metric->name, NULL);
-    Sheet *sheet = answer_add_sheet(answer,
-                                    expectation->counts[RULE_MISSED] ? "Misses"
-                                    : unmet                          ? "Not judged"
-                                                                     : "Nearest to the limit",
-                                    "result", NAMES("hosts", heading, ">to limit", "case"));
-    for (guint i = 0; i < MIN(expectation->worst->len, unmet ? unmet : MET_RESULTS_SHOWN); i++) {
+    guint shown = MIN(expectation->worst->len, unmet ? unmet : MET_RESULTS_SHOWN);
+    const char *title = expectation->counts[RULE_MISSED] ? "Misses"
+                        : unmet                          ? "Not judged"
+                                                         : "Nearest to the limit";
+    Sheet *sheet = answer_add_sheet(
+        answer, FOR_PEOPLE,
+        (Sheet){.title = title, .noun = "result", .unlisted = unmet - MIN(unmet, shown)});
+    for (guint i = 0; sheet && i < shown; i++) {
         const RuleResult *result = rule_result_at(expectation->worst, i);
-        sheet_add(sheet, result->standing == RULE_MISSED,
-                  CELLS(g_strdup(result->team->name), value_format(result),
-                        ratio_format(result->reason ? NAN : result->value / requirement->limit),
-                        result_describe(result)));
+        sheet_add(sheet, result->standing == RULE_MISSED, cell_text("hosts", result->team->name),
+                  cell_figure(requirement->metric->name, value_format(result)),
+                  cell_ratio("to limit", result->reason ? NAN : result->value / requirement->limit),
+                  cell_take("case", result_describe(result)));
     }
-    sheet->unlisted = unmet - MIN(unmet, sheet_rows(sheet));
 }
 
 static void describe(const Analysis *analysis, Answer *answer)
@@ -111,7 +111,7 @@ static void describe(const Analysis *analysis, Answer *answer)
             answer->findings, FINDING_NEXT_STEP,
             "Run the rule's cases on the hosts that could not be judged, with nothing else "
             "running there.");
-    add_sheet(answer, expectation);
+    add_worst(answer, expectation);
     bool is_met = !expectation_is_missed(expectation) && !expectation->counts[RULE_OPEN];
     TestState state = is_met                                 ? TEST_PASSED
                       : outcome_exit_status(answer->outcome) ? TEST_FAILED

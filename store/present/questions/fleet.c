@@ -75,21 +75,6 @@ static void add_evidence(Answer *answer, const Fleet *fleet)
                  "all of them are slow.");
 }
 
-static void add_sheet(Answer *answer, const Fleet *fleet)
-{
-    Sheet *sheet = answer_add_sheet(answer, "Slow and failed jobs", "job",
-                                    NAMES("job", ">time", ">rate", ">usual", "in"));
-    for (guint i = 0; i < fleet->bad_teams->len; i++) {
-        const Team *team = fleet->bad_teams->pdata[i];
-        bool has_rate = team->is_slow && !team->failure;
-        sheet_add(sheet, true,
-                  CELLS(g_strdup(team->name), team_verdict(team),
-                        has_rate ? rate_format(&team->to, team->time_us) : NULL,
-                        has_rate ? rate_format(&team->to, team->usual_us) : NULL,
-                        team_describe(team)));
-    }
-}
-
 static void add_tests(Answer *answer, const Fleet *fleet)
 {
     TestState bad = outcome_exit_status(answer->outcome) ? TEST_FAILED : TEST_SKIPPED;
@@ -123,6 +108,13 @@ static void add_tests(Answer *answer, const Fleet *fleet)
                         (TestResult){g_strdup("the scan"), bad, "rerun", g_strdup("unfinished")});
 }
 
+static void put_part(Sheet *sheet, const Suspect *part)
+{
+    sheet_put(sheet, cell_text("kind|", suspect_kind_names[part->kind]),
+              cell_json("hosts|", texts_to_json(part->hosts)), cell_count("device|", part->device),
+              cell_text("switch|", part->switch_name));
+}
+
 static const char *const part_state_names[] = {"recurring", "still_faulty", "new", "mended"};
 
 /* The days on which its condition was `least` or worse. */
@@ -140,19 +132,23 @@ static GPtrArray *days_of(const Course *course, const PartCourse *part, Conditio
 
 static void add_course(Answer *answer, const Fleet *fleet)
 {
-    Sheet *sheet = answer_add_sheet(answer, "Parts over time", "part",
-                                    NAMES("part", "state", "now", "first faulty", "last faulty",
-                                          "last measured", ">faulty days"));
-    for (guint i = 0; i < fleet->course->parts->len; i++) {
-        const PartCourse *part = fleet->course->parts->pdata[i];
-        g_autoptr(GPtrArray) faulty = days_of(fleet->course, part, FOUND_FAULTY);
-        g_autoptr(GPtrArray) measured = days_of(fleet->course, part, FOUND_SOUND);
-        sheet_add(sheet, part->is_faulty,
-                  CELLS(suspect_name(fleet, part->part), g_strdup(part_state_names[part->state]),
-                        g_strdup(part->is_faulty ? "faulty" : "sound"), g_strdup(faulty->pdata[0]),
-                        g_strdup(faulty->pdata[faulty->len - 1]),
-                        g_strdup(measured->pdata[measured->len - 1]),
-                        g_strdup_printf("%u of %u", faulty->len, measured->len)));
+    Sheet *sheet = answer_add_sheet(answer, FOR_PEOPLE | FOR_JSON,
+                                    (Sheet){"parts", "Parts over time", .noun = "part"});
+    for (guint i = 0; sheet && i < fleet->course->parts->len; i++) {
+        const PartCourse *own = fleet->course->parts->pdata[i];
+        g_autoptr(GPtrArray) faulty = days_of(fleet->course, own, FOUND_FAULTY);
+        g_autoptr(GPtrArray) measured = days_of(fleet->course, own, FOUND_SOUND);
+        put_part(sheet, own->part);
+        sheet_add(
+            sheet, own->is_faulty, cell_take("|part", suspect_name(fleet, own->part)),
+            cell_text("state", part_state_names[own->state]),
+            cell_text("|now", own->is_faulty ? "faulty" : "sound"),
+            cell_text("|first faulty", faulty->pdata[0]),
+            cell_text("|last faulty", faulty->pdata[faulty->len - 1]),
+            cell_text("|last measured", measured->pdata[measured->len - 1]),
+            cell_figure("|faulty days", g_strdup_printf("%u of %u", faulty->len, measured->len)),
+            cell_json("faulty_on|", texts_to_json(faulty)),
+            cell_json("measured_on|", texts_to_json(measured)));
     }
 }
 
@@ -205,7 +201,10 @@ static void describe(const Analysis *analysis, Answer *answer)
     add_network_warnings(answer, fleet);
     add_evidence(answer, fleet);
     explain_checks(fleet->runs, "The jobs had", answer->findings);
-    add_sheet(answer, fleet);
+    Sheet *jobs = answer_add_sheet(answer, FOR_PEOPLE,
+                                   (Sheet){.title = "Slow and failed jobs", .noun = "job"});
+    if (jobs)
+        jobs_tabulate(jobs, fleet->bad_teams);
     if (fleet->course)
         add_course(answer, fleet);
     add_tests(answer, fleet);

@@ -5,6 +5,8 @@
 #include "store/present/digest.h"
 #include "store/present/findings.h"
 
+#include "store/workload/metrics.h"
+
 #include <math.h>
 
 #define MAX_NAMED 4
@@ -81,11 +83,6 @@ char *suspect_fault(const Suspect *suspect)
         }
     }
     return g_string_free(text, FALSE);
-}
-
-char *team_verdict(const Team *team)
-{
-    return team->failure ? g_strdup("failed") : ratio_format(team->ratio);
 }
 
 char *team_describe(const Team *team)
@@ -216,7 +213,7 @@ char *fleet_headline(const Fleet *fleet, double threshold)
         return describe_suspects(fleet, members);
     if (fleet->bad_teams->len) {
         const Team *worst = fleet->bad_teams->pdata[0];
-        g_autofree char *verdict = team_verdict(worst);
+        g_autofree char *verdict = worst->failure ? g_strdup("failed") : ratio_format(worst->ratio);
         return g_strdup_printf(
             "%u job%s among %s failed or ran slowly, and no one part accounts for "
             "that. The worst is %s (%s).",
@@ -324,4 +321,25 @@ void fleet_advise(const Fleet *fleet, GPtrArray *findings)
         findings_add(findings, FINDING_NEXT_STEP,
                      "Finish the scan with the same command and --resume.");
     advise_on_unsure(fleet, findings);
+}
+
+void jobs_tabulate(Sheet *sheet, const GPtrArray *jobs)
+{
+    for (guint i = 0; i < jobs->len; i++) {
+        const Team *job = jobs->pdata[i];
+        double time = job->failure ? NAN : job->time_us;
+        double usual = job->failure ? NAN : job->usual_us;
+        bool moves_data = !job->failure && !(metric_tflops(&job->to, 1) > 0);
+        guint launches = job->witnesses->len;
+        g_autofree char *text = team_describe(job);
+        sheet_add(sheet, true, cell_text("job", job->name),
+                  cell_figure("launches",
+                              g_strdup_printf("%u of %u", launches, MAX(job->launches, launches))),
+                  cell_ratio("time", job->failure ? NAN : job->ratio),
+                  cell_real("GB/s", moves_data ? metric_busbw_gbs(&job->to, time) : NAN),
+                  cell_real("usual GB/s", moves_data ? metric_busbw_gbs(&job->to, usual) : NAN),
+                  cell_real("TFLOP/s", metric_tflops(&job->to, time)),
+                  cell_real("usual TFLOP/s", metric_tflops(&job->to, usual)),
+                  cell_take("what", g_strconcat(job->failure ? "failed: " : "", text, NULL)));
+    }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/analysis/fleet/fleet.h"
+#include "store/present/sheet.h"
 
 extern const char *const suspect_kind_names[];
 
@@ -14,11 +15,11 @@ char *suspect_fault(const Suspect *suspect);
 /* The fault with its evidence, as sentences. */
 char *suspect_describe(const Fleet *fleet, const Suspect *suspect);
 
-/* "2.41x", "+12.0%" or "failed". */
-char *team_verdict(const Team *team);
-
 /* Its failure, or the work in which it is slow. */
 char *team_describe(const Team *team);
+
+/* Adds a row for each of the bad Teams, for people. */
+void jobs_tabulate(Sheet *sheet, const GPtrArray *jobs);
 
 char *fleet_headline(const Fleet *fleet, double threshold);
 

@@ -149,23 +149,38 @@ static void explain(Answer *answer, const JobHealth *job)
               "Hundreds of hosts can fall to half of it, and need larger sizes.");
 }
 
-static void add_job(Answer *answer, Sheet *sheet, const JobHealth *job, Gate gate)
+static void add_row(Sheet *sheet, const JobHealth *job)
+{
+    g_autoptr(GPtrArray) hosts = hosts_of(job);
+    const CaseKey *key = key_of(job);
+    bool has_failed = job->verdict == HEALTH_FAILED;
+    sheet_put(sheet, cell_text("primitive|", key->primitive), cell_count("ranks|", key->ranks),
+              cell_count("nodes|", key->nodes), cell_text("place|", key->place),
+              cell_json("hosts|", texts_to_json(hosts)), cell_text("run|", job->best.run->id),
+              cell_text("verdict|", verdicts[has_failed ? HEALTH_UNKNOWN : job->verdict]),
+              cell_flag("failed|", has_failed));
+    sheet_add(sheet, job->verdict < HEALTH_GOOD, cell_text("|verdict", verdicts[job->verdict]),
+              cell_take("|job", job_describe(job)), cell_take("|on", place_describe(job)),
+              cell_real("busbw_gbs|reached", job->busbw_gbs),
+              cell_real("expected_gbs|sound", job->bounds.expected),
+              cell_real("limit_gbs|limit", job->bounds.limit),
+              cell_text("link|set by", job->doubt == DOUBT_PRIMITIVE ? NULL : job->bounds.link),
+              cell_json("causes|", job->causes ? texts_to_json(job->causes) : json_array()),
+              cell_take("text|", sentence_of(job)));
+}
+
+static void add_test(Answer *answer, const JobHealth *job, Gate gate)
 {
     bool is_bad = job->verdict < HEALTH_GOOD;
-    sheet_add(sheet, is_bad,
-              CELLS(g_strdup(verdicts[job->verdict]), job_describe(job), place_describe(job),
-                    number_format(job->busbw_gbs, ""), number_format(job->bounds.expected, ""),
-                    number_format(job->bounds.limit, ""),
-                    g_strdup(job->doubt == DOUBT_PRIMITIVE ? NULL : job->bounds.link)));
-    guint row = sheet_rows(sheet) - 1;
     TestState state = job->verdict == HEALTH_GOOD ? TEST_PASSED
                       : is_bad && gate & (job->verdict == HEALTH_SHORT ? GATE_SLOWER : GATE_FAILED)
                           ? TEST_FAILED
                           : TEST_SKIPPED;
-    answer_add_test(
-        answer, (TestResult){g_strjoin(", ", sheet_cell(sheet, row, 1), sheet_cell(sheet, row, 2),
-                                       run_title(job->best.run), NULL),
-                             state, verdicts[job->verdict], sentence_of(job)});
+    g_autofree char *work = job_describe(job);
+    g_autofree char *place = place_describe(job);
+    answer_add_test(answer,
+                    (TestResult){g_strjoin(", ", work, place, run_title(job->best.run), NULL),
+                                 state, verdicts[job->verdict], sentence_of(job)});
 }
 
 static void describe(const Analysis *analysis, Answer *answer)
@@ -174,13 +189,15 @@ static void describe(const Analysis *analysis, Answer *answer)
     answer->outcome = health_outcome(health, analysis);
     answer->title = g_strdup("health");
     answer->headline = headline_of(health);
-    Sheet *sheet =
-        answer_add_sheet(answer, "The best bus bandwidth of each job, in GB/s", "job",
-                         NAMES("verdict", "job", "on", ">reached", ">sound", ">limit", "set by"));
+    Sheet *sheet = answer_add_sheet(
+        answer, FOR_ALL_TABLES,
+        (Sheet){"health", "The best bus bandwidth of each job, in GB/s", .noun = "job"});
     bool told_implication = false;
     for (guint i = 0; i < health->jobs->len; i++) {
         const JobHealth *job = health->jobs->pdata[i];
-        add_job(answer, sheet, job, analysis->gate);
+        if (sheet)
+            add_row(sheet, job);
+        add_test(answer, job, analysis->gate);
         explain(answer, job);
         if (job->doubt != DOUBT_NETWORK || told_implication)
             continue;

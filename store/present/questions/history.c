@@ -102,24 +102,23 @@ static TestState test_state(CaseState state, Gate gate)
                                                            : TEST_SKIPPED;
 }
 
-/* The newest that makes the case slower, or else its newest. */
+/* The newest that makes the case slower, or else its newest; NULL if the case no longer runs. */
 static const Shift *main_shift(const CaseHistory *entry)
 {
+    if (entry->reason)
+        return NULL;
     for (guint i = entry->shifts->len; i-- > 0;)
         if (shift_stands_slower(shift_at(entry, i)))
             return shift_at(entry, i);
     return entry->shifts->len ? shift_at(entry, entry->shifts->len - 1) : NULL;
 }
 
-static void add_cases(Answer *answer, const History *history, Gate gate)
+static void add_tests(Answer *answer, const History *history, Gate gate)
 {
-    g_autoptr(Names) names = names_new(history->view->cases);
-    Sheet *sheet = answer_add_sheet(answer, "Cases that changed", "case",
-                                    NAMES("case", "state", ">at first", ">now", ">change", "from"));
     for (guint i = 0; i < history->cases->len; i++) {
         const CaseHistory *entry = history->cases->pdata[i];
         const char *state = case_state_names[entry->state];
-        const Shift *shift = entry->reason ? NULL : main_shift(entry);
+        const Shift *shift = main_shift(entry);
         g_autofree char *size = shift ? ratio_format(shift->ratio) : NULL;
         g_autofree char *date = shift ? night_format(history, shift->night) : NULL;
         answer_add_test(answer,
@@ -128,12 +127,28 @@ static void add_cases(Answer *answer, const History *history, Gate gate)
                                      entry->state == CASE_SUSPECT ? "rerun" : state,
                                      shift ? g_strdup_printf("%s: %s from %s", state, size, date)
                                            : g_strjoin(": ", state, entry->reason, NULL)});
-        if (entry->state < CASE_STEADY)
-            sheet_add(sheet, entry->state < CASE_SUSPECT,
-                      CELLS(names_describe(names, &entry->result->key, PARTS_ALL), g_strdup(state),
-                            duration_format(fitted_us(entry, false)),
-                            duration_format(entry->reason ? NAN : fitted_us(entry, true)),
-                            g_steal_pointer(&size), g_steal_pointer(&date)));
+    }
+}
+
+/* People see only those that changed. */
+static void add_cases(Answer *answer, const History *history)
+{
+    g_autoptr(Names) names = names_new(history->view->cases);
+    Sheet *sheet = answer_add_sheet(answer, FOR_PEOPLE | FOR_JSON,
+                                    (Sheet){"cases", "Cases that changed", .noun = "case"});
+    for (guint i = 0; sheet && i < history->cases->len; i++) {
+        const CaseHistory *entry = history->cases->pdata[i];
+        const Shift *shift = main_shift(entry);
+        if (entry->state < CASE_STEADY || sheet->is_for_scripts)
+            sheet_add(sheet, entry->state < CASE_SUSPECT, cell_key(&entry->result->key),
+                      cell_take("|case", names_describe(names, &entry->result->key, PARTS_ALL)),
+                      cell_text("state", case_state_names[entry->state]),
+                      cell_text("reason|", entry->reason),
+                      cell_time("first_us|at first", fitted_us(entry, false)),
+                      cell_time("last_us|", fitted_us(entry, true)),
+                      cell_time("|now", entry->reason ? NAN : fitted_us(entry, true)),
+                      cell_ratio("|change", shift ? shift->ratio : NAN),
+                      cell_take("|from", shift ? night_format(history, shift->night) : NULL));
     }
 }
 
@@ -179,7 +194,8 @@ static void describe(const Analysis *analysis, Answer *answer)
     add_changes(answer, history);
     add_earlier_changes(answer, history, analysis);
     add_evidence(answer, history);
-    add_cases(answer, history, analysis->gate);
+    add_cases(answer, history);
+    add_tests(answer, history, analysis->gate);
     add_troubles(answer, history, analysis);
 }
 

@@ -206,36 +206,34 @@ static void add_evidence(Answer *answer, const Ranking *ranking)
                            "the answer is firm.");
 }
 
-static char *interval_of(const Choice *choice, bool is_first)
-{
-    if (choice && (choice->failed || choice->disturbed))
-        return g_strdup(choice->failed ? "failed elsewhere" : "disturbed");
-    if (!choice || is_first)
-        return NULL;
-    g_autofree char *low = ratio_format(choice->ratio_low);
-    g_autofree char *high = ratio_format(choice->ratio_high);
-    return g_strconcat(low, " to ", high, NULL);
-}
+static const Choice no_choice = {.time_us = NAN, .ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
 
 static void add_order(Answer *answer, const Ranking *ranking)
 {
-    Sheet *sheet = answer_add_sheet(
-        answer,
-        ranking->unpriced ? "The order, by a step's communication"
-                          : "The order, by the geometric mean of the times",
-        "value", NAMES(ranking->key, ">time", "90% interval", ">launches", ">best alone", ">tied"));
+    const char *title = ranking->unpriced ? "The order, by a step's communication"
+                                          : "The order, by the geometric mean of the times";
+    Sheet *sheet =
+        answer_add_sheet(answer, FOR_PEOPLE | FOR_JSON, (Sheet){"values", title, .noun = "value"});
     g_autoptr(GPtrArray) values = values_in_order(ranking);
-    for (guint i = 0; i < values->len; i++) {
-        const char *value = values->pdata[i];
-        const Choice *choice = case_order_find(ranking->overall, value);
+    g_autofree char *label = g_strconcat("value|", ranking->key, NULL);
+    for (guint i = 0; sheet && i < values->len; i++) {
+        const Choice *choice = case_order_find(ranking->overall, values->pdata[i]);
+        choice = choice ? choice : &no_choice;
+        const char *flaw = choice->failed      ? "failed elsewhere"
+                           : choice->disturbed ? "disturbed"
+                                               : NULL;
         size_t alone = 0;
-        size_t wins = ranking_wins(ranking, value, &alone);
-        sheet_add(sheet, false,
-                  CELLS(g_strdup(value),
-                        i ? ratio_format(choice ? choice->ratio : NAN) : g_strdup("best"),
-                        interval_of(choice, i == 0),
-                        choice ? g_strdup_printf("%zu", choice->launches) : NULL,
-                        g_strdup_printf("%zu", alone), g_strdup_printf("%zu", wins - alone)));
+        size_t wins = ranking_wins(ranking, values->pdata[i], &alone);
+        sheet_add(sheet, false, cell_text(label, values->pdata[i]),
+                  cell_ratio("ratio|time", choice->ratio),
+                  cell_interval("|90% interval", i && !flaw ? choice->ratio_low : NAN,
+                                choice->ratio_high),
+                  cell_real("ratio_low|", choice->ratio_low),
+                  cell_real("ratio_high|", choice->ratio_high),
+                  cell_flag("best|", choice_is_best(choice)),
+                  cell_count("launches", choice->launches),
+                  cell_count("cases_won|cases won", alone),
+                  cell_count("cases_tied|cases tied", wins - alone), cell_text("|note", flaw));
     }
 }
 
@@ -243,17 +241,21 @@ static void add_ranges(Answer *answer, const Ranking *ranking)
 {
     g_autoptr(GPtrArray) cases = views_cases(ranking->views);
     g_autoptr(Names) names = names_new(cases);
-    Sheet *sheet = answer_add_sheet(answer, "The winners, by size", "range",
-                                    NAMES("case", ">from", ">to", "fastest, or tied for it"));
-    for (guint i = 0; i < ranking->ranges->len; i++) {
+    Sheet *sheet = answer_add_sheet(answer, FOR_PEOPLE | FOR_JSON,
+                                    (Sheet){"ranges", "The winners, by size", .noun = "range"});
+    for (guint i = 0; sheet && i < ranking->ranges->len; i++) {
         const SizeRange *range = &g_array_index(ranking->ranges, SizeRange, i);
-        bool continues =
-            i && !(key_differences(&range[-1].last->key, &range->first->key) & PARTS_BUT_SIZE);
+        const CaseKey *from = &range->first->key;
+        bool continues = i && !(key_differences(&range[-1].last->key, from) & PARTS_BUT_SIZE);
         sheet_add(
             sheet, false,
-            CELLS(continues ? NULL : names_describe(names, &range->first->key, PARTS_BUT_SIZE),
-                  case_key_size_text(&range->first->key), case_key_size_text(&range->last->key),
-                  text_list(range->winners, MAX_NAMED)));
+            cell_take("|case", continues ? NULL : names_describe(names, from, PARTS_BUT_SIZE)),
+            cell_figure("|from", case_key_size_text(from)),
+            cell_figure("|to", case_key_size_text(&range->last->key)),
+            cell_take("|fastest, or tied for it", text_list(range->winners, MAX_NAMED)),
+            cell_json("from|", case_key_to_json(from)),
+            cell_json("to|", case_key_to_json(&range->last->key)),
+            cell_json("best|", texts_to_json(range->winners)));
     }
 }
 
