@@ -19,6 +19,8 @@ static Answer *answer_new(void)
     *answer = (Answer){.details = g_ptr_array_new_with_free_func(g_free),
                        .findings = findings_new(),
                        .sheets = g_ptr_array_new_with_free_func((GDestroyNotify)sheet_free),
+                       .fields = json_object(),
+                       .gauges = g_array_new(FALSE, FALSE, sizeof(Reading)),
                        .tests = g_array_new(FALSE, FALSE, sizeof(TestResult))};
     g_array_set_clear_func(answer->tests, test_clear);
     return answer;
@@ -32,7 +34,9 @@ void answer_free(Answer *answer)
     g_ptr_array_unref(answer->details);
     g_ptr_array_unref(answer->findings);
     g_ptr_array_unref(answer->sheets);
+    json_decref(answer->fields);
     g_array_unref(answer->tests);
+    g_array_unref(answer->gauges);
     g_free(answer);
 }
 
@@ -52,6 +56,16 @@ Sheet *answer_add_sheet(Answer *answer, Reader readers, Sheet about)
     Sheet *sheet = sheet_new(about);
     g_ptr_array_add(answer->sheets, sheet);
     return sheet;
+}
+
+void answer_add_fields(Answer *answer, json_t *object)
+{
+    json_object_update_new(answer->fields, object);
+}
+
+void answer_add_gauge(Answer *answer, Reading reading)
+{
+    g_array_append_val(answer->gauges, reading);
 }
 
 void answer_add_test(Answer *answer, TestResult test)

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "store/analysis/analysis.h"
-#include "store/formats/export/csv_writer.h"
 #include "store/formats/export/exposition.h"
 #include "store/formats/export/json_values.h"
 #include "store/present/findings.h"
@@ -30,6 +29,13 @@ typedef struct {
     char *message;
 } TestResult;
 
+typedef struct {
+    const Gauge *gauge;
+    const char *label; /* with its text, beside `subject`; or NULL */
+    const char *text;
+    double value;
+} Reading;
+
 typedef struct Presenter Presenter;
 
 typedef struct {
@@ -45,7 +51,9 @@ typedef struct {
     GPtrArray *details;  /* char *, in pairs: a label such as "Baseline", and its text */
     GPtrArray *findings; /* Finding, by kind */
     GPtrArray *sheets;
-    GArray *tests;
+    json_t *fields; /* the members of its JSON that are no tables */
+    GArray *tests;  /* JUnit gets one of the outcome, if the question adds none */
+    GArray *gauges; /* Reading */
 } Answer;
 
 void answer_free(Answer *answer);
@@ -57,39 +65,31 @@ void answer_add_detail(Answer *answer, const char *label, char *text);
 /* NULL unless the answer is for one of the `readers`. CSV takes one sheet of each answer. */
 Sheet *answer_add_sheet(Answer *answer, Reader readers, Sheet about);
 
+/* Takes over an object, and adds its members to the fields. */
+void answer_add_fields(Answer *answer, json_t *object);
+
+void answer_add_gauge(Answer *answer, Reading reading);
+
 /* Takes over the test's name and message. */
 void answer_add_test(Answer *answer, TestResult test);
 
 /* Puts evidence that is missing or unfit into the headline and the tests. Takes over `clause`. */
 void answer_add_gap(Answer *answer, const Analysis *analysis, const char *name, char *clause);
 
-/* Stands for the case key's columns, in a Presenter's `csv_headings`. */
-#define CSV_KEY "<key>"
-
 struct Presenter {
     const char *name;      /* of its array in JSON */
     size_t results_offset; /* of that array in the Analysis */
     void (*describe)(const Analysis *analysis, Answer *answer);
-    void (*add_json)(const Answer *answer, json_t *object);
-    void (*add_gauges)(const Answer *answer, Exposition *exposition);
-    const char *const *csv_headings;
-    void (*write_rows)(const Answer *answer, CsvWriter *writer);
-
-    /* For a question with so many cases that only the format which needs them should pay. */
-    void (*add_tests)(const Analysis *analysis, Answer *answer);
-    void (*write_json_cases)(const Answer *answer, FILE *stream);
-
-    /* In place of `add_json`, for the only answer of a question whose array is of these items. The
-     * answer itself is then NAME_answer. */
-    json_t *(*items_to_json)(const Answer *answer);
-
     bool is_summarised; /* several of its answers are listed before the worst are detailed */
+
+    /* The array holds the rows of the first sheet of its one answer, which is NAME_answer. */
+    bool lists_rows;
 };
 
 extern const Presenter comparison_presenter, history_presenter, fleet_presenter, contract_presenter,
     ranking_presenter, health_presenter;
 
-/* Answer, in the analysis' order; none for a summary. The array frees them. */
+/* Answer, in the analysis' order. The array frees them. */
 GPtrArray *answers_new(const Analysis *analysis, Reader reader);
 void answers_sort_worst_first(GPtrArray *answers);
 

@@ -75,6 +75,12 @@ void sheet_put_cells(Sheet *sheet, const Cell *cells)
     }
 }
 
+void sheet_end_row(Sheet *sheet, bool is_alarm)
+{
+    g_array_append_val(sheet->alarms, is_alarm);
+    g_assert(sheet->values->len == sheet_rows(sheet) * sheet->columns->len);
+}
+
 guint sheet_find(const Sheet *sheet, const char *heading)
 {
     guint column = 0;

@@ -85,11 +85,12 @@ Sheet *sheet_new(Sheet about);
 void sheet_free(Sheet *sheet);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sheet, sheet_free)
 
-/* sheet_put adds some cells of a row, and sheet_add its last. */
+/* sheet_put adds some cells of a row. sheet_add adds the last, and ends it. */
 void sheet_put_cells(Sheet *sheet, const Cell *cells);
+void sheet_end_row(Sheet *sheet, bool is_alarm);
 #define sheet_put(sheet, ...) sheet_put_cells(sheet, (const Cell[]){__VA_ARGS__, {0}})
 #define sheet_add(sheet, is_alarm, ...)                                                            \
-    (sheet_put(sheet, __VA_ARGS__), g_array_append_vals((sheet)->alarms, &(bool){is_alarm}, 1))
+    (sheet_put(sheet, __VA_ARGS__), sheet_end_row(sheet, is_alarm))
 
 #define sheet_rows(sheet) ((sheet)->alarms->len)
 #define sheet_is_alarm(sheet, row) g_array_index((sheet)->alarms, bool, row)

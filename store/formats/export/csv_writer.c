@@ -8,10 +8,8 @@
 
 static void start_cell(CsvWriter *writer)
 {
-    guint commas = (writer->cells > 0) + (writer->gaps ? writer->gaps[writer->cells] : 0);
-    while (commas--)
+    if (writer->cells++)
         fputc(',', writer->stream);
-    writer->cells++;
 }
 
 /* Readers trim cells that have no quotes. */
@@ -91,8 +89,6 @@ void csv_write_key(CsvWriter *writer, const CaseKey *key)
 
 void csv_end_row(CsvWriter *writer)
 {
-    if (writer->trailer)
-        csv_write_texts(writer, writer->trailer);
     fputc('\n', writer->stream);
     writer->cells = 0;
 }

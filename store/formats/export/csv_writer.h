@@ -9,9 +9,7 @@
 /* Start with `CsvWriter writer = {.stream = stdout};`. */
 typedef struct {
     FILE *stream;
-    guint cells;       /* of this row, so far */
-    const guint *gaps; /* how many columns to leave empty before each cell of a row; or NULL */
-    const char *const *trailer; /* cells that end every row, ended by NULL; or NULL */
+    guint cells; /* of this row, so far */
 } CsvWriter;
 
 /* NULL, NO_VALUE and what is not finite give an empty cell. A real number reads back exactly. */

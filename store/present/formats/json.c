@@ -1,7 +1,11 @@
-/* Follows schemas/ddlb-compare.schema.json. Cases are written one to a line. */
+/* Follows schemas/ddlb-compare.schema.json. The rows of a table are written one to a line. */
 #include "store/formats/export/json_values.h"
 #include "store/present/answer.h"
 #include "store/present/format.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
 
 #define SCHEMA_VERSION 1
 
@@ -53,6 +57,55 @@ static json_t *findings_to_json(const GPtrArray *findings)
     return array;
 }
 
+/* Building an object for every row would take longer than the whole analysis. So a row is written
+ * member by member, and each interned text is encoded once. */
+static void write_text(FILE *stream, GHashTable *encoded, const char *text)
+{
+    char *known = g_hash_table_lookup(encoded, text);
+    if (!known) {
+        json_t *value = text_to_json(text);
+        known = json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+        json_decref(value);
+        g_hash_table_insert(encoded, (gpointer)text, known);
+    }
+    fputs(known, stream);
+}
+
+static void write_value(FILE *stream, GHashTable *encoded, CellKind type, CellValue value)
+{
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    if (type == CELL_JSON)
+        write_json(stream, json_incref(value.json), 0);
+    else if (type == CELL_FLAG)
+        fputs(value.count ? "true" : "false", stream);
+    else if (type < CELL_COUNT)
+        write_text(stream, encoded, value.text);
+    else if (type == CELL_COUNT && value.count != NO_VALUE)
+        fprintf(stream, "%" PRId64, value.count);
+    else if (type > CELL_COUNT && isfinite(value.real))
+        fputs(g_ascii_dtostr(digits, sizeof digits, value.real), stream);
+    else
+        fputs("null", stream);
+}
+
+static void write_sheet(FILE *stream, const Sheet *sheet, const char *indent)
+{
+    g_autoptr(GHashTable) encoded = g_hash_table_new_full(NULL, NULL, NULL, free);
+    fprintf(stream, ",\n%s\"%s\": [", indent, sheet->name);
+    for (guint row = 0; row < sheet_rows(sheet); row++) {
+        fprintf(stream, "%s\n%s  {", row ? "," : "", indent);
+        for (guint column = 0; column < sheet->columns->len; column++) {
+            fputs(column ? ", " : "", stream);
+            write_text(stream, encoded, sheet_column(sheet, column)->heading);
+            fputs(": ", stream);
+            write_value(stream, encoded, sheet_column(sheet, column)->type,
+                        sheet_value(sheet, row, column));
+        }
+        fputc('}', stream);
+    }
+    fputc(']', stream);
+}
+
 static void write_answer(FILE *stream, const Answer *answer)
 {
     json_t *object = json_object();
@@ -60,14 +113,10 @@ static void write_answer(FILE *stream, const Answer *answer)
     put_outcome(object, answer->outcome);
     put(object, "headline", text_to_json(answer->headline));
     put(object, "findings", findings_to_json(answer->findings));
-    if (answer->presenter->add_json)
-        answer->presenter->add_json(answer, object);
+    json_object_update(object, answer->fields);
     open_object(stream, object, "    ");
-    if (answer->presenter->write_json_cases) {
-        fputs(",\n    \"cases\": [", stream);
-        answer->presenter->write_json_cases(answer, stream);
-        fputs("\n    ]", stream);
-    }
+    for (guint i = answer->presenter->lists_rows; i < answer->sheets->len; i++)
+        write_sheet(stream, answer->sheets->pdata[i], "    ");
     fputs("\n  }", stream);
 }
 
@@ -78,33 +127,26 @@ static void write_document(const Analysis *analysis, FILE *stream)
     put_outcome(document, analysis_outcome(analysis));
     put(document, "skipped_inputs", skipped_to_json(analysis->selections));
     put(document, "threshold_ratio", real_to_json(1 + analysis->threshold));
+    if (analysis->comparisons->len == 0) /* the schema requires it even so */
+        put(document, "comparisons", json_array());
     open_object(stream, document, "  ");
 
     g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_JSON);
-    for (guint i = answers->len; i-- > 0;) {
-        const Answer *answer = answers->pdata[i];
-        if (!answer->presenter->items_to_json)
-            continue;
-        fprintf(stream, ",\n  \"%s\": ", answer->presenter->name);
-        write_json(stream, answer->presenter->items_to_json(answer), 0);
-        fprintf(stream, ",\n  \"%s_answer\": ", answer->presenter->name);
-        write_answer(stream, answer);
-        g_ptr_array_remove_index(answers, i);
-    }
-
-    /* The schema requires the first array even when it is empty. */
-    const Presenter *open = &comparison_presenter;
-    fprintf(stream, ",\n  \"%s\": [", open->name);
+    const Answer *const *all = (const Answer *const *)answers->pdata;
     for (guint i = 0; i < answers->len; i++) {
-        const Answer *answer = answers->pdata[i];
-        if (answer->presenter != open)
-            fprintf(stream, "],\n  \"%s\": [", answer->presenter->name);
-        else if (i)
+        const Presenter *presenter = all[i]->presenter;
+        if (presenter->lists_rows)
+            write_sheet(stream, all[i]->sheets->pdata[0], "  ");
+        if (i && all[i - 1]->presenter == presenter)
             fputs(", ", stream);
-        open = answer->presenter;
-        write_answer(stream, answer);
+        else
+            fprintf(stream, ",\n  \"%s%s", presenter->name,
+                    presenter->lists_rows ? "_answer\": " : "\": [");
+        write_answer(stream, all[i]);
+        if (!presenter->lists_rows && (i + 1 == answers->len || all[i + 1]->presenter != presenter))
+            fputc(']', stream);
     }
-    fputs("]\n}\n", stream);
+    fputs("\n}\n", stream);
 }
 
 const Format json_format = {.name = "json", .write = write_document};

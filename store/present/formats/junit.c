@@ -76,8 +76,10 @@ static void write_junit(const Analysis *analysis, FILE *stream)
     g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_JUNIT);
     for (guint i = 0; i < answers->len; i++) {
         Answer *answer = answers->pdata[i];
-        if (answer->presenter->add_tests)
-            answer->presenter->add_tests(analysis, answer);
+        TestState state = outcome_exit_status(answer->outcome) ? TEST_FAILED : TEST_PASSED;
+        if (answer->tests->len == 0)
+            answer_add_test(answer, (TestResult){g_strdup(answer->title), state, "failed",
+                                                 g_strdup(answer->headline)});
         count_tests(answer, counts);
     }
 

@@ -25,7 +25,12 @@ static void write_gauges(const Analysis *analysis, FILE *stream)
         exposition_add(exposition, &outcome,
                        NAMES("question", answer->presenter->name, "subject", answer->title),
                        answer->outcome);
-        answer->presenter->add_gauges(answer, exposition);
+        for (guint j = 0; j < answer->gauges->len; j++) {
+            const Reading *reading = &g_array_index(answer->gauges, Reading, j);
+            exposition_add(exposition, reading->gauge,
+                           NAMES("subject", answer->title, reading->label, reading->text),
+                           reading->value);
+        }
     }
     exposition_write(exposition, stream);
 }

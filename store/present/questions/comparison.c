@@ -51,25 +51,6 @@ static void add_sheet(Answer *answer, const Comparison *comparison, size_t limit
     }
 }
 
-static void describe(const Analysis *analysis, Answer *answer)
-{
-    const Comparison *comparison = answer->result;
-    answer->outcome = comparison_outcome(comparison, analysis->gate);
-    answer->title = comparison_title(comparison);
-    answer->within = comparison->within;
-    answer->headline = g_strdup(comparison->headline);
-    add_side(answer, "Baseline", &comparison->baseline);
-    add_side(answer, "Candidate", &comparison->candidate);
-    answer_add_detail(answer, "Overall", overall_describe(comparison));
-    answer_add_detail(answer, "Cases", counts_describe(comparison));
-    for (guint i = 0; i < comparison->findings->len; i++) {
-        const Finding *finding = comparison->findings->pdata[i];
-        findings_add(answer->findings, finding->kind, "%s", finding->text);
-    }
-    add_sheet(answer, comparison,
-              analysis->comparisons->len > 1 ? MAX_CASES_OF_SEVERAL : MAX_CASES);
-}
-
 static TestState case_state(const CaseResult *result, Gate gate)
 {
     if (gate_stops(gate, result) || (result->rerun && gate & GATE_RERUN))
@@ -133,35 +114,49 @@ static void add_tests(const Analysis *analysis, Answer *answer)
                                              g_strdup(answer->headline)});
 }
 
-static void add_gauges(const Answer *answer, Exposition *exposition)
+static void add_gauges(Answer *answer, const Comparison *comparison)
 {
     static const Gauge cases = {"comparison_cases", "Cases with the verdict"};
     static const Gauge overall = {"comparison_overall_ratio",
                                   "The geometric mean of the cases' ratios"};
     static const Gauge worst = {"comparison_worst_ratio",
                                 "The greatest ratio of times in any case"};
-    const Comparison *comparison = answer->result;
-    const char *title = answer->title;
     for (Verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        exposition_add(exposition, &cases,
-                       NAMES("subject", title, "verdict", verdict_names[verdict]),
-                       (double)comparison->counts[verdict]);
+        answer_add_gauge(answer, (Reading){&cases, "verdict", verdict_names[verdict],
+                                           (double)comparison->counts[verdict]});
     double greatest = NAN;
     for (guint i = 0; i < comparison->cases->len; i++)
         greatest = fmax(greatest, comparison_case(comparison, i)->ratio);
-    exposition_add(exposition, &overall, NAMES("subject", title), comparison->overall.ratio);
-    exposition_add(exposition, &worst, NAMES("subject", title), greatest);
+    answer_add_gauge(answer, (Reading){&overall, .value = comparison->overall.ratio});
+    answer_add_gauge(answer, (Reading){&worst, .value = greatest});
+}
+
+static void describe(const Analysis *analysis, Answer *answer)
+{
+    const Comparison *comparison = answer->result;
+    answer->outcome = comparison_outcome(comparison, analysis->gate);
+    answer->title = comparison_title(comparison);
+    answer->within = comparison->within;
+    answer->headline = g_strdup(comparison->headline);
+    add_side(answer, "Baseline", &comparison->baseline);
+    add_side(answer, "Candidate", &comparison->candidate);
+    answer_add_detail(answer, "Overall", overall_describe(comparison));
+    answer_add_detail(answer, "Cases", counts_describe(comparison));
+    for (guint i = 0; i < comparison->findings->len; i++) {
+        const Finding *finding = comparison->findings->pdata[i];
+        findings_add(answer->findings, finding->kind, "%s", finding->text);
+    }
+    add_sheet(answer, comparison,
+              analysis->comparisons->len > 1 ? MAX_CASES_OF_SEVERAL : MAX_CASES);
+    comparison_add_data(answer);
+    add_gauges(answer, comparison);
+    if (answer->reader == FOR_JUNIT)
+        add_tests(analysis, answer);
 }
 
 const Presenter comparison_presenter = {
     .name = "comparisons",
     .results_offset = offsetof(Analysis, comparisons),
     .describe = describe,
-    .add_json = comparison_add_json,
-    .add_gauges = add_gauges,
-    .csv_headings = comparison_csv_headings,
-    .write_rows = comparison_write_rows,
-    .add_tests = add_tests,
-    .write_json_cases = comparison_write_json_cases,
     .is_summarised = true,
 };

@@ -87,6 +87,50 @@ static void add_worst(Answer *answer, const Expectation *expectation)
     }
 }
 
+static void add_unmet(Sheet *sheet, const GArray *results, RuleStanding standing)
+{
+    for (guint i = 0; i < results->len; i++) {
+        const RuleResult *result = rule_result_at(results, i);
+        CaseKey key = result->key ? *result->key : case_key_blank();
+        if (result->standing == standing)
+            sheet_add(sheet, true, cell_key(&key),
+                      cell_json("hosts", texts_to_json(result->team->hosts)),
+                      cell_real("value", result->value), cell_text("reason", result->reason),
+                      cell_text("stack", result->team->stack));
+    }
+}
+
+static void add_json(Answer *answer, const Expectation *expectation, bool is_met)
+{
+    guint unmet = expectation->counts[RULE_MISSED] + expectation->counts[RULE_OPEN];
+    g_autoptr(GArray) results = unmet > expectation->worst->len ? expectation_results(expectation)
+                                                                : g_array_ref(expectation->worst);
+    answer_add_fields(answer, json_pack("{s:o, s:b, s:i}", "rule",
+                                        text_to_json(expectation->requirement->text), "passed",
+                                        is_met && !outcome_exit_status(answer->outcome), "results",
+                                        count_results(expectation)));
+    add_unmet(answer_add_sheet(answer, FOR_JSON, (Sheet){.name = "misses"}), results, RULE_MISSED);
+    add_unmet(answer_add_sheet(answer, FOR_JSON, (Sheet){.name = "unjudged"}), results, RULE_OPEN);
+}
+
+static void add_rows(Answer *answer, const Expectation *expectation)
+{
+    Sheet *sheet = answer_add_sheet(answer, FOR_CSV, (Sheet){0});
+    const CaseKey blank = case_key_blank();
+    const RuleResult none = {.value = NAN, .reason = "it matches no result"};
+    g_autoptr(GArray) results = expectation_results(expectation);
+    for (guint i = 0; i < MAX(results->len, 1); i++) {
+        const RuleResult *result = results->len ? rule_result_at(results, i) : &none;
+        sheet_add(sheet, false, cell_text("within", answer->within),
+                  cell_key(result->key ? result->key : &blank),
+                  cell_text("rule", expectation->requirement->text),
+                  cell_take("hosts", result->team ? texts_join(result->team->hosts, ";") : NULL),
+                  cell_real("value", result->value),
+                  cell_flag("passed", result->standing == RULE_MET),
+                  cell_text("reason", result->reason));
+    }
+}
+
 static void describe(const Analysis *analysis, Answer *answer)
 {
     const Expectation *expectation = answer->result;
@@ -119,71 +163,16 @@ static void describe(const Analysis *analysis, Answer *answer)
     answer_add_test(answer, (TestResult){g_strdup(requirement->text), state,
                                          expectation_is_missed(expectation) ? "missed" : "rerun",
                                          g_strdup(answer->headline)});
-}
-
-static json_t *result_to_json(const RuleResult *result)
-{
-    json_t *object = result->key ? case_key_to_json(result->key) : json_object();
-    json_object_update_new(object, json_pack("{s:o, s:o, s:o, s:o}", "hosts",
-                                             texts_to_json(result->team->hosts), "value",
-                                             real_to_json(result->value), "reason",
-                                             text_to_json(result->reason), "stack",
-                                             text_to_json(result->team->stack)));
-    return object;
-}
-
-static void add_json(const Answer *answer, json_t *object)
-{
-    const Expectation *expectation = answer->result;
-    guint unmet = expectation->counts[RULE_MISSED] + expectation->counts[RULE_OPEN];
-    g_autoptr(GArray) results = unmet > expectation->worst->len ? expectation_results(expectation)
-                                                                : g_array_ref(expectation->worst);
-    json_t *lists[] = {[RULE_MISSED] = json_array(), [RULE_OPEN] = json_array()};
-    for (guint i = 0; i < unmet; i++)
-        json_array_append_new(lists[rule_result_at(results, i)->standing],
-                              result_to_json(rule_result_at(results, i)));
-    bool passed =
-        !expectation_is_missed(expectation) && unmet == 0 && !outcome_exit_status(answer->outcome);
-    json_object_update_new(object,
-                           json_pack("{s:o, s:b, s:i, s:o, s:o}", "rule",
-                                     text_to_json(expectation->requirement->text), "passed", passed,
-                                     "results", count_results(expectation), "misses",
-                                     lists[RULE_MISSED], "unjudged", lists[RULE_OPEN]));
-}
-
-static void write_rows(const Answer *answer, CsvWriter *writer)
-{
-    const Expectation *expectation = answer->result;
-    const CaseKey blank = case_key_blank();
-    const RuleResult none = {.value = NAN, .reason = "it matches no result"};
-    g_autoptr(GArray) results = expectation_results(expectation);
-    for (guint i = 0; i < MAX(results->len, 1); i++) {
-        const RuleResult *result = results->len ? rule_result_at(results, i) : &none;
-        g_autofree char *hosts = result->team ? texts_join(result->team->hosts, ";") : NULL;
-        csv_write_text(writer, answer->within);
-        csv_write_key(writer, result->key ? result->key : &blank);
-        csv_write_text(writer, expectation->requirement->text);
-        csv_write_text(writer, hosts);
-        csv_write_real(writer, result->value);
-        csv_write_boolean(writer, result->standing == RULE_MET);
-        csv_write_text(writer, result->reason);
-        csv_end_row(writer);
-    }
-}
-
-static void add_gauges(const Answer *answer, Exposition *exposition)
-{
     static const Gauge misses = {"expectation_misses", "Results that miss the rule"};
-    exposition_add(exposition, &misses, NAMES("subject", answer->title),
-                   ((const Expectation *)answer->result)->counts[RULE_MISSED]);
+    answer_add_gauge(answer, (Reading){&misses, .value = expectation->counts[RULE_MISSED]});
+    if (answer->reader == FOR_JSON)
+        add_json(answer, expectation, is_met);
+    if (answer->reader == FOR_CSV)
+        add_rows(answer, expectation);
 }
 
 const Presenter contract_presenter = {
     .name = "expectations",
     .results_offset = offsetof(Analysis, expectations),
     .describe = describe,
-    .add_json = add_json,
-    .add_gauges = add_gauges,
-    .csv_headings = NAMES("within", CSV_KEY, "rule", "hosts", "value", "passed", "reason"),
-    .write_rows = write_rows,
 };

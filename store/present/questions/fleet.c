@@ -152,24 +152,6 @@ static void add_course(Answer *answer, const Fleet *fleet)
     }
 }
 
-static json_t *course_to_json(const Course *course)
-{
-    json_t *array = json_array();
-    for (guint i = 0; i < course->parts->len; i++) {
-        const PartCourse *own = course->parts->pdata[i];
-        g_autoptr(GPtrArray) faulty = days_of(course, own, FOUND_FAULTY);
-        g_autoptr(GPtrArray) measured = days_of(course, own, FOUND_SOUND);
-        json_array_append_new(
-            array,
-            json_pack("{s:s, s:o, s:o, s:o, s:s, s:o, s:o}", "kind",
-                      suspect_kind_names[own->part->kind], "hosts", texts_to_json(own->part->hosts),
-                      "device", integer_to_json(own->part->device), "switch",
-                      text_to_json(own->part->switch_name), "state", part_state_names[own->state],
-                      "faulty_on", texts_to_json(faulty), "measured_on", texts_to_json(measured)));
-    }
-    return array;
-}
-
 static void add_suspects(Answer *answer, const Fleet *fleet)
 {
     g_autofree char *links = failed_links_describe(fleet);
@@ -186,41 +168,6 @@ static void add_suspects(Answer *answer, const Fleet *fleet)
                      count - MAX_SUSPECTS_TOLD);
     if (links)
         findings_add(answer->findings, FINDING_SUSPECT, "%s", links);
-}
-
-static void describe(const Analysis *analysis, Answer *answer)
-{
-    const Fleet *fleet = answer->result;
-    answer->outcome = fleet_outcome(fleet, analysis);
-    answer->within = fleet->within;
-    answer->title =
-        g_strconcat("outliers by ", fleet->key, fleet->within ? ", " : NULL, fleet->within, NULL);
-    answer->headline = fleet_headline(fleet, analysis->threshold);
-    add_suspects(answer, fleet);
-    fleet_advise(fleet, answer->findings);
-    add_network_warnings(answer, fleet);
-    add_evidence(answer, fleet);
-    explain_checks(fleet->runs, "The jobs had", answer->findings);
-    Sheet *jobs = answer_add_sheet(answer, FOR_PEOPLE,
-                                   (Sheet){.title = "Slow and failed jobs", .noun = "job"});
-    if (jobs)
-        jobs_tabulate(jobs, fleet->bad_teams);
-    if (fleet->course)
-        add_course(answer, fleet);
-    add_tests(answer, fleet);
-}
-
-static json_t *suspect_to_json(const Fleet *fleet, const Suspect *suspect)
-{
-    static const char *const ways[] = {NULL, "sending", "receiving"};
-    g_autofree char *text = suspect_describe(fleet, suspect);
-    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:b, s:b, s:i, s:o}", "kind",
-                     suspect_kind_names[suspect->kind], "hosts", texts_to_json(suspect->hosts),
-                     "device", integer_to_json(suspect->device), "direction",
-                     text_to_json(ways[suspect->way]), "switch", text_to_json(suspect->switch_name),
-                     "ratio", real_to_json(suspect->ratio), "failed", suspect->failed,
-                     "provisional", suspect->provisional, "launches", suspect->launches, "text",
-                     text_to_json(text));
 }
 
 /* A team that ran several kinds of job is listed once, with its worst ratio. */
@@ -250,91 +197,109 @@ static json_t *bad_teams_to_json(const Fleet *fleet)
     return array;
 }
 
-static void add_json(const Answer *answer, json_t *object)
+static void add_json(Answer *answer, const Fleet *fleet)
 {
-    const Fleet *fleet = answer->result;
-    json_t *suspects = json_array();
-    for (guint i = 0; i < fleet->blame.suspects->len; i++)
-        json_array_append_new(suspects, suspect_to_json(fleet, fleet->blame.suspects->pdata[i]));
-    json_t *members = json_array();
-    for (guint i = 0; i < fleet->members->len; i++) {
-        const FleetMember *member = fleet->members->pdata[i];
-        json_array_append_new(members, json_pack("{s:o, s:o, s:i, s:i}", "value",
-                                                 text_to_json(member->value), "ratio",
-                                                 real_to_json(member->ratio), "runs", member->runs,
-                                                 "cases", member->cases));
-    }
-    json_object_update_new(
-        object, json_pack("{s:o, s:o, s:o, s:o, s:o}", "key", text_to_json(fleet->key),
-                          "detectable_ratio", real_to_json(fleet->judgement.detectable), "suspects",
-                          suspects, "bad_teams", bad_teams_to_json(fleet), "members", members));
-    if (fleet->course)
-        json_object_set_new(object, "parts", course_to_json(fleet->course));
-}
-
-static void write_row(CsvWriter *writer, const Fleet *fleet, const FleetMember *member,
-                      const Suspect *suspect)
-{
-    g_autofree char *name = member ? g_strdup(member->value) : suspect_name(fleet, suspect);
-    g_autofree char *text = suspect ? suspect_describe(fleet, suspect) : NULL;
-    csv_write_text(writer, fleet->within);
-    csv_write_text(writer, fleet->key);
-    csv_write_text(writer, name);
-    csv_write_real(writer, suspect ? suspect->ratio : member->ratio);
-    csv_write_text(writer, suspect ? suspect_kind_names[suspect->kind] : NULL);
-    csv_write_boolean(writer, suspect && suspect->failed);
-    csv_write_boolean(writer, suspect && suspect->provisional);
-    csv_write_text(writer, text);
-    csv_write_integer(writer, member ? (int64_t)member->runs : NO_VALUE);
-    csv_write_integer(writer, member ? (int64_t)member->cases : NO_VALUE);
-    csv_end_row(writer);
-}
-
-static void write_rows(const Answer *answer, CsvWriter *writer)
-{
-    const Fleet *fleet = answer->result;
+    static const char *const ways[] = {NULL, "sending", "receiving"};
+    answer_add_fields(answer,
+                      json_pack("{s:o, s:o, s:o}", "key", text_to_json(fleet->key),
+                                "detectable_ratio", real_to_json(fleet->judgement.detectable),
+                                "bad_teams", bad_teams_to_json(fleet)));
+    Sheet *suspects = answer_add_sheet(answer, FOR_JSON, (Sheet){.name = "suspects"});
     for (guint i = 0; i < fleet->blame.suspects->len; i++) {
         const Suspect *suspect = fleet->blame.suspects->pdata[i];
-        write_row(writer, fleet,
-                  suspect_is_of_one_host(suspect) ? fleet_member(fleet, suspect->hosts->pdata[0])
-                                                  : NULL,
-                  suspect);
+        put_part(suspects, suspect);
+        sheet_add(suspects, true, cell_text("direction", ways[suspect->way]),
+                  cell_ratio("ratio", suspect->ratio), cell_flag("failed", suspect->failed),
+                  cell_flag("provisional", suspect->provisional),
+                  cell_count("launches", suspect->launches),
+                  cell_take("text", suspect_describe(fleet, suspect)));
     }
-    for (guint i = 0; i < fleet->members->len; i++)
-        if (!((const FleetMember *)fleet->members->pdata[i])->suspect)
-            write_row(writer, fleet, fleet->members->pdata[i], NULL);
+    Sheet *members = answer_add_sheet(answer, FOR_JSON, (Sheet){.name = "members"});
+    for (guint i = 0; i < fleet->members->len; i++) {
+        const FleetMember *member = fleet->members->pdata[i];
+        sheet_add(members, false, cell_text("value", member->value),
+                  cell_ratio("ratio", member->ratio), cell_count("runs", member->runs),
+                  cell_count("cases", member->cases));
+    }
 }
 
-static void add_gauges(const Answer *answer, Exposition *exposition)
+static void add_row(Sheet *sheet, const Fleet *fleet, const FleetMember *member,
+                    const Suspect *suspect)
+{
+    sheet_add(sheet, suspect, cell_text("within", fleet->within), cell_text("key", fleet->key),
+              cell_take("value", member ? g_strdup(member->value) : suspect_name(fleet, suspect)),
+              cell_ratio("ratio", suspect ? suspect->ratio : member->ratio),
+              cell_text("kind", suspect ? suspect_kind_names[suspect->kind] : NULL),
+              cell_flag("failed", suspect && suspect->failed),
+              cell_flag("provisional", suspect && suspect->provisional),
+              cell_take("reason", suspect ? suspect_describe(fleet, suspect) : NULL),
+              cell_count("runs", member ? (int64_t)member->runs : NO_VALUE),
+              cell_count("cases", member ? (int64_t)member->cases : NO_VALUE));
+}
+
+static void add_rows(Answer *answer, const Fleet *fleet)
+{
+    Sheet *sheet = answer_add_sheet(answer, FOR_CSV, (Sheet){0});
+    for (guint i = 0; sheet && i < fleet->blame.suspects->len; i++) {
+        const Suspect *suspect = fleet->blame.suspects->pdata[i];
+        add_row(sheet, fleet,
+                suspect_is_of_one_host(suspect) ? fleet_member(fleet, suspect->hosts->pdata[0])
+                                                : NULL,
+                suspect);
+    }
+    for (guint i = 0; sheet && i < fleet->members->len; i++)
+        if (!((const FleetMember *)fleet->members->pdata[i])->suspect)
+            add_row(sheet, fleet, fleet->members->pdata[i], NULL);
+}
+
+static void add_gauges(Answer *answer, const Fleet *fleet)
 {
     static const Gauge teams = {"fleet_bad_teams",
                                 "Pairs or sets of hosts that were slow or failed"};
     static const Gauge suspects = {"fleet_suspects",
                                    "Faulty parts of the kind, provisional ones too"};
     static const Gauge members = {"fleet_suspect", "1 for each host that holds a suspect"};
-    const Fleet *fleet = answer->result;
     double counts[SUSPECT_LINK + 1] = {0};
     for (guint i = 0; i < fleet->blame.suspects->len; i++) {
         const Suspect *suspect = fleet->blame.suspects->pdata[i];
         counts[suspect->kind]++;
         if (suspect_is_of_one_host(suspect))
-            exposition_add(exposition, &members,
-                           NAMES("subject", answer->title, "host", suspect->hosts->pdata[0]), 1);
+            answer_add_gauge(answer, (Reading){&members, "host", suspect->hosts->pdata[0], 1});
     }
     for (SuspectKind kind = 0; kind <= SUSPECT_LINK; kind++)
-        exposition_add(exposition, &suspects,
-                       NAMES("subject", answer->title, "kind", suspect_kind_names[kind]),
-                       counts[kind]);
-    exposition_add(exposition, &teams, NAMES("subject", answer->title), fleet->bad_teams->len);
+        answer_add_gauge(answer,
+                         (Reading){&suspects, "kind", suspect_kind_names[kind], counts[kind]});
+    answer_add_gauge(answer, (Reading){&teams, .value = fleet->bad_teams->len});
+}
+
+static void describe(const Analysis *analysis, Answer *answer)
+{
+    const Fleet *fleet = answer->result;
+    answer->outcome = fleet_outcome(fleet, analysis);
+    answer->within = fleet->within;
+    answer->title =
+        g_strconcat("outliers by ", fleet->key, fleet->within ? ", " : NULL, fleet->within, NULL);
+    answer->headline = fleet_headline(fleet, analysis->threshold);
+    add_suspects(answer, fleet);
+    fleet_advise(fleet, answer->findings);
+    add_network_warnings(answer, fleet);
+    add_evidence(answer, fleet);
+    explain_checks(fleet->runs, "The jobs had", answer->findings);
+    Sheet *jobs = answer_add_sheet(answer, FOR_PEOPLE,
+                                   (Sheet){.title = "Slow and failed jobs", .noun = "job"});
+    if (jobs)
+        jobs_tabulate(jobs, fleet->bad_teams);
+    if (fleet->course)
+        add_course(answer, fleet);
+    add_tests(answer, fleet);
+    add_rows(answer, fleet);
+    add_gauges(answer, fleet);
+    if (answer->reader == FOR_JSON)
+        add_json(answer, fleet);
 }
 
 const Presenter fleet_presenter = {
     .name = "fleets",
     .results_offset = offsetof(Analysis, fleets),
     .describe = describe,
-    .add_json = add_json,
-    .add_gauges = add_gauges,
-    .csv_headings = NAMES("within", "key", "value", "ratio", "kind", "failed", "provisional",
-                          "reason", "runs", "cases"),
-    .write_rows = write_rows,
 };

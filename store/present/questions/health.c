@@ -209,6 +209,10 @@ static void describe(const Analysis *analysis, Answer *answer)
             "In %s, at least %.3g GB/s left each host, which takes %.0f Gbit/s of adapters.", work,
             leaving, 8 * leaving);
     }
+    static const Gauge jobs = {"health_jobs", "Jobs with the verdict"};
+    for (HealthVerdict verdict = 0; verdict < HEALTH_COUNT; verdict++)
+        answer_add_gauge(answer, (Reading){&jobs, "verdict", verdicts[verdict],
+                                           (double)health->counts[verdict]});
     if (health->overrules_network)
         findings_add(
             answer->findings, FINDING_WARNING,
@@ -218,67 +222,9 @@ static void describe(const Analysis *analysis, Answer *answer)
                        g_strdup_printf("Launch %s is unfinished", run_title(health->unfinished)));
 }
 
-static json_t *items_to_json(const Answer *answer)
-{
-    const Health *health = answer->result;
-    json_t *array = json_array();
-    for (guint i = 0; i < health->jobs->len; i++) {
-        const JobHealth *job = health->jobs->pdata[i];
-        g_autoptr(GPtrArray) hosts = hosts_of(job);
-        g_autofree char *text = sentence_of(job);
-        bool has_failed = job->verdict == HEALTH_FAILED;
-        json_array_append_new(
-            array,
-            json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:s, s:b, s:o, s:o, s:o, s:o, s:o, s:o}",
-                      "primitive", text_to_json(key_of(job)->primitive), "ranks",
-                      integer_to_json(key_of(job)->ranks), "nodes",
-                      integer_to_json(key_of(job)->nodes), "hosts", texts_to_json(hosts), "place",
-                      text_to_json(key_of(job)->place), "run", text_to_json(job->best.run->id),
-                      "verdict", verdicts[has_failed ? HEALTH_UNKNOWN : job->verdict], "failed",
-                      has_failed, "busbw_gbs", real_to_json(job->busbw_gbs), "expected_gbs",
-                      real_to_json(job->bounds.expected), "limit_gbs",
-                      real_to_json(job->bounds.limit), "link", text_to_json(job->bounds.link),
-                      "causes", job->causes ? texts_to_json(job->causes) : json_array(), "text",
-                      text_to_json(text)));
-    }
-    return array;
-}
-
-static void write_rows(const Answer *answer, CsvWriter *writer)
-{
-    const Health *health = answer->result;
-    for (guint i = 0; i < health->jobs->len; i++) {
-        const JobHealth *job = health->jobs->pdata[i];
-        g_autoptr(GPtrArray) hosts = hosts_of(job);
-        g_autofree char *host_list = texts_join(hosts, ";");
-        g_autofree char *cause_list = job->causes ? texts_join(job->causes, ";") : NULL;
-        csv_write_text(writer, answer->within);
-        csv_write_key(writer, key_of(job));
-        csv_write_text(writer, host_list);
-        csv_write_text(writer, verdicts[job->verdict]);
-        csv_write_real(writer, job->busbw_gbs);
-        csv_write_real(writer, job->bounds.expected);
-        csv_write_real(writer, job->bounds.limit);
-        csv_write_text(writer, cause_list);
-        csv_end_row(writer);
-    }
-}
-
-static void add_gauges(const Answer *answer, Exposition *exposition)
-{
-    static const Gauge jobs = {"health_jobs", "Jobs with the verdict"};
-    for (HealthVerdict verdict = 0; verdict < HEALTH_COUNT; verdict++)
-        exposition_add(exposition, &jobs, NAMES("verdict", verdicts[verdict]),
-                       (double)((const Health *)answer->result)->counts[verdict]);
-}
-
 const Presenter health_presenter = {
     .name = "health",
     .results_offset = offsetof(Analysis, healths),
     .describe = describe,
-    .items_to_json = items_to_json,
-    .add_gauges = add_gauges,
-    .csv_headings = NAMES("within", CSV_KEY, "hosts", "verdict", "busbw_gbs", "expected_gbs",
-                          "limit_gbs", "causes"),
-    .write_rows = write_rows,
+    .lists_rows = true,
 };

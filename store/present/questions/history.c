@@ -180,6 +180,68 @@ static void add_troubles(Answer *answer, const History *history, const Analysis 
                        g_strconcat("The newest night cannot be judged: ", unfit, NULL));
 }
 
+static char *start_of(const History *history, guint night)
+{
+    return night == NO_NIGHT ? NULL
+                             : instant_format(night_first_run(history->nights, night)->started);
+}
+
+static void put_shift(Sheet *sheet, const History *history, const Shift *shift)
+{
+    sheet_put(sheet, cell_text("kind", shift->night == NO_NIGHT ? NULL : kind_names[shift->kind]),
+              cell_take("started", start_of(history, shift->night)),
+              cell_take("ended", start_of(history, shift->ended)),
+              cell_ratio("ratio", shift->ratio), cell_flag("provisional", shift->provisional),
+              cell_text("accepted", shift->accepted));
+}
+
+static void add_json(Answer *answer, const History *history)
+{
+    answer_add_fields(answer, json_pack("{s:i, s:o}", "nights", history->nights->len,
+                                        "detectable_ratio", real_to_json(history->detectable)));
+    Sheet *sheet = answer_add_sheet(answer, FOR_JSON, (Sheet){.name = "changes"});
+    for (guint c = 0; sheet && c < history->changes->len; c++) {
+        const Change *change = history->changes->pdata[c];
+        json_t *cases = json_array();
+        for (guint i = 0; i < change->cases->len; i++)
+            json_array_append_new(
+                cases, case_key_to_json(&((const CaseResult *)change->cases->pdata[i])->key));
+        put_shift(sheet, history, &change->shift);
+        sheet_add(
+            sheet, false, cell_json("cases", cases),
+            cell_json("environment_changes", environment_changes_to_json(change->environment)));
+    }
+}
+
+/* One for each change of a case, or one with none. */
+static void add_rows(Answer *answer, const History *history)
+{
+    static const Shift none = {.night = NO_NIGHT, .ended = NO_NIGHT, .ratio = NAN};
+    Sheet *sheet = answer_add_sheet(answer, FOR_CSV, (Sheet){0});
+    for (guint c = 0; sheet && c < history->cases->len; c++) {
+        const CaseHistory *entry = history->cases->pdata[c];
+        for (guint i = 0; i < MAX(entry->shifts->len, 1); i++) {
+            sheet_put(sheet, cell_text("within", answer->within), cell_key(&entry->result->key),
+                      cell_text("state", case_state_names[entry->state]),
+                      cell_time("first_us", fitted_us(entry, false)),
+                      cell_time("last_us", fitted_us(entry, true)));
+            put_shift(sheet, history, entry->shifts->len ? shift_at(entry, i) : &none);
+            sheet_end_row(sheet, false);
+        }
+    }
+}
+
+static void add_gauges(Answer *answer, const History *history)
+{
+    static const Gauge cases = {"history_cases", "Cases in the state, at the newest night"};
+    static const Gauge last = {"history_last_run_timestamp_seconds", "When its newest run began"};
+    answer_add_gauge(answer, (Reading){&last, "cluster", history_cluster(history),
+                                       (double)history_last_start(history) / G_USEC_PER_SEC});
+    for (CaseState state = 0; state < CASE_COUNT; state++)
+        answer_add_gauge(answer, (Reading){&cases, "state", case_state_names[state],
+                                           (double)history->counts[state]});
+}
+
 static void describe(const Analysis *analysis, Answer *answer)
 {
     const History *history = answer->result;
@@ -197,101 +259,13 @@ static void describe(const Analysis *analysis, Answer *answer)
     add_cases(answer, history);
     add_tests(answer, history, analysis->gate);
     add_troubles(answer, history, analysis);
-}
-
-static int64_t start_of(const History *history, guint night)
-{
-    return night == NO_NIGHT ? NO_VALUE : night_first_run(history->nights, night)->started;
-}
-
-static json_t *change_to_json(const History *history, const Change *change)
-{
-    const Shift *shift = &change->shift;
-    json_t *cases = json_array();
-    for (guint i = 0; i < change->cases->len; i++)
-        json_array_append_new(
-            cases, case_key_to_json(&((const CaseResult *)change->cases->pdata[i])->key));
-    return json_pack("{s:s, s:o, s:o, s:o, s:b, s:o, s:o, s:o}", "kind", kind_names[shift->kind],
-                     "started", instant_to_json(start_of(history, shift->night)), "ended",
-                     instant_to_json(start_of(history, shift->ended)), "ratio",
-                     real_to_json(shift->ratio), "provisional", shift->provisional, "accepted",
-                     text_to_json(shift->accepted), "cases", cases, "environment_changes",
-                     environment_changes_to_json(change->environment));
-}
-
-static void add_json(const Answer *answer, json_t *object)
-{
-    const History *history = answer->result;
-    json_t *changes = json_array();
-    for (guint i = 0; i < history->changes->len; i++)
-        json_array_append_new(changes, change_to_json(history, history->changes->pdata[i]));
-    json_t *cases = json_array();
-    for (guint i = 0; i < history->cases->len; i++) {
-        const CaseHistory *entry = history->cases->pdata[i];
-        json_t *each = case_key_to_json(&entry->result->key);
-        json_object_update_new(each, json_pack("{s:s, s:o, s:o, s:o}", "state",
-                                               case_state_names[entry->state], "reason",
-                                               text_to_json(entry->reason), "first_us",
-                                               real_to_json(fitted_us(entry, false)), "last_us",
-                                               real_to_json(fitted_us(entry, true))));
-        json_array_append_new(cases, each);
-    }
-    json_object_update_new(object, json_pack("{s:i, s:o, s:o, s:o}", "nights", history->nights->len,
-                                             "detectable_ratio", real_to_json(history->detectable),
-                                             "changes", changes, "cases", cases));
-}
-
-static void write_instant(CsvWriter *writer, int64_t instant)
-{
-    g_autofree char *text = instant_format(instant);
-    csv_write_text(writer, text);
-}
-
-static void write_rows(const Answer *answer, CsvWriter *writer)
-{
-    const History *history = answer->result;
-    static const Shift none = {.night = NO_NIGHT, .ended = NO_NIGHT, .ratio = NAN};
-    for (guint c = 0; c < history->cases->len; c++) {
-        const CaseHistory *entry = history->cases->pdata[c];
-        for (guint i = 0; i < MAX(entry->shifts->len, 1); i++) {
-            const Shift *shift = entry->shifts->len ? shift_at(entry, i) : &none;
-            csv_write_text(writer, answer->within);
-            csv_write_key(writer, &entry->result->key);
-            csv_write_text(writer, case_state_names[entry->state]);
-            csv_write_real(writer, fitted_us(entry, false));
-            csv_write_real(writer, fitted_us(entry, true));
-            csv_write_text(writer, shift == &none ? NULL : kind_names[shift->kind]);
-            write_instant(writer, start_of(history, shift->night));
-            write_instant(writer, start_of(history, shift->ended));
-            csv_write_real(writer, shift->ratio);
-            csv_write_boolean(writer, shift->provisional);
-            csv_write_text(writer, shift->accepted);
-            csv_end_row(writer);
-        }
-    }
-}
-
-static void add_gauges(const Answer *answer, Exposition *exposition)
-{
-    static const Gauge cases = {"history_cases", "Cases in the state, at the newest night"};
-    static const Gauge last = {"history_last_run_timestamp_seconds", "When its newest run began"};
-    const History *history = answer->result;
-    exposition_add(exposition, &last,
-                   NAMES("subject", answer->title, "cluster", history_cluster(history)),
-                   (double)history_last_start(history) / G_USEC_PER_SEC);
-    for (CaseState state = 0; state < CASE_COUNT; state++)
-        exposition_add(exposition, &cases,
-                       NAMES("subject", answer->title, "state", case_state_names[state]),
-                       (double)history->counts[state]);
+    add_json(answer, history);
+    add_rows(answer, history);
+    add_gauges(answer, history);
 }
 
 const Presenter history_presenter = {
     .name = "histories",
     .results_offset = offsetof(Analysis, histories),
     .describe = describe,
-    .add_json = add_json,
-    .add_gauges = add_gauges,
-    .csv_headings = NAMES("within", CSV_KEY, "state", "first_us", "last_us", "kind", "started",
-                          "ended", "ratio", "provisional", "accepted"),
-    .write_rows = write_rows,
 };

@@ -259,6 +259,64 @@ static void add_ranges(Answer *answer, const Ranking *ranking)
     }
 }
 
+static void add_json(Answer *answer, const Ranking *ranking)
+{
+    json_t *differences = json_object();
+    for (guint i = 0; i < ranking->differences->len; i++) {
+        const Difference *difference = &g_array_index(ranking->differences, Difference, i);
+        json_t *texts = json_object();
+        for (guint v = 0; v < ranking->views->len; v++)
+            json_object_set_new(texts, value_at_index(ranking, v),
+                                text_to_json(difference->texts->pdata[v]));
+        json_object_set_new(differences, difference->name, texts);
+    }
+    answer_add_fields(answer,
+                      json_pack("{s:o, s:i, s:o}", "key", text_to_json(ranking->key),
+                                "shared_cases", ranking->shared->len, "differences", differences));
+    Sheet *sheet = answer_add_sheet(answer, FOR_JSON, (Sheet){.name = "cases"});
+    for (guint c = 0; sheet && c < ranking->orders->len; c++) {
+        const CaseOrder *order = ranking->orders->pdata[c];
+        json_t *times = json_object();
+        for (guint i = 0; i < order->choices->len; i++)
+            json_object_set_new(times, case_order_choice(order, i)->name,
+                                real_to_json(case_order_choice(order, i)->time_us));
+        g_autoptr(GPtrArray) best = case_order_best(order);
+        sheet_add(sheet, false, cell_key(&order->key), cell_json("best", texts_to_json(best)),
+                  cell_json("times_us", times), cell_json("failed", texts_to_json(order->failed)));
+    }
+}
+
+/* One for each case and value. */
+static void add_rows(Answer *answer, const Ranking *ranking)
+{
+    Sheet *sheet = answer_add_sheet(answer, FOR_CSV, (Sheet){0});
+    for (guint c = 0; sheet && c < ranking->orders->len; c++) {
+        const CaseOrder *order = ranking->orders->pdata[c];
+        guint timed = order->choices->len;
+        for (guint i = 0; i < timed + order->failed->len; i++) {
+            const Choice *choice = i < timed ? case_order_choice(order, i) : &no_choice;
+            sheet_add(
+                sheet, false, cell_text("within", answer->within), cell_key(&order->key),
+                cell_text("value", i < timed ? choice->name : order->failed->pdata[i - timed]),
+                cell_flag("best", choice_is_best(choice)), cell_flag("failed", i >= timed),
+                cell_time("time_us", choice->time_us), cell_count("launches", choice->launches),
+                cell_ratio("ratio", choice->ratio), cell_ratio("ratio_low", choice->ratio_low),
+                cell_ratio("ratio_high", choice->ratio_high));
+        }
+    }
+}
+
+static void add_gauges(Answer *answer, const CaseOrder *overall)
+{
+    static const Gauge ratio = {"ranking_ratio", "Time over the fastest value's, on shared cases"};
+    static const Gauge best = {"ranking_best", "1 if the value may be the fastest over all"};
+    for (guint i = 0; i < overall->choices->len; i++) {
+        const Choice *choice = case_order_choice(overall, i);
+        answer_add_gauge(answer, (Reading){&ratio, "value", choice->name, choice->ratio});
+        answer_add_gauge(answer, (Reading){&best, "value", choice->name, choice_is_best(choice)});
+    }
+}
+
 static void describe(const Analysis *analysis, Answer *answer)
 {
     const Ranking *ranking = answer->result;
@@ -276,6 +334,9 @@ static void describe(const Analysis *analysis, Answer *answer)
     tuning_advise(ranking, answer->findings);
     add_order(answer, ranking);
     add_ranges(answer, ranking);
+    add_json(answer, ranking);
+    add_rows(answer, ranking);
+    add_gauges(answer, ranking->overall);
     TestState state = outcome_exit_status(answer->outcome) ? TEST_FAILED : TEST_PASSED;
     answer_add_test(answer, (TestResult){g_strconcat("best ", ranking->key, NULL), state, "best",
                                          g_strdup(answer->headline)});
@@ -285,109 +346,8 @@ static void describe(const Analysis *analysis, Answer *answer)
                                        launch_reason(ranking->unfit)));
 }
 
-static json_t *value_to_json(const Ranking *ranking, const char *value)
-{
-    static const Choice absent = {.ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
-    const Choice *choice = case_order_find(ranking->overall, value);
-    choice = choice ? choice : &absent;
-    return json_pack("{s:o, s:o, s:o, s:o, s:b, s:I}", "value", text_to_json(value), "ratio",
-                     real_to_json(choice->ratio), "ratio_low", real_to_json(choice->ratio_low),
-                     "ratio_high", real_to_json(choice->ratio_high), "best", choice_is_best(choice),
-                     "launches", (json_int_t)choice->launches);
-}
-
-static json_t *case_order_to_json(const CaseOrder *order)
-{
-    json_t *times = json_object();
-    for (guint i = 0; i < order->choices->len; i++)
-        json_object_set_new(times, case_order_choice(order, i)->name,
-                            real_to_json(case_order_choice(order, i)->time_us));
-    g_autoptr(GPtrArray) best = case_order_best(order);
-    json_t *object = case_key_to_json(&order->key);
-    json_object_update_new(object,
-                           json_pack("{s:o, s:o, s:o}", "best", texts_to_json(best), "times_us",
-                                     times, "failed", texts_to_json(order->failed)));
-    return object;
-}
-
-static void add_json(const Answer *answer, json_t *object)
-{
-    const Ranking *ranking = answer->result;
-    json_t *values = json_array();
-    json_t *cases = json_array();
-    json_t *ranges = json_array();
-    json_t *differences = json_object();
-    g_autoptr(GPtrArray) order = values_in_order(ranking);
-    for (guint i = 0; i < order->len; i++)
-        json_array_append_new(values, value_to_json(ranking, order->pdata[i]));
-    for (guint i = 0; i < ranking->orders->len; i++)
-        json_array_append_new(cases, case_order_to_json(ranking->orders->pdata[i]));
-    for (guint i = 0; i < ranking->ranges->len; i++) {
-        const SizeRange *range = &g_array_index(ranking->ranges, SizeRange, i);
-        json_array_append_new(ranges, json_pack("{s:o, s:o, s:o}", "from",
-                                                case_key_to_json(&range->first->key), "to",
-                                                case_key_to_json(&range->last->key), "best",
-                                                texts_to_json(range->winners)));
-    }
-    for (guint i = 0; i < ranking->differences->len; i++) {
-        const Difference *difference = &g_array_index(ranking->differences, Difference, i);
-        json_t *texts = json_object();
-        for (guint v = 0; v < ranking->views->len; v++)
-            json_object_set_new(texts, value_at_index(ranking, v),
-                                text_to_json(difference->texts->pdata[v]));
-        json_object_set_new(differences, difference->name, texts);
-    }
-    json_object_update_new(object, json_pack("{s:o, s:o, s:i, s:o, s:o, s:o}", "key",
-                                             text_to_json(ranking->key), "values", values,
-                                             "shared_cases", ranking->shared->len, "differences",
-                                             differences, "ranges", ranges, "cases", cases));
-}
-
-static void write_rows(const Answer *answer, CsvWriter *writer)
-{
-    const Ranking *ranking = answer->result;
-    for (guint i = 0; i < ranking->orders->len; i++) {
-        const CaseOrder *order = ranking->orders->pdata[i];
-        guint timed = order->choices->len;
-        for (guint j = 0; j < timed + order->failed->len; j++) {
-            Choice choice = j < timed ? *case_order_choice(order, j)
-                                      : (Choice){order->failed->pdata[j - timed], .time_us = NAN,
-                                                 .ratio = NAN, .ratio_low = NAN, .ratio_high = NAN};
-            csv_write_text(writer, answer->within);
-            csv_write_key(writer, &order->key);
-            csv_write_text(writer, choice.name);
-            csv_write_boolean(writer, choice_is_best(&choice));
-            csv_write_boolean(writer, j >= timed);
-            csv_write_real(writer, choice.time_us);
-            csv_write_integer(writer, (int64_t)choice.launches);
-            csv_write_real(writer, choice.ratio);
-            csv_write_real(writer, choice.ratio_low);
-            csv_write_real(writer, choice.ratio_high);
-            csv_end_row(writer);
-        }
-    }
-}
-
-static void add_gauges(const Answer *answer, Exposition *exposition)
-{
-    static const Gauge ratio = {"ranking_ratio", "Time over the fastest value's, on shared cases"};
-    static const Gauge best = {"ranking_best", "1 if the value may be the fastest over all"};
-    const CaseOrder *overall = ((const Ranking *)answer->result)->overall;
-    for (guint i = 0; i < overall->choices->len; i++) {
-        const Choice *choice = case_order_choice(overall, i);
-        const char *const *labels = NAMES("subject", answer->title, "value", choice->name);
-        exposition_add(exposition, &ratio, labels, choice->ratio);
-        exposition_add(exposition, &best, labels, choice_is_best(choice));
-    }
-}
-
 const Presenter ranking_presenter = {
     .name = "rankings",
     .results_offset = offsetof(Analysis, rankings),
     .describe = describe,
-    .add_json = add_json,
-    .add_gauges = add_gauges,
-    .csv_headings = NAMES("within", CSV_KEY, "value", "best", "failed", "time_us", "launches",
-                          "ratio", "ratio_low", "ratio_high"),
-    .write_rows = write_rows,
 };
