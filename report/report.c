@@ -149,7 +149,7 @@ Report *report_new(const Options *options, GError **error)
     report->kind = analysis->question == QUESTION_HEALTH ? QUESTION_SUMMARY : analysis->question;
     report->threshold = analysis->threshold;
     report->views = analysis_views(analysis);
-    report->answers = answers_new(analysis, FOR_PEOPLE);
+    report->answers = answers_new(analysis, FOR_PDF);
     answers_sort_worst_first(report->answers);
     if (!choose_look(report, options, error))
         return NULL;

@@ -6,6 +6,7 @@
 #include "store/base/statistics.h"
 #include "store/present/findings.h"
 #include "store/present/rate.h"
+#include "store/present/shapes.h"
 #include "store/present/wording.h"
 
 #include <math.h>
@@ -154,18 +155,12 @@ static char *describe_layer(const Names *names, const Layer *model)
 static void add_highlights(const PageContext *context, GPtrArray *all)
 {
     const Report *report = context->report;
-    g_autoptr(GPtrArray) scalings = scalings_new(context->view);
-    g_autoptr(GPtrArray) texts =
-        stalls_describe(context->report->names, scalings, report->threshold);
+    g_autoptr(GPtrArray) texts = shapes_describe(report->names, context->view, report->threshold);
     g_autoptr(GPtrArray) layers = model_layers(context->view);
     int place = texts->len > 0;
     for (guint i = 0; i < layers->len; i++)
         if (!isnan(((const Layer *)layers->pdata[i])->best_us))
             g_ptr_array_insert(texts, place++, describe_layer(report->names, layers->pdata[i]));
-    g_autoptr(GArray) cliffs = cliffs_find(context->view);
-    for (guint i = 0; i < cliffs->len; i++)
-        g_ptr_array_insert(texts, i ? -1 : 0,
-                           cliff_describe(report->names, &g_array_index(cliffs, Cliff, i)));
     for (guint i = 0; i < texts->len; i++)
         g_ptr_array_add(all, report->views->len > 1
                                  ? g_strconcat(context->view->label, ": ", texts->pdata[i], NULL)

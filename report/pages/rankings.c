@@ -1,7 +1,7 @@
 #include "report/pages/parts/answers.h"
 #include "report/pages/parts/front.h"
 #include "report/pages/parts/rivals.h"
-#include "store/present/wording.h"
+#include "store/present/shapes.h"
 
 #define MAX_ROWS 120
 #define MAX_CURVES 18

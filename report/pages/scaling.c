@@ -1,10 +1,5 @@
-#include "store/analysis/scaling.h"
-#include "report/charts/bars.h"
-#include "report/pages/parts/flags.h"
-#include "report/pages/parts/page.h"
-#include "store/present/wording.h"
-
-#include <math.h>
+#include "report/pages/parts/answers.h"
+#include "store/present/shapes.h"
 
 #define MAX_SCALINGS 10
 #define MAX_STALLS 6
@@ -15,12 +10,6 @@ static const char *const ideal_texts[] = {
     [IDEAL_DIVIDED_TIME] = "The ranks share fixed work, so twice the ranks ideally halve the time.",
     [IDEAL_SAME_BANDWIDTH] = "A collective ideally keeps its bus bandwidth.",
 };
-
-static char *value_format(const Scaling *scaling, double value)
-{
-    return scaling->ideal == IDEAL_SAME_BANDWIDTH ? number_format(value, "GB/s")
-                                                  : duration_format(value);
-}
 
 static void draw_stalls(const PageContext *context, const GPtrArray *scalings)
 {
@@ -57,50 +46,21 @@ static Chart *scaling_chart(const Scaling *scaling, const char *name, bool has_b
     return chart;
 }
 
-/* True if a stage may exceed the links. */
-static bool add_rows(Table *table, const Scaling *scaling)
-{
-    bool exceeds = false;
-    for (guint i = 0; i < scaling->stages->len; i++) {
-        const Stage *stage = scaling_stage(scaling, i);
-        double efficiency = stage_efficiency(scaling, stage);
-        g_autofree char *name = stage_describe(stage);
-        table_cell(table, "%s%s", name, stage->exceeds_links ? " †" : "");
-        table_take(table, value_format(scaling, stage->value));
-        table_take(table, value_format(scaling, stage->ideal));
-        table_take(table, share_format(efficiency));
-        table_style(table, STYLE_STRONG);
-        table_bar(table, (Bar){efficiency, .colour = COLOUR_BLUE, .on_track = true});
-        exceeds |= stage->exceeds_links;
-    }
-    return exceeds;
-}
-
 static void draw(const PageContext *context)
 {
-    static const Column columns[] = {
-        {"Job", COLUMN_WORD},          {"Measured", COLUMN_NUMBER}, {"Ideal", COLUMN_NUMBER},
-        {"Efficiency", COLUMN_NUMBER}, {"", COLUMN_FIGURE},         {0},
-    };
     g_autoptr(GPtrArray) scalings = scalings_new(context->view);
     draw_stalls(context, scalings);
 
     g_autoptr(GPtrArray) charts = chart_array_new();
-    g_autoptr(Table) table = table_new(columns, 1);
+    g_autoptr(Sheet) sheet = sheet_new((Sheet){.band = "case"});
     size_t shown = MIN(scalings->len, page_share(context, MAX_SCALINGS, 2));
-    bool exceeds = false;
     for (size_t i = 0; i < shown; i++) {
         g_autofree char *name = scaling_name(context->report->names, scalings->pdata[i]);
-        table_band(table, name);
         g_ptr_array_add(charts, scaling_chart(scalings->pdata[i], name, context->view->comparison));
-        exceeds |= add_rows(table, scalings->pdata[i]);
+        scaling_tabulate(sheet, context->report->names, context->view, scalings->pdata[i]);
     }
     charts_draw(charts, context->document, PLOT_HEIGHT);
-    table_draw(table, context->document);
-    if (exceeds)
-        document_paragraph(context->document, STYLE_NOTE,
-                           "† An all-reduce on two nodes, or with NVLS or SHARP, can pass the "
-                           "links' rate, so it does not set the ideal.");
+    sheet_draw(context->document, sheet, SIZE_MAX, NULL);
     document_left_out(context->document, scalings->len - shown, "case",
                       "not drawn. Choose cases with --where.");
 }

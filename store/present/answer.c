@@ -52,7 +52,7 @@ Sheet *answer_add_sheet(Answer *answer, Reader readers, Sheet about)
 {
     if (!(answer->reader & readers))
         return NULL;
-    about.is_for_scripts = answer->reader != FOR_PEOPLE;
+    about.is_for_scripts = !(answer->reader & FOR_PEOPLE);
     Sheet *sheet = sheet_new(about);
     g_ptr_array_add(answer->sheets, sheet);
     return sheet;

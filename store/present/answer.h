@@ -11,11 +11,13 @@
 
 /* Whom an answer is for. It holds only the tables that its reader needs. */
 typedef enum {
-    FOR_PEOPLE = 1 << 0,
-    FOR_JSON = 1 << 1,
-    FOR_CSV = 1 << 2,
-    FOR_JUNIT = 1 << 3,
-    FOR_PROMETHEUS = 1 << 4,
+    FOR_TEXT = 1 << 0,
+    FOR_PDF = 1 << 1,
+    FOR_JSON = 1 << 2,
+    FOR_CSV = 1 << 3,
+    FOR_JUNIT = 1 << 4,
+    FOR_PROMETHEUS = 1 << 5,
+    FOR_PEOPLE = FOR_TEXT | FOR_PDF,
     FOR_ALL_TABLES = FOR_PEOPLE | FOR_JSON | FOR_CSV,
 } Reader;
 
@@ -80,6 +82,11 @@ struct Presenter {
     const char *name;      /* of its array in JSON */
     size_t results_offset; /* of that array in the Analysis */
     void (*describe)(const Analysis *analysis, Answer *answer);
+
+    /* The PDF's section for its answers, unless it has pages of its own. */
+    const char *section;
+    const char *introduction;
+
     bool is_summarised; /* several of its answers are listed before the worst are detailed */
 
     /* The array holds the rows of the first sheet of its one answer, which is NAME_answer. */

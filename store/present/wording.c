@@ -74,57 +74,6 @@ char *runs_describe_devices(const GPtrArray *runs)
     return g_string_free(text, false);
 }
 
-char *stage_describe(const Stage *stage)
-{
-    g_autofree char *ranks = count_format((size_t)stage->ranks, "rank");
-    g_autofree char *nodes = count_format((size_t)stage->nodes, "node");
-    return g_strconcat(ranks, stage->nodes == NO_VALUE ? NULL : " on ", nodes, NULL);
-}
-
-char *scaling_name(const Names *names, const Scaling *scaling)
-{
-    if (!scaling->model)
-        return names_describe(names, &scaling->key, PARTS_ALL);
-    g_autofree char *layer = names_layer(names, scaling->model, &scaling->key);
-    return g_strconcat("a layer of ", layer, NULL);
-}
-
-GPtrArray *stalls_describe(const Names *names, const GPtrArray *scalings, double threshold)
-{
-    GPtrArray *texts = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < scalings->len; i++) {
-        const Scaling *scaling = scalings->pdata[i];
-        const Stage *rival = NULL;
-        const Stage *stall = scaling_stall(scaling, threshold, &rival);
-        if (!stall)
-            continue;
-        g_autofree char *name = scaling_name(names, scaling);
-        g_autofree char *more = stage_describe(stall);
-        g_autofree char *fewer = stage_describe(rival);
-        g_autofree char *slow = duration_format(stall->value);
-        g_autofree char *fast = duration_format(rival->value);
-        g_ptr_array_add(
-            texts, g_strdup_printf("More %s gain nothing for %s: %s with %s, against %s with %s.",
-                                   stall->nodes > rival->nodes ? "nodes" : "ranks", name, slow,
-                                   more, fast, fewer));
-    }
-    return texts;
-}
-
-char *cliff_describe(const Names *names, const Cliff *cliff)
-{
-    g_autofree char *name = names_describe(names, &cliff->first->key, PARTS_BUT_SIZE);
-    g_autofree char *first = case_key_size_text(&cliff->first->key);
-    g_autofree char *last = case_key_size_text(&cliff->last->key);
-    g_autofree char *larger = case_key_size_text(&cliff->larger->key);
-    bool is_one = cliff->first == cliff->last;
-    return g_strdup_printf(
-        "In %s, %s%s%s take%s %.1f times as long as %s, or more. Look for a badly "
-        "placed switch of algorithm.",
-        name, first, is_one ? "" : " to ", is_one ? "" : last, is_one ? "s" : "",
-        floor(10 * cliff->ratio) / 10, larger);
-}
-
 char *schedules_describe_best(const Names *names, const CaseOrder *order)
 {
     if (order->choices->len == 0)

@@ -2,8 +2,6 @@
 #pragma once
 
 #include "store/analysis/case_order.h"
-#include "store/analysis/cliffs.h"
-#include "store/analysis/scaling.h"
 #include "store/present/names.h"
 
 /* Three digits or more, then the unit, which may be empty; "-" for NAN. */
@@ -23,16 +21,6 @@ char *runs_describe(const GPtrArray *runs);
 
 /* " · NVIDIA H100", to go after other words; empty if unknown. */
 char *runs_describe_devices(const GPtrArray *runs);
-
-/* "16 ranks on 2 nodes". */
-char *stage_describe(const Stage *stage);
-
-char *scaling_name(const Names *names, const Scaling *scaling);
-
-/* A sentence for each Scaling in which more nodes or ranks gain nothing. The array frees them. */
-GPtrArray *stalls_describe(const Names *names, const GPtrArray *scalings, double threshold);
-
-char *cliff_describe(const Names *names, const Cliff *cliff);
 
 /* "serial, tied with ring", by their short names. */
 char *schedules_describe_best(const Names *names, const CaseOrder *order);

@@ -105,7 +105,7 @@ static void append_answer(GString *page, const Answer *answer)
 static void write_markdown(const Analysis *analysis, FILE *stream)
 {
     g_autoptr(GString) page = g_string_new(NULL);
-    g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_PEOPLE);
+    g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_TEXT);
     answers_sort_worst_first(answers);
     g_autofree char *summary = answers_summary(answers);
     if (summary) {

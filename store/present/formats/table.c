@@ -215,7 +215,7 @@ static void print_summary(FILE *stream, const GPtrArray *answers, const char *su
 
 static void write_table(const Analysis *analysis, FILE *stream)
 {
-    g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_PEOPLE);
+    g_autoptr(GPtrArray) answers = answers_new(analysis, FOR_TEXT);
     answers_sort_worst_first(answers);
     g_autofree char *summary = answers_summary(answers);
     g_autofree char *dashes = g_strnfill(WIDTH, '-');

@@ -1,6 +1,7 @@
 #include "store/present/digest.h"
 #include "store/present/questions/comparison_data.h"
 #include "store/present/rate.h"
+#include "store/present/shapes.h"
 
 #include <math.h>
 
@@ -149,6 +150,7 @@ static void describe(const Analysis *analysis, Answer *answer)
     add_sheet(answer, comparison,
               analysis->comparisons->len > 1 ? MAX_CASES_OF_SEVERAL : MAX_CASES);
     comparison_add_data(answer);
+    answer_add_shapes(answer, analysis);
     add_gauges(answer, comparison);
     if (answer->reader == FOR_JUNIT)
         add_tests(analysis, answer);

@@ -1,5 +1,6 @@
 #include "store/present/answer.h"
 #include "store/present/questions/fleet_words.h"
+#include "store/present/shapes.h"
 #include "store/present/wording.h"
 
 #include <math.h>
@@ -213,6 +214,7 @@ static void describe(const Analysis *analysis, Answer *answer)
     for (HealthVerdict verdict = 0; verdict < HEALTH_COUNT; verdict++)
         answer_add_gauge(answer, (Reading){&jobs, "verdict", verdicts[verdict],
                                            (double)health->counts[verdict]});
+    answer_add_shapes(answer, analysis);
     if (health->overrules_network)
         findings_add(
             answer->findings, FINDING_WARNING,
