@@ -6,15 +6,12 @@
 #include "store/base/output_file.h"
 #include "store/base/text.h"
 
-static const Front *const fronts[] = {&comparison_front, &summary_front, &history_front,
-                                      &fleet_front, &ranking_front};
-
 static const Page *const pages[] = {
-    &winners_page,    &rival_sizes_page, &rival_scaling_page, &findings_page,    &candidates_page,
-    &fleet_page,      &contract_page,    &health_page,        &soak_page,        &evidence_page,
-    &events_page,     &timelines_page,   &change_map_page,    &sizes_page,       &links_page,
-    &iterations_page, &ranks_page,       &overlap_page,       &layers_page,      &scaling_page,
-    &problems_page,   &cases_page,       &differences_page,   &environment_page, &method_page,
+    &findings_page,      &candidates_page,  &fleet_page,    &sections_page,   &rival_sizes_page,
+    &rival_scaling_page, &soak_page,        &evidence_page, &events_page,     &timelines_page,
+    &change_map_page,    &sizes_page,       &links_page,    &iterations_page, &ranks_page,
+    &overlap_page,       &layers_page,      &scaling_page,  &problems_page,   &cases_page,
+    &differences_page,   &environment_page, &method_page,
 };
 
 /* The first that fits is used. Sentences explain more than charts do, so charts go first. */
@@ -24,17 +21,24 @@ static const Budget budgets[] = {
     {3, 3, 3, false},  {3, 2, 2, false}, {2, 2, 2, false}, {1, 1, 1, false},
 };
 
+const Front *front_for(Question kind)
+{
+    return kind == QUESTION_COMPARISON ? &comparison_front
+           : kind == QUESTION_SUMMARY  ? &summary_front
+           : kind == QUESTION_HISTORY  ? &history_front
+           : kind == QUESTION_FLEET    ? &fleet_front
+           : kind == QUESTION_RANKING  ? &ranking_front
+                                       : &plain_front;
+}
+
 static void draw_front(const PageContext *context, Budget budget)
 {
-    size_t i = 0;
-    while (fronts[i]->kind != context->report->kind)
-        i++;
     front_masthead(context->document, context->report);
     if (context->report->note)
         document_heading(context->document, LEVEL_TOPIC, "The author's note", NULL);
     if (!front_note(context->document, context->report->note, budget))
         context->front->cut_note = true;
-    fronts[i]->draw(context, budget);
+    front_for(context->report->kind)->draw(context, budget);
 }
 
 static Budget choose_budget(const Report *report, Canvas *canvas)

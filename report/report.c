@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "report/pages/parts/page.h"
 #include "store/formats/import/input.h"
 #include "store/formats/text_file.h"
 
@@ -82,12 +83,7 @@ static bool choose_look(Report *report, const Options *options, GError **error)
     report->paper = papers[paper];
 
     const char *title = options_value(options, "title");
-    report->title = g_strdup(title && *title                       ? title
-                             : report->kind == QUESTION_COMPARISON ? "Performance comparison"
-                             : report->kind == QUESTION_SUMMARY    ? "Performance summary"
-                             : report->kind == QUESTION_HISTORY    ? "Performance history"
-                             : report->kind == QUESTION_RANKING    ? "Performance ranking"
-                                                                   : "Cluster acceptance");
+    report->title = g_strdup(title && *title ? title : front_for(report->kind)->title);
     return choose_date(&report->created, error) &&
            read_note(report, options_value(options, "note"), error);
 }

@@ -1,5 +1,4 @@
-#include "report/layout/table.h"
-#include "report/pages/parts/page.h"
+#include "report/pages/parts/answers.h"
 #include "store/base/text.h"
 #include "store/present/findings.h"
 #include "store/present/wording.h"
@@ -118,7 +117,7 @@ static void draw_differences(Document *document, const Ranking *ranking)
     }
     document_heading(document, LEVEL_PART, ranking->within, NULL);
     table_draw(table, document);
-    document_left_out(document, ranking->views->len - count, "value", "in ddlb-compare's JSON.");
+    document_left_out(document, ranking->views->len - count, "value", IN_JSON);
 }
 
 static void draw_rankings(const PageContext *context)

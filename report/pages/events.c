@@ -7,7 +7,7 @@
 static void draw(const PageContext *context)
 {
     const History *history = page_history(context);
-    if (context->front->subject == history)
+    if (context->front->subject && ((const Answer *)context->front->subject)->result == history)
         return;
     g_autofree char *headline = history_headline(history);
     if (context->report->views->len > 1)

@@ -18,18 +18,16 @@ static void draw(const PageContext *context)
         document_heading(document, LEVEL_PART, answer->within, NULL);
         if (((const Fleet *)answer->result)->course) {
             course_draw(document, answer->result);
-            sheet_draw(document, answer->sheets->pdata[1], MAX_TEAMS, "in ddlb-compare's JSON.");
+            sheet_draw(document, answer->sheets->pdata[1], MAX_TEAMS, IN_JSON);
             document_heading(document, LEVEL_TOPIC, "The newest measurements", NULL);
         }
         const Fleet *fleet = answer->result;
         if (context->front->matrix != fleet || fleet->members->len > MOST_HOSTS_ON_FRONT)
             matrix_draw(document, fleet, report->threshold, MATRIX_SIDE);
         bool is_told = context->front->subject == answer;
-        g_autoptr(GPtrArray) rest = findings_by_reader(answer->findings, true);
         document_heading(document, LEVEL_TOPIC, is_told ? "For those who run ddlb" : "Findings",
                          is_told ? NULL : answer->headline);
-        front_findings(document, is_told ? rest : answer->findings, ~(1U << FINDING_SUSPECT),
-                       BUDGET_UNLIMITED);
+        answer_draw_rest(context, answer, ~(1U << FINDING_SUSPECT));
     }
 }
 

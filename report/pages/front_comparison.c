@@ -108,4 +108,4 @@ static void draw(const PageContext *whole, Budget budget)
                        "Date: ____________");
 }
 
-const Front comparison_front = {.kind = QUESTION_COMPARISON, .draw = draw};
+const Front comparison_front = {"Performance comparison", draw};

@@ -60,4 +60,4 @@ static void draw(const PageContext *context, Budget budget)
                budget);
 }
 
-const Front fleet_front = {.kind = QUESTION_FLEET, .draw = draw};
+const Front fleet_front = {"Cluster acceptance", draw};

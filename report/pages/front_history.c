@@ -44,21 +44,17 @@ static void draw_index(Document *document, const History *history)
         document_paragraph(document, STYLE_NOTE, "An upright line is a change of version.");
 }
 
-static void draw(const PageContext *context, Budget budget)
+static void draw_chart(const PageContext *context, Budget budget)
 {
-    const Answer *answer = context->report->answers->pdata[0];
-    const History *history = answer->result;
-    Document *document = context->document;
-    front_inputs(context);
-    answer_draw_banner(context, answer);
-    draw_tallies(document, context->report->analysis->histories);
-    answers_draw_others(context, budget);
+    const History *history = ((const Answer *)context->report->answers->pdata[0])->result;
+    draw_tallies(context->document, context->report->analysis->histories);
     if (budget.charts && history->nights->len > 1)
-        draw_index(document, history);
-    if (answer_draw_findings(document, answer, "Changes", budget))
-        context->front->subject = history;
-    sheet_draw(document, answer->sheets->pdata[0], budget.rows, "listed under All cases.");
-    answer_draw_caveats(document, answer, budget);
+        draw_index(context->document, history);
 }
 
-const Front history_front = {.kind = QUESTION_HISTORY, .draw = draw};
+static void draw(const PageContext *context, Budget budget)
+{
+    answer_draw_front(context, budget, draw_chart);
+}
+
+const Front history_front = {"Performance history", draw};

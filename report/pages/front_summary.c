@@ -269,4 +269,4 @@ static void draw(const PageContext *whole, Budget budget)
     draw_trust(&context, runs, budget);
 }
 
-const Front summary_front = {.kind = QUESTION_SUMMARY, .draw = draw};
+const Front summary_front = {"Performance summary", draw};

@@ -3,7 +3,6 @@
 #include "report/pages/parts/rivals.h"
 #include "store/present/shapes.h"
 
-#define MAX_ROWS 120
 #define MAX_CURVES 18
 #define MAX_SCALINGS 6
 
@@ -17,17 +16,6 @@ static void draw_each(const PageContext *context, DrawRanking *draw)
         document_heading(context->document, LEVEL_PART, answer->within, NULL);
         draw(context, answer);
     }
-}
-
-static void draw_winners(const PageContext *context, const Answer *answer)
-{
-    if (context->front->subject != answer) {
-        document_paragraph(context->document, STYLE_BODY, "%s", answer->headline);
-        front_findings(context->document, answer->findings, ~0U, BUDGET_UNLIMITED);
-    }
-    for (guint i = 0; i < answer->sheets->len; i++)
-        sheet_draw(context->document, answer->sheets->pdata[i], MAX_ROWS,
-                   "in ddlb-compare's JSON.");
 }
 
 static void draw_curves(const PageContext *context, const Answer *answer)
@@ -92,11 +80,6 @@ static void draw_scalings(const PageContext *context, const Answer *answer)
                       "not drawn. Choose cases with --where.");
 }
 
-static void draw_winners_page(const PageContext *context)
-{
-    draw_each(context, draw_winners);
-}
-
 static void draw_curves_page(const PageContext *context)
 {
     draw_each(context, draw_curves);
@@ -106,13 +89,6 @@ static void draw_scalings_page(const PageContext *context)
 {
     draw_each(context, draw_scalings);
 }
-
-const Page winners_page = {
-    .title = "Winners",
-    .introduction = "A range lasts while some value is among the fastest at each of its sizes.",
-    .kinds = QUESTION_RANKING,
-    .draw = draw_winners_page,
-};
 
 const Page rival_sizes_page = {
     .title = "Speed against size",

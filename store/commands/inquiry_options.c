@@ -83,18 +83,19 @@ static bool parse_gate(const Options *options, Gate *gate, GError **error)
     return true;
 }
 
-static const char *first_given(const Options *options, const char *const *names)
-{
-    while (*names && !options_given(options, *names))
-        names++;
-    return *names;
-}
-
-/* The questions that each option has a bearing on. To any other it is refused. */
-static const struct {
+typedef struct {
     const char *option;
     Question questions;
-} bearings[] = {
+} Bearing;
+
+/* The first of these that is given chooses the question. */
+static const Bearing askers[] = {
+    {"best", QUESTION_RANKING}, {"history", QUESTION_HISTORY},   {"outliers", QUESTION_FLEET},
+    {"expect", QUESTION_FLEET}, {"expect-from", QUESTION_FLEET}, {"health", QUESTION_HEALTH},
+};
+
+/* The questions that each option has a bearing on. To any other it is refused. */
+static const Bearing bearings[] = {
     {"by", QUESTION_COMPARISON},
     {"baseline", QUESTION_COMPARISON},
     {"changed", QUESTION_COMPARISON},
@@ -137,16 +138,17 @@ static bool check_bearings(const Options *options, const Inquiry *inquiry, const
 static bool choose_question(const Options *options, Inquiry *inquiry, GError **error)
 {
     const char *const *paths = inquiry->paths;
-    const char *asked = first_given(
-        options, NAMES("best", "history", "outliers", "expect", "expect-from", "health"));
+    const char *asked = NULL;
     inquiry->over_time = options_given(options, "history") && inquiry->outliers;
-    if (asked)
-        inquiry->question = inquiry->best ? QUESTION_RANKING
-                            : options_given(options, "history") && !inquiry->over_time
-                                ? QUESTION_HISTORY
-                            : g_str_equal(asked, "health") ? QUESTION_HEALTH
-                                                           : QUESTION_FLEET;
-    else if (first_given(options, NAMES("by", "baseline", "changed")) || (paths[0] && paths[1]))
+    for (size_t i = G_N_ELEMENTS(askers); i-- > 0;)
+        if (options_given(options, askers[i].option)) {
+            asked = askers[i].option;
+            inquiry->question = askers[i].questions;
+        }
+    if (inquiry->over_time && !inquiry->best)
+        inquiry->question = QUESTION_FLEET;
+    if (!asked && (options_given(options, "by") || options_given(options, "baseline") ||
+                   options_given(options, "changed") || (paths[0] && paths[1])))
         inquiry->question = QUESTION_COMPARISON;
     inquiry->health = options_given(options, "health") || inquiry->question == QUESTION_SUMMARY;
     if (options_given(options, "network") && !inquiry->health)

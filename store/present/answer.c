@@ -3,9 +3,13 @@
 #include "store/analysis/environment.h"
 #include "store/present/findings.h"
 
-static const Presenter *const presenters[] = {&comparison_presenter, &history_presenter,
-                                              &fleet_presenter,      &contract_presenter,
-                                              &ranking_presenter,    &health_presenter};
+const Presenter *const presenters[] = {&comparison_presenter,
+                                       &history_presenter,
+                                       &fleet_presenter,
+                                       &contract_presenter,
+                                       &ranking_presenter,
+                                       &health_presenter,
+                                       NULL};
 
 static void test_clear(gpointer data)
 {
@@ -86,7 +90,7 @@ void answer_add_gap(Answer *answer, const Analysis *analysis, const char *name, 
 GPtrArray *answers_new(const Analysis *analysis, Reader reader)
 {
     GPtrArray *answers = g_ptr_array_new_with_free_func((GDestroyNotify)answer_free);
-    for (size_t p = 0; p < G_N_ELEMENTS(presenters); p++) {
+    for (size_t p = 0; presenters[p]; p++) {
         const GPtrArray *results =
             G_STRUCT_MEMBER(GPtrArray *, analysis, presenters[p]->results_offset);
         for (guint i = 0; i < results->len; i++) {

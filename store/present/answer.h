@@ -96,6 +96,8 @@ struct Presenter {
 extern const Presenter comparison_presenter, history_presenter, fleet_presenter, contract_presenter,
     ranking_presenter, health_presenter;
 
+extern const Presenter *const presenters[]; /* ended by NULL */
+
 /* Answer, in the analysis' order. The array frees them. */
 GPtrArray *answers_new(const Analysis *analysis, Reader reader);
 void answers_sort_worst_first(GPtrArray *answers);

@@ -63,17 +63,41 @@ GPtrArray *findings_by_reader(const GPtrArray *findings, bool for_users)
     return chosen;
 }
 
-bool answer_draw_findings(Document *document, const Answer *answer, const char *title,
-                          Budget budget)
+void answer_draw_front(const PageContext *context, Budget budget,
+                       void (*draw_chart)(const PageContext *context, Budget budget))
 {
-    document_heading(document, LEVEL_TOPIC, title, NULL);
-    return front_findings(document, answer->findings, ~CAVEATS, budget);
+    Document *document = context->document;
+    const Answer *answer = context->report->answers->pdata[0];
+    const Sheet *sheet = answer->sheets->pdata[0];
+    front_inputs(context);
+    answer_draw_banner(context, answer);
+    answers_draw_others(context, budget);
+    if (draw_chart)
+        draw_chart(context, budget);
+    sheet_draw(document, sheet, budget.rows, "on the following pages.");
+    context->front->sheet = sheet_rows(sheet) <= budget.rows ? sheet : NULL;
+    document_heading(document, LEVEL_TOPIC, "Findings", NULL);
+    bool is_whole = front_findings(document, answer->findings, ~CAVEATS, budget);
+    document_heading(document, LEVEL_TOPIC, "How far to trust it", NULL);
+    is_whole &= front_findings(document, answer->findings, CAVEATS, budget);
+    context->front->subject = is_whole ? answer : NULL;
 }
 
-bool answer_draw_caveats(Document *document, const Answer *answer, Budget budget)
+static void draw_plainly(const PageContext *context, Budget budget)
 {
-    document_heading(document, LEVEL_TOPIC, "How far to trust it", NULL);
-    return front_findings(document, answer->findings, CAVEATS, budget);
+    answer_draw_front(context, budget, NULL);
+}
+
+const Front plain_front = {"Performance report", draw_plainly};
+
+/* A fleet's first page is for a vendor, so it leaves out what names our options. */
+void answer_draw_rest(const PageContext *context, const Answer *answer, unsigned kinds)
+{
+    bool is_told = context->front->subject == answer;
+    g_autoptr(GPtrArray) rest = findings_by_reader(answer->findings, true);
+    if (!is_told || context->report->kind == QUESTION_FLEET)
+        front_findings(context->document, is_told ? rest : answer->findings, kinds,
+                       BUDGET_UNLIMITED);
 }
 
 static ColumnKind kind_of(const Sheet *sheet, guint column, guint rows)

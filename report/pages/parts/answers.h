@@ -18,10 +18,12 @@ void answers_draw_others(const PageContext *context, Budget budget);
  * The array does not own them. */
 GPtrArray *findings_by_reader(const GPtrArray *findings, bool for_users);
 
-/* The findings that are not caveats, or those that are. False if the budget cut any. */
-bool answer_draw_findings(Document *document, const Answer *answer, const char *title,
-                          Budget budget);
-bool answer_draw_caveats(Document *document, const Answer *answer, Budget budget);
+/* A first page for the worst answer. `draw_chart` may be NULL. */
+void answer_draw_front(const PageContext *context, Budget budget,
+                       void (*draw_chart)(const PageContext *context, Budget budget));
+
+/* The findings of those kinds, which are bits, that the first page did not have. */
+void answer_draw_rest(const PageContext *context, const Answer *answer, unsigned kinds);
 
 /* The first `rows`, under its title if it has one. `rest` says where any others are. */
 #define IN_JSON "in ddlb-compare's JSON."

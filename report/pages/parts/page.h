@@ -8,6 +8,7 @@
 typedef struct {
     const void *subject;     /* the View or Answer whose findings it had room for, or NULL */
     const CaseResult *curve; /* the first case of its curve, or NULL */
+    const Sheet *sheet;      /* that it had all the rows of, or NULL */
     const Fleet *matrix;     /* whose matrix it has, or NULL */
     bool cut_note;           /* it had no room for all of --note */
 } Shown;
@@ -41,17 +42,19 @@ typedef struct {
 
 /* The first page of one kind of report, below its title. */
 typedef struct {
-    Question kind;
+    const char *title; /* unless the user gives one */
     void (*draw)(const PageContext *context, Budget budget);
 } Front;
 
-extern const Front comparison_front, summary_front, history_front, fleet_front, ranking_front;
+extern const Front comparison_front, summary_front, history_front, fleet_front, ranking_front,
+    plain_front;
 
-extern const Page winners_page, rival_sizes_page, rival_scaling_page, findings_page,
-    candidates_page, fleet_page, contract_page, health_page, soak_page, evidence_page, events_page,
-    timelines_page, change_map_page, sizes_page, links_page, iterations_page, ranks_page,
-    overlap_page, layers_page, scaling_page, problems_page, cases_page, differences_page,
-    environment_page, method_page;
+const Front *front_for(Question kind);
+
+extern const Page rival_sizes_page, rival_scaling_page, findings_page, candidates_page, fleet_page,
+    sections_page, soak_page, evidence_page, events_page, timelines_page, change_map_page,
+    sizes_page, links_page, iterations_page, ranks_page, overlap_page, layers_page, scaling_page,
+    problems_page, cases_page, differences_page, environment_page, method_page;
 
 /* The part of a page's `limit` that falls to one view, which is at least `least`. */
 size_t page_share(const PageContext *context, size_t limit, size_t least);

@@ -175,4 +175,6 @@ const Presenter contract_presenter = {
     .name = "expectations",
     .results_offset = offsetof(Analysis, expectations),
     .describe = describe,
+    .section = "The contract",
+    .introduction = "Each rule, with its worst hosts. A value is the median over their launches.",
 };

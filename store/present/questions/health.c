@@ -228,5 +228,6 @@ const Presenter health_presenter = {
     .name = "health",
     .results_offset = offsetof(Analysis, healths),
     .describe = describe,
+    .section = "Is it sound?",
     .lists_rows = true,
 };

@@ -350,4 +350,6 @@ const Presenter ranking_presenter = {
     .name = "rankings",
     .results_offset = offsetof(Analysis, rankings),
     .describe = describe,
+    .section = "Winners",
+    .introduction = "A range lasts while some value is among the fastest at each of its sizes.",
 };

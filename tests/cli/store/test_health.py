@@ -111,3 +111,15 @@ def test_a_training_log_gets_its_causes_and_never_passes():
     assert document["outcome"] == "UNCLEAR"
     assert [each["causes"] for each in document["health"]] == [[], ["tcp_beside_infiniband"]]
     assert "no results in a known format" in refusal("train.log", "a.h5")
+
+
+def test_scaling_links_and_cliffs_reach_scripts_and_the_terminal():
+    launches = [job(gbs, nodes, link_rate_gbs="50") for gbs, nodes in ((360, 4), (180, 8))]
+    launches[0].cases |= dict.fromkeys(list(launches[0].cases)[:2], [1e5])
+    shapes = answer("--health", save("a.h5", launches))["health_answer"]
+    stages = [row for row in shapes["scaling"] if row["bytes"] == LARGE[-1]]
+    assert [(row["nodes"], round(row["efficiency"], 2)) for row in stages] == [(4, 1), (8, 0.5)]
+    assert [round(row["share"], 2) for row in shapes["links"]] == [0.9, 0.45]
+    [cliff] = shapes["cliffs"]
+    assert [cliff[end]["bytes"] for end in ("from", "to", "larger")] == LARGE[:3]
+    assert "128 MiB to 256 MiB take" in run("ddlb-compare", "--health", "a.h5", status=None).stdout

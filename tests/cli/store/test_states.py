@@ -4,6 +4,7 @@ import csv
 import dataclasses
 import io
 import random
+import re
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -180,22 +181,65 @@ def test_the_form_of_the_evidence_changes_nothing(question, seed):
     assert gist("a.csv")[0] == expected[0]
 
 
-@seeded
-@pytest.mark.parametrize("question", QUESTIONS)
-def test_every_format_has_the_same_outcome(question, seed):
-    words = [*QUESTIONS[question], folder_of(sum(any_evidence(question, seed), []))]
-    expected = answer(*words)["outcome"]
-    status = {"FAIL": 1, "RERUN": 3}.get(expected, 0)
+# For each question: its JSON's rows, the number to follow, and the suspect that they name.
+FIGURES = {
+    "comparison": (lambda document: document["comparisons"][0]["cases"], "ratio", None),
+    "ranking": (lambda document: document["rankings"][0]["values"], "ratio", None),
+    "history": (lambda document: document["histories"][0]["cases"], "last_us", None),
+    "fleet": (lambda document: document["fleets"][0]["suspects"], "ratio", "subject"),
+    "contract": (lambda document: document["expectations"][0]["misses"], "value", "subject"),
+    "health": (lambda document: document["health"], "busbw_gbs", None),
+}
+
+
+def in_every_format(words, status):
     texts = {
         form: run("ddlb-compare", *words, f"--format={form}", status=status).stdout
         for form in ("table", "markdown", "junit", "prometheus", "csv")
     }
+    run("ddlb-report", "-o", "a.pdf", *words)
+    return texts | {"pdf": run("pdftotext", "a.pdf", "-").stdout}
+
+
+def numbers_in(text):
+    """Percentages as ratios, and times in microseconds."""
+    scales = {"%": 0.01, " ms": 1000}
+    found = re.findall(r"([-+]?\d+\.?\d*)(%| ms)?", text)
+    return [float(number) * scales.get(unit, 1) + (unit == "%") for number, unit in found]
+
+
+@seeded
+@pytest.mark.parametrize("question", FIGURES)
+def test_every_format_has_the_same_outcome(question, seed):
+    words = QUESTIONS.get(question, ["--health"])
+    words = [*words, folder_of(sum(any_evidence(question, seed), []))]
+    expected = answer(*words)["outcome"]
+    texts = in_every_format(words, {"FAIL": 1, "RERUN": 3}.get(expected, 0))
     assert f"{expected}:" in texts["junit"]
     if question != "ranking":
         assert texts["table"].startswith(expected) and texts["markdown"].split()[1][:-1] == expected
+        assert [word for word in texts["pdf"].split() if word in OUTCOMES][0] == expected
     [gauge] = [line for line in texts["prometheus"].splitlines() if line.startswith("ddlb_outcome")]
     assert OUTCOMES[int(gauge.split()[-1])] == expected
-    assert len(list(csv.DictReader(io.StringIO(texts["csv"])))) > 0
+
+
+@seeded
+@pytest.mark.parametrize("question", FIGURES)
+def test_every_format_has_the_same_suspects_and_numbers(question, seed):
+    words = QUESTIONS.get(question, ["--health"])
+    words = [*words, folder_of(sum(evidence(question, seed, slow=1.37 + seed / 10), []))]
+    rows_of, name, suspect = FIGURES[question]
+    worst = max(row[name] for row in rows_of(answer(*words)))
+    texts = in_every_format(words, None)
+    for form in ("table", "markdown", "pdf"):
+        assert pytest.approx(worst, rel=0.004) in numbers_in(texts[form]), form
+    rows = list(csv.DictReader(io.StringIO(texts["csv"])))
+    if question == "ranking":  # its rows are of single cases
+        assert pytest.approx(worst) in numbers_in(texts["prometheus"])
+    else:
+        assert worst in [float(row[name]) for row in rows]
+    if suspect:
+        assert all(suspect in texts[form] for form in ("table", "markdown", "pdf", "junit", "csv"))
 
 
 @pytest.mark.parametrize(

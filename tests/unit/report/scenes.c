@@ -312,7 +312,7 @@ const Scene scenes[] = {
      "Side by side|Scaling|One layer"},
     {"summary", write_upgrade, "b.h5",
      "54 of 56 cases ran|never arrived|Peak rate|load nvidia_peermem",
-     "Raw iterations|Ranks and hosts|Overlap|Links allow", "regressed|Baseline"},
+     "Raw iterations|Ranks and hosts|Overlap|links' GB/s", "regressed|Baseline"},
     {"unchanged", write_candidates, "a.h5 b.h5", "Largest changes", "Map of changes",
      "Raw iterations|Failures and warnings"},
     {"candidates", write_candidates, "a.h5 b.h5 c.h5", "The worst of 2 comparisons c.h5",
