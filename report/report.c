@@ -10,15 +10,15 @@
 
 static const OptionSpec output_options[] = {
     OPTION_GROUP("The PDF"),
-    {"output", 'o', "FILE", "The PDF to write; an earlier report is replaced"},
-    {"force", 0, NULL, "Replace a file that ddlb-report did not write"},
+    {"output", 'o', "FILE", .help = "The PDF to write; an earlier report is replaced"},
+    {"force", 0, NULL, .help = "Replace a file that ddlb-report did not write"},
     {0},
 };
 
 static const OptionSpec report_options[] = {
-    {"title", 0, "TEXT", "The title on the first page"},
-    {"note", 0, "FILE", "Plain text for the first page, such as your own conclusion"},
-    {"paper", 0, "a4|letter", "The size of the pages (default: a4)"},
+    {"title", 0, "TEXT", .help = "The title on the first page"},
+    {"note", 0, "FILE", .help = "Plain text for the first page, such as your own conclusion"},
+    {"paper", 0, "a4|letter", "The size of the pages", "a4", .takes = TAKES_CHOICE},
     {0},
 };
 
@@ -77,10 +77,7 @@ static bool read_note(Report *report, const char *path, GError **error)
 static bool choose_look(Report *report, const Options *options, GError **error)
 {
     const Paper papers[] = {PAPER_A4, PAPER_LETTER};
-    int paper = 0;
-    if (!options_choice(options, "paper", (const char *[]){"a4", "letter", NULL}, &paper, error))
-        return false;
-    report->paper = papers[paper];
+    report->paper = papers[options_choice(options, "paper")];
 
     const char *title = options_value(options, "title");
     report->title = g_strdup(title && *title ? title : front_for(report->kind)->title);

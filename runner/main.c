@@ -52,7 +52,7 @@ int main(int argc, char **argv)
     g_autoptr(Job) job = job_new();
     g_autoptr(GError) error = NULL;
 
-    job->options = run_options_parse(argv, &error);
+    job->options = options_parse(&run_command, argv, &error);
     if (job->options && preview_is_wanted(job->options)) {
         bool ok = job->launcher.task != 0 || preview_print(job, &error);
         return ok ? program_finish(EXIT_SUCCESS) : job_refuse(job, error);

@@ -91,7 +91,7 @@ static bool read_extra_argument(const TestTable *arguments, const char *key, Req
 
     const char *place = document_place(arguments->document, arguments->table, key);
     const char *words[] = {"ddlb-run", key, *text ? text : NULL, NULL};
-    g_autoptr(Options) options = run_options_parse((char *const *)words, error);
+    g_autoptr(Options) options = options_parse(&run_command, (char *const *)words, error);
     g_autoptr(Request) flags = options ? request_from_options(options, error) : NULL;
     if (!flags) {
         g_prefix_error(error, "%s: ", place);

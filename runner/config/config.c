@@ -111,8 +111,8 @@ static bool load(Config *config, const Options *options, Notes *notes, GError **
         if (!variables_check(test->variables, error))
             return false;
     }
-    for (const RunOption *option = run_options; option->spec.name; option++)
-        if (option->scope == SCOPE_JOB && !gather_job_option(config, option->spec.name, error))
+    for (const OptionSpec *option = run_options; option->name; option++)
+        if (option->scope == SCOPE_JOB && !gather_job_option(config, option->name, error))
             return false;
     return true;
 }

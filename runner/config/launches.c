@@ -100,9 +100,9 @@ static void append_choice(GString *command, const char *choice)
         append_option(command, "env", choice);
 }
 
-static bool is_repeated(const RunOption *option, const ConfigLaunch *launch, size_t number)
+static bool is_repeated(const OptionSpec *option, const ConfigLaunch *launch, size_t number)
 {
-    const char *name = option->spec.name;
+    const char *name = option->name;
     if (strcmp(name, "test") == 0)
         return launch->test_ids->len == 0;
     if (strcmp(name, "force") == 0)
@@ -125,12 +125,12 @@ char *launch_command(const ConfigLaunch *launch, size_t number, const Options *o
     for (const char *const *path = options_arguments(options); *path; path++)
         text_append_shell_word(command, *path);
     bool resumes = request_flag(job, "resume");
-    for (const RunOption *option = run_options; option->spec.name; option++) {
-        const char *name = option->spec.name;
-        if (!options_given(options, name) || !is_repeated(option, launch, number) ||
-            (resumes && strcmp(name, "run") == 0))
+    for (const OptionSpec *option = run_options; option->name; option++) {
+        const char *name = option->name;
+        if (option_is_group(option) || !options_given(options, name) ||
+            !is_repeated(option, launch, number) || (resumes && strcmp(name, "run") == 0))
             continue;
-        if (!option->spec.value)
+        if (!option->value)
             append_option(command, name, NULL);
         else
             for (const char *const *value = options_values(options, name); *value; value++)

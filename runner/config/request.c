@@ -2,7 +2,6 @@
 
 #include "store/base/text.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -97,11 +96,11 @@ void request_set_flag(Request *request, const char *name, const char *origin, bo
                       value != opposite ? "true" : "false");
 }
 
-static void take_option(Request *request, const Options *options, const RunOption *option)
+static void take_option(Request *request, const Options *options, const OptionSpec *option)
 {
-    const char *name = option->spec.name;
+    const char *name = option->name;
     g_autofree char *origin = g_strconcat(name[1] ? "--" : "-", name, NULL);
-    if (!option->spec.value) {
+    if (!option->value) {
         request_set_flag(request, name, origin, true);
     } else if (option->takes & TAKES_LIST) {
         g_autoptr(GPtrArray) values = g_ptr_array_new();
@@ -120,8 +119,8 @@ Request *request_from_options(const Options *options, GError **error)
         return NULL;
     }
     Request *request = request_new();
-    for (const RunOption *option = run_options; option->spec.name; option++)
-        if (option->takes && options_given(options, option->spec.name))
+    for (const OptionSpec *option = run_options; option->name; option++)
+        if (option_is_configurable(option) && options_given(options, option->name))
             take_option(request, options, option);
     return request;
 }
@@ -178,9 +177,9 @@ bool setting_read(const ConfigFile *document, json_t *object, const char *key, u
 static bool refuse_key(const ConfigFile *document, json_t *object, const char *key, GError **error)
 {
     g_autoptr(GPtrArray) keys = g_ptr_array_new_with_free_func(g_free);
-    for (const RunOption *option = run_options; option->spec.name; option++)
-        if (option->takes)
-            g_ptr_array_add(keys, g_strdelimit(g_strdup(option->spec.name), "-", '_'));
+    for (const OptionSpec *option = run_options; option->name; option++)
+        if (option_is_configurable(option))
+            g_ptr_array_add(keys, g_strdelimit(g_strdup(option->name), "-", '_'));
     g_ptr_array_add(keys, g_strdup(BARRIER_KEY));
     g_ptr_array_add(keys, NULL);
     return error_unknown_key(error, document, object, key, (const char *const *)keys->pdata);
@@ -191,8 +190,8 @@ bool request_read_key(Request *request, const ConfigFile *document, json_t *obje
 {
     bool opposite = strcmp(key, BARRIER_KEY) == 0;
     g_autofree char *name = g_strdelimit(g_strdup(opposite ? "no-barrier" : key), "_", '-');
-    const RunOption *option = run_option_find(name);
-    if (!option || !option->takes)
+    const OptionSpec *option = run_option_find(name);
+    if (!option || !option_is_configurable(option))
         return refuse_key(document, object, key, error);
 
     Setting setting;
@@ -204,8 +203,9 @@ bool request_read_key(Request *request, const ConfigFile *document, json_t *obje
                          json_is_true(json_object_get(object, key)) != opposite);
     else
         settings_put(request->settings, &setting);
+    bool ok = option_check(option, setting.origin, setting.values->pdata[0], error);
     g_ptr_array_unref(setting.values);
-    return true;
+    return ok;
 }
 
 const Setting *request_find(const Request *request, const char *name)
@@ -224,17 +224,30 @@ bool request_flag(const Request *request, const char *name)
     return g_strcmp0(request_text(request, name), "true") == 0;
 }
 
-bool request_integer(const Request *request, const char *name, int64_t min, int64_t max,
-                     int64_t *value, GError **error)
+const Setting *request_or_usual(const Request *request, const char *name)
 {
+    static GArray *usual;
+    if (!usual) {
+        usual = settings_new();
+        for (const OptionSpec *option = run_options; option->name; option++)
+            if (option->usual)
+                settings_put_text(usual, option->name, option->name, option->usual);
+    }
+    const Setting *given = request ? request_find(request, name) : NULL;
+    return given ? given : settings_find(usual, name);
+}
+
+double request_number(const Request *request, const char *name)
+{
+    return g_ascii_strtod(setting_value(request_or_usual(request, name), 0), NULL);
+}
+
+bool request_at_most(const Request *request, const char *name, int64_t most, int64_t *value,
+                     GError **error)
+{
+    OptionSpec narrower = *run_option_find(name);
+    narrower.most = (double)most;
     const Setting *setting = request_find(request, name);
-    if (!setting)
-        return true;
-    gint64 number;
-    if (!g_ascii_string_to_signed(setting_value(setting, 0), 10, min, max, &number, NULL))
-        return error_false(error, ERROR_INPUT,
-                           "%s: '%s' is not a whole number from %" PRId64 " to %" PRId64,
-                           setting->origin, setting_value(setting, 0), min, max);
-    *value = number;
-    return true;
+    *value = setting ? (int64_t)request_number(request, name) : *value;
+    return !setting || option_check(&narrower, setting->origin, setting_value(setting, 0), error);
 }

@@ -44,7 +44,7 @@ bool setting_equal(const Setting *a, const Setting *b);
 #define setting_value(setting, index) ((const char *)(setting)->values->pdata[index])
 
 /* Reads `key` of one of the document's objects as a Setting of that name, whose values the caller
- * releases. `takes` is as in RunOption. */
+ * releases. `takes` is as in OptionSpec. */
 bool setting_read(const ConfigFile *document, json_t *object, const char *key, unsigned takes,
                   Setting *setting, GError **error);
 
@@ -56,12 +56,18 @@ bool request_read_key(Request *request, const ConfigFile *document, json_t *obje
 /* Sets a flag. `validate` is kept as the opposite of `no-validate`. */
 void request_set_flag(Request *request, const char *name, const char *origin, bool value);
 
-/* For reading values. What was not given is NULL or false, or leaves `*value` alone. */
+/* For reading values. What was not given is NULL or false. */
 const Setting *request_find(const Request *request, const char *name);
 const char *request_text(const Request *request, const char *name);
 bool request_flag(const Request *request, const char *name);
-bool request_integer(const Request *request, const char *name, int64_t min, int64_t max,
-                     int64_t *value, GError **error);
+
+/* These fall back on the option's default. The request may be NULL. */
+const Setting *request_or_usual(const Request *request, const char *name);
+double request_number(const Request *request, const char *name);
+
+/* For a limit below the option's own. Leaves `*value` alone if it was not given. */
+bool request_at_most(const Request *request, const char *name, int64_t most, int64_t *value,
+                     GError **error);
 
 /* Puts the setting's origin, if there is a setting, before the error's message. */
 void setting_blame(const Setting *setting, GError **error);

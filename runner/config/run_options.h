@@ -3,30 +3,21 @@
 
 #include "store/base/options.h"
 
-/* What a configuration may write for an option. One that takes nothing is for the command line. */
+/* An OptionSpec's `scope`. A configuration may set the last two. */
 enum {
-    TAKES_BOOLEAN = 1 << 0,
-    TAKES_TEXT = 1 << 1,
-    TAKES_INTEGER = 1 << 2,
-    TAKES_REAL = 1 << 3,
-    TAKES_LIST = 1 << 4, /* of the others; on the command line, repeats add up */
+    SCOPE_COMMAND, /* holds for the whole launch */
+    SCOPE_PREVIEW, /* only says what to show */
+    SCOPE_JOB,     /* holds for the whole launch */
+    SCOPE_TEST,    /* may differ between the tests of one launch */
 };
 
-typedef enum {
-    SCOPE_TEST,    /* may differ between the tests of one launch */
-    SCOPE_JOB,     /* holds for the whole launch */
-    SCOPE_PREVIEW, /* only says what to show */
-} Scope;
+#define option_is_configurable(spec) ((spec)->scope >= SCOPE_JOB)
 
-typedef struct {
-    OptionSpec spec;
-    unsigned takes;
-    Scope scope;
-} RunOption;
+#define MAX_ITERATIONS 100000000
 
-/* Ended by a row with no name. */
-extern const RunOption run_options[];
+/* With its groups' headings, and ended by a row with no name. */
+extern const OptionSpec run_options[];
 
-const RunOption *run_option_find(const char *name);
+const OptionSpec *run_option_find(const char *name);
 
-Options *run_options_parse(char *const *argv, GError **error);
+extern const CommandSpec run_command;

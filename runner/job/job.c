@@ -17,7 +17,8 @@ Job *job_new(void)
     job->timer = g_timer_new();
     job->launcher = launcher_detect();
     job->notes = notes_new();
-    job->settings = (JobSettings){.timeout_seconds = DEFAULT_TIMEOUT_SECONDS, .output = "."};
+    job->settings =
+        (JobSettings){.timeout_seconds = request_number(NULL, "timeout"), .output = "."};
     job->facts = g_array_new(FALSE, FALSE, sizeof(Fact));
     return job;
 }

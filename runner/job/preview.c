@@ -11,8 +11,6 @@
 
 #include <inttypes.h>
 
-#define MAX_RANKS (1 << 20)
-
 bool preview_is_wanted(const Options *options)
 {
     return options_reply(options) || options_given(options, "list") ||
@@ -31,11 +29,12 @@ static bool read_target(const Job *job, Target *target, GError **error)
 {
     *target = (Target){
         .device = intern(g_str_equal(job->settings.device, "cpu") ? "cpu" : "cuda"),
-        .ranks = job->launcher.tasks,
-        .nodes = 1,
+        .ranks = options_given(job->options, "ranks") ? options_integer(job->options, "ranks")
+                                                      : job->launcher.tasks,
+        .nodes = options_integer(job->options, "nodes"),
     };
-    return options_integer(job->options, "ranks", 1, MAX_RANKS, &target->ranks, error) &&
-           options_integer(job->options, "nodes", 1, target->ranks, &target->nodes, error);
+    return target->nodes <= target->ranks ||
+           error_false(error, ERROR_INPUT, "--nodes is more than the number of ranks");
 }
 
 /* Returns how many of the cases no hardware could run. */

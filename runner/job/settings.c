@@ -1,16 +1,12 @@
 #include "runner/job/settings.h"
 
 #include "runner/plan/names.h"
-#include "runner/sweep/order.h"
 #include "store/base/text.h"
 #include "store/base/units.h"
 #include "store/workload/known_facts.h"
 
 #include <string.h>
 
-#define SHORTEST_TIMEOUT 0.1
-#define LONGEST_TIMEOUT 1e7
-#define MOST_RETAKES 100
 #define LONGEST_SOAK_DAYS 14
 
 /* An empty variable counts as unset. */
@@ -32,22 +28,6 @@ static bool read_device(JobSettings *settings, const Request *job, GError **erro
         return false;
     }
     settings->device = intern(devices[index]);
-    return true;
-}
-
-static bool read_timeout(JobSettings *settings, const Request *job, GError **error)
-{
-    const Setting *setting = request_find(job, "timeout");
-    if (!setting)
-        return true;
-    const char *text = setting_value(setting, 0);
-    char *end;
-    double seconds = g_ascii_strtod(text, &end);
-    if (*end || !(seconds >= SHORTEST_TIMEOUT && seconds <= LONGEST_TIMEOUT))
-        return error_false(error, ERROR_INPUT,
-                           "%s: '%s' is not a number of seconds from %g to %.0f", setting->origin,
-                           text, SHORTEST_TIMEOUT, LONGEST_TIMEOUT);
-    settings->timeout_seconds = seconds;
     return true;
 }
 
@@ -119,13 +99,12 @@ bool job_settings_read(JobSettings *settings, const Request *job, const Options 
                        GError **error)
 {
     const char *output = request_text(job, "output");
-    if (!output && g_getenv(OUTPUT_VARIABLE) && *g_getenv(OUTPUT_VARIABLE))
-        output = g_getenv(OUTPUT_VARIABLE);
+    output = output ? output : variable(OUTPUT_VARIABLE);
     *settings = (JobSettings){
-        .rounds = 3,
-        .retakes = 2,
+        .rounds = (int64_t)request_number(job, "rounds"),
+        .retakes = (int64_t)request_number(job, "retakes"),
         .share_gpu = request_flag(job, "share-gpu"),
-        .timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
+        .timeout_seconds = request_number(job, "timeout"),
         .check = options_given(options, "check"),
         .scan = options_given(options, "scan") || options_given(options, "all-pairs"),
         .output = output ? output : "ddlb-" TIMESTAMP ".h5",
@@ -135,11 +114,8 @@ bool job_settings_read(JobSettings *settings, const Request *job, const Options 
     };
     if (!settings->scan && options_given(options, "topology"))
         return error_false(error, ERROR_INPUT, "--topology goes with --scan");
-    return read_timeout(settings, job, error) && read_device(settings, job, error) &&
-           request_integer(job, "rounds", 1, MAX_MEASUREMENTS, &settings->rounds, error) &&
-           request_integer(job, "retakes", 0, MOST_RETAKES, &settings->retakes, error) &&
-           read_soak(settings, options, error) && read_names(settings, job, error) &&
-           read_mode(settings, job, error);
+    return read_device(settings, job, error) && read_soak(settings, options, error) &&
+           read_names(settings, job, error) && read_mode(settings, job, error);
 }
 
 void job_settings_clear(JobSettings *settings)

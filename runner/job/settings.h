@@ -4,7 +4,6 @@
 #include "runner/config/request.h"
 #include "store/file/recorder.h"
 
-#define DEFAULT_TIMEOUT_SECONDS 600
 #define TIMESTAMP "{timestamp}"
 
 typedef struct {

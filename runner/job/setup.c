@@ -30,8 +30,8 @@ static bool choose_device(const Job *job, const char **device, GError **error)
 static char *list_options(const Job *job)
 {
     GString *text = g_string_new(NULL);
-    for (const RunOption *option = run_options; option->spec.name; option++) {
-        const char *name = option->spec.name;
+    for (const OptionSpec *option = run_options; option->name; option++) {
+        const char *name = option->name;
         if (!*name || g_strv_contains(NAMES("python", "adapter", "output", "label", "run"), name))
             continue;
         g_autofree char *values = g_strjoinv(",", (char **)options_values(job->options, name));

@@ -12,14 +12,9 @@
 
 #include <string.h>
 
-#define MAX_ITERATIONS 100000000
-
 enum { AXIS_M, AXIS_N, AXIS_K, AXIS_BYTES, AXIS_COUNT };
 
-static const struct {
-    const char *option;
-    int64_t fallback;
-} size_axes[AXIS_COUNT] = {{"m", 1024}, {"n", 128}, {"k", 1024}, {"bytes", 1 << 20}};
+static const char *const size_options[AXIS_COUNT] = {"m", "n", "k", "bytes"};
 
 typedef struct {
     const Request *request;
@@ -121,10 +116,8 @@ static bool read_family(const Reading *reading, const char *primitive, GError **
 {
     Family *family = add_family(reading, primitive);
     for (int axis = 0; axis < AXIS_COUNT; axis++) {
-        const Setting *setting = request_find(reading->request, size_axes[axis].option);
-        if (!setting)
-            add_size(family, axis, size_axes[axis].fallback);
-        else if (!size_list_read(setting, family->sizes[axis], error))
+        if (!size_list_read(request_or_usual(reading->request, size_options[axis]),
+                            family->sizes[axis], error))
             return false;
         if (primitive_multiplies(primitive) == (axis == AXIS_BYTES)) {
             g_array_set_size(family->sizes[axis], 0);
@@ -139,8 +132,8 @@ static bool read_family(const Reading *reading, const char *primitive, GError **
 static const Setting *find_shape(const Request *request)
 {
     for (int axis = 0; axis < AXIS_BYTES; axis++)
-        if (request_find(request, size_axes[axis].option))
-            return request_find(request, size_axes[axis].option);
+        if (request_find(request, size_options[axis]))
+            return request_find(request, size_options[axis]);
     return NULL;
 }
 
@@ -268,8 +261,8 @@ static bool read_method(const Reading *reading, GError **error)
 {
     static const char *const timers[] = {"cpu_clock", "cuda_event", NULL};
     const Request *request = reading->request;
-    const Setting *setting = request_find(request, "time-measurement-backend");
-    g_autofree char *timer = g_ascii_strdown(setting ? setting_value(setting, 0) : timers[0], -1);
+    const Setting *setting = request_or_usual(request, "time-measurement-backend");
+    g_autofree char *timer = g_ascii_strdown(setting_value(setting, 0), -1);
     if (!g_strv_contains(timers, timer)) {
         text_set_unknown(error, "timer", timer, timers);
         return error_blame(error, setting);
@@ -300,10 +293,11 @@ static bool read_effort(const Reading *reading, GError **error)
 {
     const Request *request = reading->request;
     Effort *effort = &reading->axes->effort;
-    *effort = (Effort){50, 5, !request_flag(request, "no-validate")};
+    *effort = (Effort){(int64_t)request_number(request, "num-iterations"),
+                       (int64_t)request_number(request, "num-warmups"),
+                       !request_flag(request, "no-validate")};
     int64_t most = MIN(MAX_ITERATIONS, MAX_SAMPLES_PER_MEASUREMENT / reading->target->ranks);
-    return request_integer(request, "num-iterations", 1, most, &effort->iterations, error) &&
-           request_integer(request, "num-warmups", 0, MAX_ITERATIONS, &effort->warmups, error);
+    return request_at_most(request, "num-iterations", most, &effort->iterations, error);
 }
 
 static bool read_families(Reading reading, GError **error)
@@ -328,11 +322,8 @@ Axes *axes_read(const Request *request, const Target *target, Notes *notes, GErr
     axes->omissions = g_ptr_array_new();
     const Reading reading = {request, target, notes, .axes = axes};
 
-    const Setting *dtypes = request_find(request, "dtype");
-    if (!dtypes)
-        g_ptr_array_add(axes->dtypes, (gpointer)intern("float16"));
     bool ok = read_families(reading, error) &&
-              (!dtypes || read_names(dtypes, catalog_dtype, axes->dtypes, error)) &&
+              read_names(request_or_usual(request, "dtype"), catalog_dtype, axes->dtypes, error) &&
               read_method(&reading, error) && read_effort(&reading, error);
     return ok ? g_steal_pointer(&axes) : NULL;
 }

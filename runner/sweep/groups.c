@@ -63,9 +63,8 @@ GArray *divisions_read(const Request *request, const Target *job, GError **error
     g_autoptr(GArray) divisions = g_array_new(FALSE, FALSE, sizeof(Division));
     g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(int64_t));
     const Setting *setting = request_find(request, "group-size");
-    int64_t stride = 1;
-    if (!request_integer(request, "group-stride", 1, job->ranks, &stride, error) ||
-        (setting && !size_list_read(setting, sizes, error)))
+    int64_t stride = (int64_t)request_number(request, "group-stride");
+    if (setting && !size_list_read(setting, sizes, error))
         return NULL;
     if (!setting && stride > 1) {
         error_set(error, ERROR_INPUT, "--group-stride needs --group-size");

@@ -11,7 +11,7 @@
 
 #define MAX_SIZES 32
 #define MAX_BYTES ((int64_t)16 << 30)
-#define MAX_ITERATIONS 10000
+#define MAX_SCAN_ITERATIONS 10000
 #define MAX_ROUNDS 100
 #define MAX_PROBES 2200000
 
@@ -25,8 +25,8 @@ static bool check_unused(const Config *config, const Options *options, GError **
                            *options_arguments(options));
     const char *const *used = NAMES("bytes", "m", "n", "k", "dtype", "num-iterations",
                                     "num-warmups", "validate", "no-validate");
-    for (const RunOption *option = run_options; option->spec.name; option++) {
-        const char *name = option->spec.name;
+    for (const OptionSpec *option = run_options; option->name; option++) {
+        const char *name = option->name;
         bool is_unused = option->scope == SCOPE_TEST
                              ? !g_strv_contains(used, name)
                              : g_strv_contains(NAMES("where", "trace", "output-csv"), name);
@@ -150,9 +150,9 @@ bool scan_choices_read(ScanChoices *choices, const Config *config, const Options
         check_unused(config, options, error) &&
         read_gemm(&work->gemm, request, target->device, error) &&
         read_bytes(work->sizes, request, target->device, error) &&
-        request_integer(request, "num-iterations", 1, MAX_ITERATIONS, &work->iterations, error) &&
-        request_integer(request, "num-warmups", 0, MAX_ITERATIONS, &work->warmups, error) &&
-        request_integer(config->job, "rounds", 1, MAX_ROUNDS, &choices->rounds, error) &&
+        request_at_most(request, "num-iterations", MAX_SCAN_ITERATIONS, &work->iterations, error) &&
+        request_at_most(request, "num-warmups", MAX_SCAN_ITERATIONS, &work->warmups, error) &&
+        request_at_most(config->job, "rounds", MAX_ROUNDS, &choices->rounds, error) &&
         check_size(choices, target, error);
     choices->text = ok ? describe(choices) : NULL;
     return ok;

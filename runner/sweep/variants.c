@@ -14,7 +14,7 @@
 typedef struct {
     const char *option;
     const char *param;
-    const char *usual;
+    const char *usual;        /* where the option has no default of its own */
     const char *const *names; /* NULL for a number */
 } Variable;
 
@@ -47,7 +47,7 @@ static bool read_values(const Setting *setting, const Variable *variable, GPtrAr
 static bool multiply_out(const Request *request, const Variable *variable, GPtrArray *all,
                          GError **error)
 {
-    const Setting *setting = request_find(request, variable->option);
+    const Setting *setting = request_or_usual(request, variable->option);
     g_autoptr(GPtrArray) values = g_ptr_array_new();
     if (!setting)
         g_ptr_array_add(values, (gpointer)variable->usual);
@@ -71,9 +71,9 @@ GPtrArray *variants_read(const Request *request, const CaseKey *like, bool is_of
 {
     const Variable variables[] = {
         {"layout", "layout", is_of_model ? "tn" : "nn", NAMES("nn", "tn")},
-        {"routing", "routing", "uniform", routing_names},
-        {"experts", "experts", "8", NULL},
-        {"top-k", "top_k", "2", NULL},
+        {"routing", "routing", NULL, routing_names},
+        {"experts", "experts", NULL, NULL},
+        {"top-k", "top_k", NULL, NULL},
     };
     size_t count = !primitive_has_experts(like->primitive) ? primitive_multiplies(like->primitive)
                    : is_of_model                           ? 2

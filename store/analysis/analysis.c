@@ -240,9 +240,10 @@ static Analysis *analysis_empty(const Inquiry *inquiry)
 Analysis *analysis_of_scan(const Run *run)
 {
     g_autoptr(GPtrArray) none = g_ptr_array_new();
-    Inquiry inquiry = {QUESTION_FLEET,
-                       .rules = {DEFAULT_THRESHOLD, NO_VALUE, .ignored = none, .within = none},
-                       .requirements = none, .gate = DEFAULT_GATE};
+    Inquiry inquiry = {
+        QUESTION_FLEET,
+        .rules = {DEFAULT_THRESHOLD_PERCENT / 100.0, NO_VALUE, .ignored = none, .within = none},
+        .requirements = none, .gate = DEFAULT_GATE};
     Analysis *analysis = analysis_empty(&inquiry);
     g_autoptr(GPtrArray) runs = selected_runs_new();
     selected_runs_add(runs, run, run->cases);

@@ -2,10 +2,11 @@
 
 #include "store/base/program.h"
 #include "store/base/text.h"
+#include "store/base/units.h"
 #include "store/base/usage.h"
 
 #include <getopt.h>
-#include <inttypes.h>
+#include <math.h>
 
 #define LONG_CODES 256
 
@@ -48,6 +49,30 @@ static void refuse_unknown(const Options *options, const char *word, GError **er
                   options->command->name);
 }
 
+static int choice_of(const OptionSpec *spec, const char *origin, const char *text, GError **error)
+{
+    g_auto(GStrv) choices = g_strsplit(spec->value, "|", -1);
+    for (int i = 0; choices[i]; i++)
+        if (g_ascii_strcasecmp(text, choices[i]) == 0)
+            return i;
+    text_set_unknown(error, origin, text, (const char *const *)choices);
+    return -1;
+}
+
+bool option_check(const OptionSpec *spec, const char *origin, const char *text, GError **error)
+{
+    if (spec->takes == TAKES_CHOICE)
+        return choice_of(spec, origin, text, error) >= 0;
+    char *end = NULL;
+    double number = g_ascii_strtod(text, &end);
+    bool is_number = spec->takes & TAKES_REAL
+                         ? end > text && !*end
+                         : g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, NULL, NULL);
+    return spec->most == 0 || (is_number && number >= spec->least && number <= spec->most) ||
+           error_false(error, ERROR_INPUT, "%s: '%s' is not a %snumber from %.12g to %.12g", origin,
+                       text, spec->takes & TAKES_REAL ? "" : "whole ", spec->least, spec->most);
+}
+
 /* getopt_long would also take an abbreviation, which a later option could make ambiguous, and read
  * "-model" as -m with the value "odel". */
 static bool take_option(Options *options, int code, const char *word, GError **error)
@@ -73,7 +98,8 @@ static bool take_option(Options *options, int code, const char *word, GError **e
                            spec->value);
     const char *value = spec->value ? optarg + (!is_long && word[2] == '=') : "";
     g_array_append_vals(option->values, &(char *){g_strdup(value)}, 1);
-    return true;
+    g_autofree char *origin = g_strconcat("--", spec->name, NULL);
+    return option_check(spec, origin, value, error);
 }
 
 static bool collect(Options *options, char *const *argv, GError **error)
@@ -119,9 +145,7 @@ Options *options_parse(const CommandSpec *command, char *const *argv, GError **e
         return NULL;
 
     int program_length = (int)strcspn(command->name, " ");
-    int form = -1;
-    if (!options_choice(options, "generate", usage_forms, &form, error))
-        return NULL;
+    int form = options_choice(options, "generate");
     if (options_given(options, "help"))
         options->reply = usage_help(command);
     else if (form >= 0)
@@ -163,8 +187,9 @@ bool options_given(const Options *options, const char *name)
 
 const char *options_value(const Options *options, const char *name)
 {
-    const GArray *values = declared(options, name)->values;
-    return values->len ? g_array_index(values, char *, values->len - 1) : NULL;
+    const Option *option = declared(options, name);
+    const GArray *values = option->values;
+    return values->len ? g_array_index(values, char *, values->len - 1) : option->spec->usual;
 }
 
 const char *const *options_values(const Options *options, const char *name)
@@ -177,44 +202,20 @@ const char *const *options_arguments(const Options *options)
     return (const char *const *)options->arguments->data;
 }
 
-bool options_integer(const Options *options, const char *name, int64_t min, int64_t max,
-                     int64_t *value, GError **error)
+int64_t options_integer(const Options *options, const char *name)
 {
     const char *text = options_value(options, name);
-    if (text && !g_ascii_string_to_signed(text, 10, min, max, value, NULL))
-        return error_false(error, ERROR_INPUT,
-                           "--%s needs a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
-                           name, min, max, text);
-    return true;
+    return text ? g_ascii_strtoll(text, NULL, 10) : NO_VALUE;
 }
 
-bool options_real(const Options *options, const char *name, double min, double max, double *value,
-                  GError **error)
+double options_real(const Options *options, const char *name)
 {
     const char *text = options_value(options, name);
-    if (!text)
-        return true;
-    char *end = NULL;
-    double number = g_ascii_strtod(text, &end);
-    if (end == text || *end || !(number >= min && number <= max))
-        return error_false(error, ERROR_INPUT, "--%s needs a number from %g to %g, not '%s'", name,
-                           min, max, text);
-    *value = number;
-    return true;
+    return text ? g_ascii_strtod(text, NULL) : NAN;
 }
 
-bool options_choice(const Options *options, const char *name, const char *const *choices,
-                    int *value, GError **error)
+int options_choice(const Options *options, const char *name)
 {
     const char *text = options_value(options, name);
-    if (!text)
-        return true;
-    for (int i = 0; choices[i]; i++) {
-        if (g_ascii_strcasecmp(text, choices[i]) == 0) {
-            *value = i;
-            return true;
-        }
-    }
-    g_autofree char *kind = g_strconcat("--", name, NULL);
-    return error_unknown(error, kind, text, choices);
+    return text ? choice_of(declared(options, name)->spec, name, text, NULL) : -1;
 }

@@ -1,4 +1,4 @@
-/* Command lines. One table row is an option's name and help; values are read by that name.
+/* Command lines. One table row holds all that is said of an option; values are read by its name.
  * Every command also takes --help, --version and --generate. Texts belong to the Options. */
 #pragma once
 
@@ -6,18 +6,34 @@
 
 #include <stdint.h>
 
+/* What a value may be. With none of these it is any text. */
+enum {
+    TAKES_BOOLEAN = 1 << 0,
+    TAKES_TEXT = 1 << 1,
+    TAKES_INTEGER = 1 << 2,
+    TAKES_REAL = 1 << 3,
+    TAKES_LIST = 1 << 4,   /* of the others; on the command line, repeats add up */
+    TAKES_CHOICE = 1 << 5, /* one of the words in `value` */
+};
+
 typedef struct {
     const char *name; /* without dashes; NULL ends a table */
     char short_name;
-    const char
-        *value; /* the value's name in the help, or its choices between bars; NULL for a flag */
+    const char *value; /* its name in the help, or its choices between bars; NULL for a flag */
     const char *help;
+    const char *usual; /* the default, as a user would type it; or NULL */
+    unsigned takes;
+    double least, most; /* of an option that takes only one number */
+    int scope;          /* for the program's own use */
 } OptionSpec;
+
+#define WHOLE_NUMBER(from, to) .takes = TAKES_INTEGER, .least = (from), .most = (to)
+#define ANY_NUMBER(from, to) .takes = TAKES_INTEGER | TAKES_REAL, .least = (from), .most = (to)
 
 /* A row that heads those after it, in the help. */
 #define OPTION_GROUP(title)                                                                        \
     {                                                                                              \
-        "", 0, NULL, title                                                                         \
+        "", .help = (title)                                                                        \
     }
 #define option_is_group(spec) (!*(spec)->name)
 
@@ -47,17 +63,17 @@ const char *options_reply(const Options *options);
 
 bool options_given(const Options *options, const char *name);
 
-/* The last value given, or NULL. */
+/* The last value given, or else the default, which may be NULL. */
 const char *options_value(const Options *options, const char *name);
 
 /* All values of a repeated option, and the arguments that are not options. Both end with NULL. */
 const char *const *options_values(const Options *options, const char *name);
 const char *const *options_arguments(const Options *options);
 
-/* These leave `*value` alone when the option was not given. */
-bool options_integer(const Options *options, const char *name, int64_t min, int64_t max,
-                     int64_t *value, GError **error);
-bool options_real(const Options *options, const char *name, double min, double max, double *value,
-                  GError **error);
-bool options_choice(const Options *options, const char *name, const char *const *choices,
-                    int *value, GError **error);
+/* Parsing has checked these against their rows. With no value they give NO_VALUE, NAN and -1. */
+int64_t options_integer(const Options *options, const char *name);
+double options_real(const Options *options, const char *name);
+int options_choice(const Options *options, const char *name);
+
+/* The same check, for a value from elsewhere. `origin` starts the message. */
+bool option_check(const OptionSpec *spec, const char *origin, const char *text, GError **error);

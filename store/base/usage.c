@@ -7,13 +7,12 @@
 #define HELP_WIDTH 100
 #define HELP_INDENT 28
 
-const char *const usage_forms[] = {"man", "bash", "zsh", NULL};
-
 static const OptionSpec common_options[] = {
     OPTION_GROUP("About this program"),
-    {"help", 'h', NULL, "Show this help"},
-    {"version", 0, NULL, "Show the version"},
-    {"generate", 0, "man|bash|zsh", "Print the manual page, or a shell's completions"},
+    {"help", 'h', NULL, .help = "Show this help"},
+    {"version", 0, NULL, .help = "Show the version"},
+    {"generate", 0, "man|bash|zsh", "Print the manual page, or a shell's completions",
+     .takes = TAKES_CHOICE},
     {0},
 };
 
@@ -47,6 +46,11 @@ static char *spell_option(const OptionSpec *spec)
                        spec->value ? " " : NULL, spec->value, NULL);
 }
 
+static char *help_of(const OptionSpec *spec)
+{
+    return g_strconcat(spec->help, spec->usual ? " (default: " : NULL, spec->usual, ")", NULL);
+}
+
 static void append_entry(GString *help, const char *name, const char *meaning)
 {
     g_autofree char *text = text_wrap(meaning, HELP_INDENT, HELP_WIDTH);
@@ -68,10 +72,11 @@ char *usage_help(const CommandSpec *command)
     for (guint i = 0; i < specs->len; i++) {
         const OptionSpec *spec = specs->pdata[i];
         g_autofree char *name = spell_option(spec);
+        g_autofree char *meaning = help_of(spec);
         if (option_is_group(spec) || i == 0)
             g_string_append_printf(help, "\n%s:\n", option_is_group(spec) ? spec->help : "Options");
         if (!option_is_group(spec))
-            append_entry(help, name, spec->help);
+            append_entry(help, name, meaning);
     }
     if (command->examples)
         g_string_append_printf(help, "\n%s%s", command->examples,
@@ -109,10 +114,11 @@ static void append_troff_options(GString *page, const CommandSpec *command, bool
     for (guint i = 0; i < specs->len && !(is_part && specs->pdata[i] == common_options); i++) {
         const OptionSpec *spec = specs->pdata[i];
         g_autofree char *name = spell_option(spec);
+        g_autofree char *meaning = help_of(spec);
         if (!option_is_group(spec))
             append_troff(page, ".TP\n.B ", name);
         if (!option_is_group(spec) || !is_part)
-            append_troff(page, option_is_group(spec) ? ".SS " : "", spec->help);
+            append_troff(page, option_is_group(spec) ? ".SS " : "", meaning);
     }
 }
 

@@ -10,7 +10,6 @@ GPtrArray *usage_options(const CommandSpec *command);
 char *usage_help(const CommandSpec *command);
 
 typedef enum { USAGE_MAN, USAGE_BASH, USAGE_ZSH } UsageForm;
-extern const char *const usage_forms[];
 
 char *usage_generate(const CommandSpec *command, UsageForm form);
 

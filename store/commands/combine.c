@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 static const OptionSpec output_options[] = {
-    {"output", 'o', "FILE", "The store to write, which may be one of the inputs"},
-    {"force", 0, NULL, "Replace an existing output that is not one of the inputs"},
+    {"output", 'o', "FILE", .help = "The store to write, which may be one of the inputs"},
+    {"force", 0, NULL, .help = "Replace an existing output that is not one of the inputs"},
     {0},
 };
 

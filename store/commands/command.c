@@ -7,8 +7,9 @@
 
 const OptionSpec where_options[] = {
     {"where", 0, "KEY=VALUE",
-     "Only what matches. KEY is a part of the case key, cluster, run, a label or a fact; may be "
-     "repeated"},
+     .help = "Only what matches. KEY is a part of the case key, cluster, run, a label or a fact; "
+             "may be "
+             "repeated"},
     {0},
 };
 

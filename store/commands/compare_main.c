@@ -7,7 +7,7 @@
 static const OptionSpec output_options[] = {
     OPTION_GROUP("Output"),
     {"format", 0, "table|json|csv|markdown|junit|prometheus|hosts|nccl-tuner|ompi-rules",
-     "table is the default; hosts lists those to drain; the last two tune a library by --best"},
+     "hosts lists those to drain, and the last two tune a library by --best", .usual = "table"},
     {0},
 };
 

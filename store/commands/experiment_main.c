@@ -14,25 +14,29 @@
 static const OptionSpec experiment_options[] = {
     OPTION_GROUP("The sides"),
     {"vary", 0, "NAME=VALUE",
-     "One value of a variable; an empty one unsets it. Repeat it; names multiply out"},
-    {"side", 0, "NAME=COMMAND", "A side that is a shell command of its own; repeat it"},
-    {"best", 0, NULL, "Rank the sides; otherwise the first is the baseline"},
+     .help = "One value of a variable; an empty one unsets it. Repeat it; names multiply out"},
+    {"side", 0, "NAME=COMMAND", .help = "A side that is a shell command of its own; repeat it"},
+    {"best", 0, NULL, .help = "Rank the sides; otherwise the first is the baseline"},
     OPTION_GROUP("When to stop"),
-    {"min-launches", 0, "N", "The fewest launches of each side (3)"},
-    {"max-launches", 0, "N", "The most launches of each side (20)"},
-    {"time-limit", 0, "MINUTES", "End within this many minutes, even in a launch"},
+    {"min-launches", 0, "N", "The fewest launches of each side", "3",
+     WHOLE_NUMBER(1, MAX_LAUNCHES)},
+    {"max-launches", 0, "N", "The most launches of each side", "20", WHOLE_NUMBER(1, MAX_LAUNCHES)},
+    {"time-limit", 0, "MINUTES", "End within this many minutes, even in a launch",
+     ANY_NUMBER(0.001, MAX_MINUTES)},
     {"timeout", 0, "SECONDS",
-     "A launch has hung when it writes nothing for this long (ten times the longest launch)"},
+     "A launch has hung when it writes nothing for this long (default: ten times the longest "
+     "launch)",
+     ANY_NUMBER(1, 60 * MAX_MINUTES)},
     OPTION_GROUP("The store"),
-    {"output", 'o', "FILE", "The store for all launches"},
-    {"resume", 0, NULL, "Go on with the experiment in that store; start it if it is new"},
-    {"force", 0, NULL, "Replace that store, or with --resume, break its lock"},
+    {"output", 'o', "FILE", .help = "The store for all launches"},
+    {"resume", 0, NULL, .help = "Go on with the experiment in that store; start it if it is new"},
+    {"force", 0, NULL, .help = "Replace that store, or with --resume, break its lock"},
     OPTION_GROUP("The answer"),
-    {"threshold", 0, "PERCENT", "The slowdown that is acceptable (3)"},
-    {"workload", 0, "FILE", "Judge or rank by a job's trace, NCCL log or CSV; may repeat"},
-    {"ignore", 0, "KEY", "Match cases that differ in KEY; may repeat"},
+    THRESHOLD_OPTION,
+    {"workload", 0, "FILE", .help = "Judge or rank by a job's trace, NCCL log or CSV; may repeat"},
+    {"ignore", 0, "KEY", .help = "Match cases that differ in KEY; may repeat"},
     {"format", 0, "table|json|csv|markdown|junit|prometheus|nccl-tuner|ompi-rules",
-     "table is the default"},
+     "As in ddlb-compare", .usual = "table"},
     {0},
 };
 
@@ -76,21 +80,17 @@ static Options *question_options(const Options *options, const Arm *baseline, GE
     return options_parse(&compare, words, error);
 }
 
+/* The default of either bound gives way to the other. */
 static bool parse_limits(const Options *options, Experiment *experiment, GError **error)
 {
-    int64_t least = NO_VALUE;
-    int64_t most = NO_VALUE;
-    double minutes = INFINITY;
-    if (!options_integer(options, "min-launches", 1, MAX_LAUNCHES, &least, error) ||
-        !options_integer(options, "max-launches", MAX(least, 1), MAX_LAUNCHES, &most, error) ||
-        !options_real(options, "time-limit", 0.001, MAX_MINUTES, &minutes, error) ||
-        !options_real(options, "timeout", 1, 60 * MAX_MINUTES, &experiment->patience_seconds,
-                      error))
-        return false;
-    experiment->max_launches = most != NO_VALUE ? most : MAX(least, 20);
-    experiment->min_launches = least != NO_VALUE ? least : MIN(experiment->max_launches, 3);
-    experiment->limit_seconds = 60 * minutes;
-    return true;
+    int64_t least = options_integer(options, "min-launches");
+    int64_t most = options_integer(options, "max-launches");
+    experiment->min_launches = options_given(options, "min-launches") ? least : MIN(least, most);
+    experiment->max_launches = options_given(options, "max-launches") ? most : MAX(least, most);
+    experiment->limit_seconds = fmin(60 * options_real(options, "time-limit"), INFINITY);
+    experiment->patience_seconds = fmax(options_real(options, "timeout"), 0);
+    return experiment->min_launches <= experiment->max_launches ||
+           error_false(error, ERROR_INPUT, "--max-launches is less than --min-launches");
 }
 
 static const Format *parse_output(const Options *options, GError **error)
@@ -117,9 +117,10 @@ static int conduct(const Options *options, GError **error)
     g_auto(Ledger) ledger = {0};
     Experiment experiment = {arms, &inquiry, .ledger = &ledger};
     bool is_interrupted = false;
-    if (!inquiry_parse(question, QUESTION_COMPARISON, &inquiry, error) ||
-        !threshold_parse(options, &inquiry.rules.threshold, error) ||
-        !parse_limits(options, &experiment, error) ||
+    if (!inquiry_parse(question, QUESTION_COMPARISON, &inquiry, error))
+        return EXIT_BAD_INPUT;
+    inquiry.rules.threshold = options_real(options, "threshold") / 100;
+    if (!parse_limits(options, &experiment, error) ||
         !shape_hints_parse(options, &ledger.hints, error) ||
         !ledger_open(&ledger, inquiry.paths[0], arms, options_given(options, "resume"),
                      options_given(options, "force"), error) ||

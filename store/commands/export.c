@@ -6,10 +6,10 @@
 
 static const OptionSpec export_options[] = {
     {"format", 0, "csv|json|prometheus|ddlb-csv",
-     "csv is the default; prometheus has the newest results, and ddlb-csv DDLB's own layout"},
+     "prometheus has the newest results, and ddlb-csv has DDLB's own layout", .usual = "csv"},
     {"column", 0, "KEY",
-     "One more CSV column or Prometheus label, from a label or fact; may repeat"},
-    {"raw", 0, NULL, "Write the time of every iteration on every rank"},
+     .help = "One more CSV column or Prometheus label, from a label or fact; may repeat"},
+    {"raw", 0, NULL, .help = "Write the time of every iteration on every rank"},
     {0},
 };
 
@@ -49,9 +49,8 @@ static GHashTable *find_best(const Extract *extract)
 
 static int run_export(const Options *options, GError **error)
 {
-    const char *format = options_value(options, "format");
     const Exporter *exporter =
-        exporter_find(format ? format : "csv", options_given(options, "raw"), error);
+        exporter_find(options_value(options, "format"), options_given(options, "raw"), error);
     g_autoptr(Dataset) dataset = NULL;
     g_autoptr(Extract) extract = exporter ? command_extract(options, &dataset, error) : NULL;
     if (!extract ||

@@ -7,22 +7,24 @@
 
 const OptionSpec shape_options[] = {
     OPTION_GROUP("What a log does not say"),
-    {"primitive", 0, "NAME", "The primitive, such as all_gather"},
-    {"ranks", 0, "N", "The number of ranks"},
-    {"nodes", 0, "N", "The number of nodes"},
-    {"ranks-per-node", 0, "N", "With the nodes, it gives the ranks"},
+    {"primitive", 0, "NAME", .help = "The primitive, such as all_gather"},
+    {"ranks", 0, "N", "The number of ranks", WHOLE_NUMBER(1, MAX_RANKS)},
+    {"nodes", 0, "N", "The number of nodes", WHOLE_NUMBER(1, MAX_RANKS)},
+    {"ranks-per-node", 0, "N", "With the nodes, it gives the ranks", WHOLE_NUMBER(1, MAX_RANKS)},
     {0},
 };
 
 const OptionSpec path_options[] = {
     {"from-path", 0, "PATTERN",
-     "Take values from the end of each path, as in '{cluster}/{nodes}/*'"},
+     .help = "Take values from the end of each path, as in '{cluster}/{nodes}/*'"},
     {0},
 };
 
 bool shape_hints_parse(const Options *options, InputHints *hints, GError **error)
 {
-    *hints = (InputHints){NULL, NO_VALUE, .nodes = NO_VALUE};
+    *hints = (InputHints){.ranks = options_integer(options, "ranks"),
+                          .nodes = options_integer(options, "nodes"),
+                          .ranks_per_node = MAX(options_integer(options, "ranks-per-node"), 0)};
     const char *primitive = options_value(options, "primitive");
     hints->primitive = primitive ? known_primitive(primitive) : NULL;
     if (primitive && !hints->primitive) {
@@ -32,10 +34,6 @@ bool shape_hints_parse(const Options *options, InputHints *hints, GError **error
         g_ptr_array_add(names, NULL);
         return error_unknown(error, "--primitive", primitive, (const char *const *)names->pdata);
     }
-    if (!options_integer(options, "ranks", 1, MAX_RANKS, &hints->ranks, error) ||
-        !options_integer(options, "nodes", 1, MAX_RANKS, &hints->nodes, error) ||
-        !options_integer(options, "ranks-per-node", 1, MAX_RANKS, &hints->ranks_per_node, error))
-        return false;
     input_hints_complete(hints);
     return !hints->ranks_per_node || hints->nodes == NO_VALUE ||
            hints->ranks == hints->nodes * hints->ranks_per_node ||
@@ -54,9 +52,10 @@ bool input_hints_parse(const Options *options, InputHints *hints, GError **error
 
 const OptionSpec relabelling_options[] = {
     OPTION_GROUP("What to call the runs"),
-    {"cluster", 0, "NAME", "The cluster that the runs were made on"},
-    {"label", 0, "KEY=VALUE", "Set a label, or remove it with an empty VALUE; may be repeated"},
-    {"started", 0, "TIME", "When the runs started, as 2026-03-31 or 2026-03-31T14:05:00Z"},
+    {"cluster", 0, "NAME", .help = "The cluster that the runs were made on"},
+    {"label", 0, "KEY=VALUE",
+     .help = "Set a label, or remove it with an empty VALUE; may be repeated"},
+    {"started", 0, "TIME", .help = "When the runs started, as 2026-03-31 or 2026-03-31T14:05:00Z"},
     {0},
 };
 

@@ -4,48 +4,50 @@
 #include "store/formats/traffic/traffic.h"
 #include "store/present/explain/explain.h"
 
-#define MAX_THRESHOLD_PERCENT 10000
-
 const OptionSpec inquiry_options[] = {
     OPTION_GROUP("Compare A with B"),
-    {"by", 0, "KEY", "Merge the INPUTs, and make a side of each value of KEY"},
-    {"baseline", 0, "VALUE", "The value of --by's KEY that the others are compared with"},
-    {"latest", 0, "N", "Keep only the candidate's N newest runs of each case"},
+    {"by", 0, "KEY", .help = "Merge the INPUTs, and make a side of each value of KEY"},
+    {"baseline", 0, "VALUE", .help = "The value of --by's KEY that the others are compared with"},
+    {"latest", 0, "N", "Keep only the candidate's N newest runs of each case",
+     WHOLE_NUMBER(1, G_MAXINT)},
     {"changed", 0, "KEY",
-     "Refuse unless each side has one value of KEY, and they differ; may repeat"},
+     .help = "Refuse unless each side has one value of KEY, and they differ; may repeat"},
     {"workload", 0, "FILE",
-     "Judge, or with --best rank, by a job's trace, NCCL log or CSV; may repeat"},
+     .help = "Judge, or with --best rank, by a job's trace, NCCL log or CSV; may repeat"},
     OPTION_GROUP("Ask another question"),
     {"health", 0, NULL,
-     "Say whether each job's bandwidth is sound for its hardware, with no baseline"},
+     .help = "Say whether each job's bandwidth is sound for its hardware, with no baseline"},
     {"network", 0, "COUNTxGBITS",
-     "With --health: each host's adapters and the rate of one, as in 8x400"},
-    {"best", 0, "KEY", "Rank the values of KEY, such as cluster, impl or a setting"},
+     .help = "With --health: each host's adapters and the rate of one, as in 8x400"},
+    {"best", 0, "KEY", .help = "Rank the values of KEY, such as cluster, impl or a setting"},
     {"history", 0, NULL,
-     "Follow each case from night to night, and find steps and drift; with --outliers, follow each "
-     "faulty part"},
+     .help = "Follow each case from night to night, and find steps and drift; with --outliers, "
+             "follow each "
+             "faulty part"},
     {"accept", 0, "FILE",
-     "With --history: changes that no longer fail, as 'DATE where KEY=VALUE # REASON'"},
-    {"outliers", 0, "KEY", "Find the faulty parts among the values of KEY, such as host"},
+     .help = "With --history: changes that no longer fail, as 'DATE where KEY=VALUE # REASON'"},
+    {"outliers", 0, "KEY", .help = "Find the faulty parts among the values of KEY, such as host"},
     {"topology", 0, "FILE",
-     "With --outliers or --expect: Slurm's topology.conf, or CSV of host and switch"},
+     .help = "With --outliers or --expect: Slurm's topology.conf, or CSV of host and switch"},
     {"expect", 0, "RULE",
-     "Hold each host to a rule, as in 'busbw_gbs>=450 where bytes>=1G'; may repeat"},
-    {"expect-from", 0, "FILE", "Take rules from a file, one on each line"},
+     .help = "Hold each host to a rule, as in 'busbw_gbs>=450 where bytes>=1G'; may repeat"},
+    {"expect-from", 0, "FILE", .help = "Take rules from a file, one on each line"},
     OPTION_GROUP("Choose the results"),
     {"where", 0, "KEY=VALUE",
-     "Keep only the matching cases and runs; also KEY!=VALUE, KEY>=N, <=, > and <; may repeat"},
+     .help =
+         "Keep only the matching cases and runs; also KEY!=VALUE, KEY>=N, <=, > and <; may repeat"},
     {"since", 0, "DATE",
-     "Keep only the runs that began then or later; 30d and 2w count back from now"},
-    {"until", 0, "DATE", "Keep only the runs that began by then; a bare date includes its day"},
-    {"within", 0, "KEY", "Make one comparison for each value of KEY; may repeat"},
-    {"ignore", 0, "KEY", "Match cases that differ in KEY, or pool runs that do; may repeat"},
+     .help = "Keep only the runs that began then or later; 30d and 2w count back from now"},
+    {"until", 0, "DATE",
+     .help = "Keep only the runs that began by then; a bare date includes its day"},
+    {"within", 0, "KEY", .help = "Make one comparison for each value of KEY; may repeat"},
+    {"ignore", 0, "KEY",
+     .help = "Match cases that differ in KEY, or pool runs that do; may repeat"},
     OPTION_GROUP("Set the gate"),
-    {"threshold", 0, "PERCENT", "The slowdown that is acceptable (3)"},
+    THRESHOLD_OPTION,
     {"fail-on", 0, "VERDICTS",
-     "What stops the gate (regressed,failed,missing,rerun; with --best, none); also takes the "
-     "other verdicts, "
-     "'unstable' and 'none'"},
+     .help = "What stops the gate: any verdicts, unstable, rerun or none (default: "
+             "regressed,failed,missing,rerun; with --best, none)"},
     {0},
 };
 
@@ -243,20 +245,13 @@ static bool parse_network(const char *text, HostAdapters *adapters, GError **err
                        text);
 }
 
-bool threshold_parse(const Options *options, double *threshold, GError **error)
-{
-    double percent = 100 * DEFAULT_THRESHOLD;
-    bool ok = options_real(options, "threshold", 0, MAX_THRESHOLD_PERCENT, &percent, error);
-    *threshold = percent / 100;
-    return ok;
-}
-
 bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GError **error)
 {
     *inquiry = (Inquiry){
         .question = plain,
         .paths = options_arguments(options),
-        .rules = {.latest = NO_VALUE,
+        .rules = {.threshold = options_real(options, "threshold") / 100,
+                  .latest = options_integer(options, "latest"),
                   .ignored = option_words(options, "ignore"),
                   .within = option_words(options, "within"),
                   .changed = option_words(options, "changed")},
@@ -265,9 +260,7 @@ bool inquiry_parse(const Options *options, Question plain, Inquiry *inquiry, GEr
         .warnings = g_ptr_array_new_with_free_func(g_free),
         .acceptances = acceptances_new(),
     };
-    if (!threshold_parse(options, &inquiry->rules.threshold, error) ||
-        !options_integer(options, "latest", 1, G_MAXINT, &inquiry->rules.latest, error) ||
-        !parse_key(options, "by", &inquiry->rules.by, error) ||
+    if (!parse_key(options, "by", &inquiry->rules.by, error) ||
         !parse_key(options, "outliers", &inquiry->outliers, error) ||
         !parse_key(options, "best", &inquiry->best, error) ||
         !parse_gate(options, &inquiry->gate, error) || !choose_question(options, inquiry, error) ||

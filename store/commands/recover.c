@@ -7,7 +7,8 @@
 
 static const OptionSpec recover_options[] = {
     {"force", 0, NULL,
-     "Break the lock of a job that you know is no longer running, and give up lost journals"},
+     .help =
+         "Break the lock of a job that you know is no longer running, and give up lost journals"},
     {0},
 };
 

@@ -8,7 +8,7 @@
 #define SCREEN_WIDTH 120
 
 static const OptionSpec show_options[] = {
-    {"all", 0, NULL, "List everything, however many screens it takes"},
+    {"all", 0, NULL, .help = "List everything, however many screens it takes"},
     {0},
 };
 

@@ -29,9 +29,9 @@ static void print_messages(const GArray *messages)
 
 static int run_workload(const Options *options, GError **error)
 {
-    int64_t steps = NO_VALUE;
+    int64_t steps = options_integer(options, "steps");
     const char *const *paths = command_inputs(options, error);
-    if (!paths || !options_integer(options, "steps", 1, G_MAXINT, &steps, error))
+    if (!paths)
         return EXIT_BAD_INPUT;
     g_autoptr(Dataset) notes = dataset_new();
     g_autoptr(GArray) messages = traffic_read(paths, steps, notes->warnings, error);
@@ -43,7 +43,8 @@ static int run_workload(const Options *options, GError **error)
 }
 
 static const OptionSpec workload_options[] = {
-    {"steps", 0, "N", "How many steps an input holds that does not mark them"},
+    {"steps", 0, "N", "How many steps an input holds that does not mark them",
+     WHOLE_NUMBER(1, G_MAXINT)},
     {0},
 };
 

@@ -9,7 +9,7 @@ const Format *format_find(const char *name, GError **error)
 {
     const char *names[G_N_ELEMENTS(formats) + 1] = {NULL};
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (!name || g_str_equal(name, formats[i]->name))
+        if (g_str_equal(name, formats[i]->name))
             return formats[i];
         names[i] = formats[i]->name;
     }

@@ -22,5 +22,4 @@ extern const Format prometheus_format;
 extern const Format nccl_tuner_format;
 extern const Format ompi_rules_format;
 
-/* A NULL name gives the default. */
 const Format *format_find(const char *name, GError **error);

@@ -23,20 +23,18 @@ typedef enum {
     PLANT_LARGEST,
     PLANT_NEIGHBOURS
 } Plant;
-static const char *const plant_names[] = {
-    "tenth", "half", "all", "larger-half", "six-largest", "five-neighbours", NULL};
 
 static const OptionSpec own_options[] = {
     {"launches", 0, "A,B",
-     "Launches of the baseline and the candidate; may repeat (1,1 5,1 3,3 5,5)"},
-    {"slowdown", 0, "PERCENT", "The slowdown to plant (25)"},
-    {"plant", 0, "CASES",
-     "Where: a random tenth (the default) or half, all, larger-half, six-largest or "
-     "five-neighbours"},
-    {"one-round", 0, NULL, "Use only one round of each launch"},
-    {"cases", 0, "N", "Make a sweep of N cases, dealing the launches anew for each"},
-    {"trials", 0, "N", "The number of random deals for each cluster (1000)"},
-    {"every-split", 0, NULL, "Make every possible deal once, of up to ten runs"},
+     .help = "Launches of the baseline and the candidate; may repeat (1,1 5,1 3,3 5,5)"},
+    {"slowdown", 0, "PERCENT", "The slowdown to plant", "25", ANY_NUMBER(0, 1e6)},
+    {"plant", 0, "tenth|half|all|larger-half|six-largest|five-neighbours", "The cases to slow",
+     "tenth", .takes = TAKES_CHOICE},
+    {"one-round", 0, NULL, .help = "Use only one round of each launch"},
+    {"cases", 0, "N", "Make a sweep of N cases, dealing the launches anew for each",
+     WHOLE_NUMBER(1, 1e6)},
+    {"trials", 0, "N", "The number of random deals for each cluster", "1000", WHOLE_NUMBER(1, 1e6)},
+    {"every-split", 0, NULL, .help = "Make every possible deal once, of up to ten runs"},
     {0},
 };
 
@@ -347,17 +345,14 @@ static bool calibrate(const Options *options, GError **error)
 {
     g_auto(Inquiry) inquiry = {0};
     Experiment experiment = {
-        .slowdown_percent = 25,
+        .slowdown_percent = options_real(options, "slowdown"),
+        .plant = options_choice(options, "plant"),
         .one_round = options_given(options, "one-round"),
         .every_split = options_given(options, "every-split"),
-        .sweep_size = NO_VALUE,
-        .trials = 1000,
+        .sweep_size = options_integer(options, "cases"),
+        .trials = options_integer(options, "trials"),
     };
-    if (!inquiry_parse(options, QUESTION_HISTORY, &inquiry, error) ||
-        !options_real(options, "slowdown", 0, 1e6, &experiment.slowdown_percent, error) ||
-        !options_choice(options, "plant", plant_names, &experiment.plant, error) ||
-        !options_integer(options, "cases", 1, 1000000, &experiment.sweep_size, error) ||
-        !options_integer(options, "trials", 1, 1000000, &experiment.trials, error))
+    if (!inquiry_parse(options, QUESTION_HISTORY, &inquiry, error))
         return false;
     experiment.threshold = inquiry.rules.threshold;
     g_autoptr(Selection) selection = selection_load(inquiry.paths, &inquiry, error);

@@ -16,7 +16,7 @@ bool fuzz_one(const uint8_t *data, size_t size)
 #endif
     g_autoptr(GError) error = NULL;
     g_autoptr(Notes) notes = notes_new();
-    g_autoptr(Options) options = run_options_parse((char *const *)words, &error);
+    g_autoptr(Options) options = options_parse(&run_command, (char *const *)words, &error);
     g_autoptr(Config) config = config_load(options, notes, &error);
     g_autoptr(GPtrArray) launches = config ? launches_needed(config, &error) : NULL;
     const Target target = {.device = intern("cuda"), .ranks = 2, .nodes = 1};

@@ -85,9 +85,12 @@ static void slips_get_the_nearest_name(G_GNUC_UNUSED void **state)
 static Options *parse(const char *line, GError **error)
 {
     static const OptionSpec table[] = {
-        {"m", 'm', "LIST", "Rows"},
-        {"model", 0, "NAME", "A model"},
-        {"force", 0, NULL, "Replace"},
+        {"m", 'm', "LIST", .help = "Rows"},
+        {"model", 0, "NAME", .help = "A model"},
+        {"force", 0, NULL, .help = "Replace"},
+        {"count", 0, "N", "How many", "3", WHOLE_NUMBER(1, 9)},
+        {"share", 0, "X", "How much", ANY_NUMBER(0, 1)},
+        {"paper", 0, "a4|letter", "The size", "letter", .takes = TAKES_CHOICE},
         {0},
     };
     static const OptionSpec *const tables[] = {table, NULL};
@@ -120,15 +123,29 @@ static void bad_options_name_the_cause(G_GNUC_UNUSED void **state)
         {"tool --force=false", "takes no value"},
         {"tool --model", "needs a value"},
         {"tool --model --force", "needs a value"},
+        {"tool --count 1.5", "--count: '1.5' is not a whole number from 1 to 9"},
+        {"tool --count 10", "from 1 to 9"},
+        {"tool --share nan", "'nan' is not a number from 0 to 1"},
+        {"tool --share=", "is not a number"},
+        {"tool --paper leter", "did you mean 'letter'?"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
         GError *error = NULL;
         assert_null(parse(bad[i][0], &error));
         assert_error(&error, ERROR_INPUT, bad[i][1]);
     }
-    g_autoptr(Options) options = parse("tool -m nan", NULL);
-    assert_false(options_real(options, "m", 0, 1, &(double){0}, NULL));
-    assert_false(options_integer(options, "m", 0, 1, &(int64_t){0}, NULL));
+}
+
+static void a_row_gives_its_default_to_the_help_and_the_program(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(Options) usual = parse("tool --help", NULL);
+    assert_contains(options_reply(usual), "How many (default: 3)");
+    assert_int_equal(options_integer(usual, "count"), 3);
+    assert_int_equal(options_choice(usual, "paper"), 1);
+    g_autoptr(Options) given = parse("tool --count 9 --paper A4 --share 0.5", NULL);
+    assert_int_equal(options_integer(given, "count"), 9);
+    assert_int_equal(options_choice(given, "paper"), 0);
+    assert_true(options_real(given, "share") == 0.5);
 }
 
 static void tables_fit_their_width(G_GNUC_UNUSED void **state)
@@ -160,6 +177,7 @@ int main(void)
         cmocka_unit_test(slips_get_the_nearest_name),
         cmocka_unit_test(options_take_every_usual_spelling),
         cmocka_unit_test(bad_options_name_the_cause),
+        cmocka_unit_test(a_row_gives_its_default_to_the_help_and_the_program),
         cmocka_unit_test(tables_fit_their_width),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
