@@ -1,6 +1,7 @@
 #include "report/pages/parts/answers.h"
 #include "store/base/text.h"
 #include "store/present/findings.h"
+#include "store/present/questions/fleet_words.h"
 #include "store/present/wording.h"
 
 #define NAMED_VALUES 6
@@ -60,7 +61,8 @@ static void draw_facts(const PageContext *context, const GPtrArray *const *runs)
         table_style(table, changed ? style_coloured(STYLE_STRONG, COLOUR_AMBER) : STYLE_NOTE);
         for (Which side = 0; side < SIDE_COUNT; side++) {
             g_autoptr(GPtrArray) values = environment_values(entry, (int)side, false);
-            table_take(table, text_list(values, NAMED_VALUES));
+            table_take(table, g_str_equal(entry->name, "host") ? hosts_describe(values)
+                                                               : text_list(values, NAMED_VALUES));
         }
     }
     table_draw(table, context->document);
@@ -71,13 +73,8 @@ static void draw_facts(const PageContext *context, const GPtrArray *const *runs)
 static void draw_runs(const PageContext *context, const GPtrArray *const *runs)
 {
     static const Column columns[] = {
-        {"Run", COLUMN_TEXT},
-        {"Id", COLUMN_WORD},
-        {"Started (UTC)", COLUMN_WORD},
-        {"From", COLUMN_WORD},
-        {"State", COLUMN_WORD},
-        {"Cases", COLUMN_NUMBER},
-        {0},
+        {"Run", COLUMN_TEXT},   {"Started (UTC)", COLUMN_WORD}, {"From", COLUMN_WORD},
+        {"State", COLUMN_WORD}, {"Cases", COLUMN_NUMBER},       {0},
     };
     static const char *const bands[SIDE_COUNT] = {"Baseline", "Candidate"};
     g_autoptr(Table) table = table_new(columns, 2);
@@ -88,8 +85,7 @@ static void draw_runs(const PageContext *context, const GPtrArray *const *runs)
         table_band(table, runs[BASELINE] ? bands[side] : NULL);
         for (guint i = first; i < runs[side]->len; i++) {
             const Run *run = runs[side]->pdata[i];
-            table_text(table, run->name);
-            table_take(table, text_clip(run->id, 33));
+            table_text(table, run_title(run));
             table_take(table, date_format(run->started, DATE_AND_TIME));
             table_text(table, run->origin);
             table_cell(table, "%s%s", run->state, run->shared_gpu ? ", shared GPU" : "");
@@ -138,7 +134,8 @@ static void draw(const PageContext *context)
     const GPtrArray *runs[SIDE_COUNT] = {comparison ? comparison->baseline.runs : NULL,
                                          context->view->runs};
     draw_facts(context, runs);
-    draw_runs(context, runs);
+    if (context->report->kind != QUESTION_FLEET || runs[CANDIDATE]->len <= MAX_RUNS)
+        draw_runs(context, runs);
 }
 
 const Page environment_page = {

@@ -1,10 +1,10 @@
 #include "report/pages/parts/answers.h"
 #include "store/base/text.h"
-#include "store/present/questions/fleet_words.h"
+#include "store/present/questions/accounts.h"
 #include "store/present/wording.h"
 
 #define MAX_SUSPECTS 40
-#define MAX_TEAMS 8
+#define MAX_TEAMS 16
 #define MAX_UNBLAMED 60
 #define MAX_HOSTS 2
 #define MAX_VALUES 8
@@ -43,34 +43,25 @@ static void draw_identity(Document *document, const Fleet *fleet, const char *ho
 
 static void draw(const PageContext *context)
 {
+    Document *document = context->document;
     const GPtrArray *fleets = context->report->analysis->fleets;
-    size_t count = 0;
     for (guint f = 0; f < fleets->len; f++) {
         const Fleet *fleet = fleets->pdata[f];
-        g_autofree char *links = failed_links_describe(fleet);
-        g_autoptr(GPtrArray) on_links = g_ptr_array_new();
-        for (guint i = 0; i < fleet->blame.suspects->len; i++) {
-            const Suspect *suspect = fleet->blame.suspects->pdata[i];
-            if (links && suspect_is_failed_link(suspect)) {
-                g_ptr_array_extend(on_links, suspect->bad, NULL, NULL);
-                continue;
-            }
-            if (count++ >= MAX_SUSPECTS)
-                continue;
-            g_autofree char *name = suspect_name(fleet, suspect);
-            g_autofree char *text = suspect_describe(fleet, suspect);
-            name[0] = g_ascii_toupper(name[0]);
-            document_heading(context->document, LEVEL_TOPIC, name, text);
-            draw_jobs(context->document, suspect->bad, MAX_TEAMS);
-            for (guint h = 0; suspect->hosts->len <= MAX_HOSTS && h < suspect->hosts->len; h++)
-                draw_identity(context->document, fleet, suspect->hosts->pdata[h]);
+        guint left_out = 0;
+        g_autoptr(GPtrArray) accounts =
+            accounts_new(fleet, MAX(MAX_SUSPECTS / fleets->len, 2), &left_out);
+        for (guint i = 0; i < accounts->len; i++) {
+            const Account *account = accounts->pdata[i];
+            const Suspect *one = account->suspect;
+            document_heading(document, LEVEL_TOPIC, account->title, one ? account->text : NULL);
+            draw_jobs(document, account->jobs, one ? MAX_TEAMS : MAX_UNBLAMED);
+            for (guint h = 0; one && one->hosts->len <= MAX_HOSTS && h < one->hosts->len; h++)
+                draw_identity(document, fleet, one->hosts->pdata[h]);
         }
-        document_heading(context->document, LEVEL_TOPIC, "Links on which jobs failed", NULL);
-        draw_jobs(context->document, on_links, MAX_UNBLAMED);
-        document_heading(context->document, LEVEL_TOPIC, "Jobs that no one part explains", NULL);
-        draw_jobs(context->document, fleet->blame.unsure, MAX_UNBLAMED);
+        document_left_out(document, left_out, "suspect", IN_JSON);
+        document_heading(document, LEVEL_TOPIC, "Jobs that no one part explains", NULL);
+        draw_jobs(document, fleet->blame.unsure, MAX_UNBLAMED);
     }
-    document_left_out(context->document, count - MIN(count, MAX_SUSPECTS), "suspect", IN_JSON);
 }
 
 const Page evidence_page = {

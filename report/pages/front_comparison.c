@@ -2,6 +2,7 @@
 #include "report/pages/parts/front.h"
 #include "report/pages/parts/verdict.h"
 #include "store/base/text.h"
+#include "store/present/digest.h"
 
 #define SIGNING_ROOM 16.0
 #define MAX_VALUE_LENGTH 30
@@ -63,8 +64,11 @@ static char *side_name(const Comparison *comparison, const char *name, bool is_c
 {
     const GPtrArray *changes = comparison->environment_changes;
     const EnvironmentChange *change = changes->len ? changes->pdata[0] : NULL;
-    if (!change || strchr(name, '=') ||
-        !(change->requested || (change->baseline && change->candidate)))
+    if (strchr(name, '='))
+        return comparison->within ? g_strdup(name)
+                                  : side_title(comparison, is_candidate ? &comparison->candidate
+                                                                        : &comparison->baseline);
+    if (!change || !(change->requested || (change->baseline && change->candidate)))
         return g_strdup(name);
     const char *value = is_candidate ? change->candidate : change->baseline;
     g_autofree char *short_value = text_clip(value ? value : "unset", MAX_VALUE_LENGTH);

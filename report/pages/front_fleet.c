@@ -1,29 +1,19 @@
 #include "report/pages/parts/answers.h"
 #include "report/pages/parts/front.h"
 #include "report/pages/parts/matrix.h"
-#include "store/present/questions/fleet_words.h"
+#include "store/present/questions/accounts.h"
 
 #define MATRIX_SIDE 190.0
 
 /* In a few words each, since the evidence has its own page. */
 static void draw_suspects(Document *document, const Fleet *fleet, Budget budget)
 {
-    g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
-    guint firm = 0;
-    char *links = failed_links_describe(fleet);
-    for (guint i = 0; i < fleet->blame.suspects->len; i++) {
-        const Suspect *suspect = fleet->blame.suspects->pdata[i];
-        g_autofree char *name = suspect_name(fleet, suspect);
-        g_autofree char *fault = suspect_fault(suspect);
-        name[0] = g_ascii_toupper(name[0]);
-        if (!links || !suspect_is_failed_link(suspect))
-            g_ptr_array_add(texts,
-                            g_strconcat(name, " ", fault,
-                                        suspect->provisional ? ", provisionally." : ".", NULL));
-        firm = suspect->provisional ? firm : texts->len;
-    }
-    if (links)
-        g_ptr_array_insert(texts, (gint)firm, links);
+    guint left_out = 0;
+    g_autoptr(GPtrArray) accounts = accounts_new(fleet, (guint)budget.items, &left_out);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+    for (guint i = 0; i < accounts->len; i++)
+        g_ptr_array_add(texts, ((const Account *)accounts->pdata[i])->brief);
+    g_ptr_array_set_size(texts, (gint)(texts->len + left_out));
     front_list(document, texts, budget);
 }
 

@@ -207,8 +207,8 @@ static char *describe_spread(const View *view)
             spreads[count++] = side->slowest_us / side->fastest_us - 1;
     }
     if (count == 0)
-        return g_strdup("No case was launched twice, and a launch can be slow as a whole. Repeat "
-                        "the run to learn how far these times move.");
+        return g_strdup("Each of these times rests on one launch, and a launch can be slow as a "
+                        "whole. Repeat the run to learn how far they move.");
     return g_strdup_printf(
         "In the median case, the slowest launch that counts took %.1f%% longer than the "
         "fastest.",

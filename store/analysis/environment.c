@@ -188,7 +188,7 @@ GPtrArray *environment_changes(const GPtrArray *baseline, const GPtrArray *candi
 
 char *environment_change_describe(const EnvironmentChange *change)
 {
-    const char *absent = change->requested ? "(not set)" : "(not recorded)";
+    const char *absent = change->requested ? NOT_SET : "(not recorded)";
     return g_strdup_printf("%s %s -> %s", change->key, change->baseline ? change->baseline : absent,
                            change->candidate ? change->candidate : absent);
 }

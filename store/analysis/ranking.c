@@ -346,7 +346,7 @@ static bool rank_entries(Search *search, const char *within, GArray *entries, GE
 /* A variable that is absent has its default, which competes too. */
 static const char *value_of(const Subset *subset, const char *key)
 {
-    return subset->value || !fact_is_variable(key) ? subset->value : intern("(not set)");
+    return subset->value || !fact_is_variable(key) ? subset->value : intern(NOT_SET);
 }
 
 static bool rank_part(Search *search, const char *within, const GPtrArray *runs, GError **error)

@@ -46,6 +46,9 @@
 /* Of a run that ddlb-experiment launched. */
 #define LABEL_SIDE "side"
 
+/* Stands for the value of a variable that has none. */
+#define NOT_SET "(not set)"
+
 /* A planned case. Its address is stable for the life of the run. */
 typedef struct {
     CaseKey key;

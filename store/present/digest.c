@@ -87,6 +87,30 @@ char *counts_describe(const Comparison *comparison)
     return g_string_free(text, FALSE);
 }
 
+static const char *side_value(const Side *side)
+{
+    return g_str_has_prefix(side->name, LABEL_SIDE "=") ? strchr(side->name, '=') + 1 : NULL;
+}
+
+bool change_is_varied(const Comparison *comparison, const EnvironmentChange *change)
+{
+    return change->requested &&
+           g_strcmp0(side_value(&comparison->baseline),
+                     change->baseline ? change->baseline : NOT_SET) == 0 &&
+           g_strcmp0(side_value(&comparison->candidate),
+                     change->candidate ? change->candidate : NOT_SET) == 0;
+}
+
+char *side_title(const Comparison *comparison, const Side *side)
+{
+    for (guint i = 0; i < comparison->environment_changes->len; i++) {
+        const EnvironmentChange *change = comparison->environment_changes->pdata[i];
+        if (change_is_varied(comparison, change))
+            return g_strconcat(change->key, "=", side_value(side), NULL);
+    }
+    return g_strdup(side->name);
+}
+
 char *side_describe(const Side *side)
 {
     g_autoptr(GPtrArray) starts = g_ptr_array_new();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/analysis/analysis.h"
+#include "store/analysis/environment.h"
 #include "store/present/findings.h"
 
 /* At most `limit` CaseResults, the worst first, with room for every verdict that matters. */
@@ -13,6 +14,12 @@ void append_share(GString *text, size_t count, size_t total);
 
 /* "12 regressed, 2 suspect, 22 not_slower". */
 char *counts_describe(const Comparison *comparison);
+
+/* Whether an experiment varied that alone, and so named its sides after its values. */
+bool change_is_varied(const Comparison *comparison, const EnvironmentChange *change);
+
+/* The side's name; or for such an experiment, the variable and its value. */
+char *side_title(const Comparison *comparison, const Side *side);
 
 /* "3 runs, 2026-03-01 02:00 to 2026-03-03 02:00 UTC". */
 char *side_describe(const Side *side);

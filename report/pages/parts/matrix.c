@@ -82,26 +82,48 @@ static PairTile *tile_of(const Matrix *matrix, const Team *team, guint mirror)
                           GPOINTER_TO_UINT(g_hash_table_lookup(matrix->places, to)) / matrix->span];
 }
 
-/* The case of pairs that has the worst of them, and among those the largest size. */
+/* The case of pairs in which most of the slow ones are at their worst, or else the largest. */
 static const FleetCase *choose_case(const Fleet *fleet)
 {
-    const Team *worst = NULL;
-    for (guint i = 0; !worst && i < fleet->bad_teams->len; i++) {
-        const Team *team = fleet->bad_teams->pdata[i];
-        worst = team->is_slow && team->hosts->len == 2 ? team : NULL;
-    }
     const FleetCase *best = NULL;
+    guint most = 0;
     for (guint i = 0; i < fleet->all->cases->len; i++) {
         const FleetCase *each = fleet->all->cases->pdata[i];
         if (each->rows->len < LEAST_TEAMS || fleet_row_at(each, 0)->team->hosts->len != 2 ||
             !rate_for(&each->key))
             continue;
-        if (worst && case_key_equal(&each->key, &worst->to))
-            return each;
-        best =
-            !best || case_key_magnitude(&each->key) >= case_key_magnitude(&best->key) ? each : best;
+        guint slow = 0;
+        for (guint t = 0; t < fleet->bad_teams->len; t++) {
+            const Team *team = fleet->bad_teams->pdata[t];
+            slow += team->is_slow && case_key_equal(&each->key, &team->to);
+        }
+        if (!best || slow > most ||
+            (slow == most && case_key_magnitude(&each->key) >= case_key_magnitude(&best->key))) {
+            best = each;
+            most = slow;
+        }
     }
     return best;
+}
+
+/* A number never contradicts its tile's colour: a pair that is slow only in another test has none.
+ */
+static void add_rates(Matrix *matrix)
+{
+    const FleetCase *shown = matrix->shown;
+    for (guint first = 0, end = 0; first < shown->rows->len; first = end) {
+        end = fleet_rows_end(shown, first);
+        double rate = rate_for(&shown->key)->of(&shown->key, fleet_rows_time_us(shown, first, end));
+        const Team *team = fleet_row_at(shown, first)->team;
+        bool is_slow = team->is_slow && case_key_equal(&team->to, &shown->key);
+        for (guint mirror = 0; mirror < 2; mirror++) {
+            PairTile *tile = tile_of(matrix, team, mirror);
+            if (!tile || tile->failed || (tile->ratio > 0 && !is_slow))
+                continue;
+            tile->ratio = is_slow && !(rate > tile->gbs) ? team->ratio : tile->ratio;
+            tile->gbs = fmin(tile->gbs, rate);
+        }
+    }
 }
 
 static Matrix matrix_of(const Fleet *fleet)
@@ -118,18 +140,8 @@ static Matrix matrix_of(const Fleet *fleet)
             *tile = (PairTile){true, tile->failed || team->failure,
                                fmax(tile->ratio, team->is_slow ? team->ratio : 0), NAN};
     }
-    for (guint first = 0, end = 0; matrix.shown && first < matrix.shown->rows->len; first = end) {
-        end = fleet_rows_end(matrix.shown, first);
-        double rate = rate_for(&matrix.shown->key)
-                          ->of(&matrix.shown->key, fleet_rows_time_us(matrix.shown, first, end));
-        const Team *team = fleet_row_at(matrix.shown, first)->team;
-        bool is_slow = team->is_slow && team->to.primitive == matrix.shown->key.primitive;
-        for (guint mirror = 0; mirror < 2; mirror++) {
-            PairTile *tile = tile_of(&matrix, team, mirror);
-            if (tile && !tile->failed && (tile->ratio == 0) == !is_slow)
-                tile->gbs = fmin(tile->gbs, rate);
-        }
-    }
+    if (matrix.shown)
+        add_rates(&matrix);
     return matrix;
 }
 
@@ -152,10 +164,14 @@ static void draw_tile(Canvas *canvas, Box box, const PairTile *tile)
 
 static void draw_key(Document *document, const Matrix *matrix)
 {
-    g_autofree char *name = matrix->shown ? case_key_name(&matrix->shown->key, " ", ", ") : NULL;
+    CaseKey work = matrix->shown ? key_without(&matrix->shown->key,
+                                               ~(Parts)(PART_PRIMITIVE | PART_RANKS | PARTS_SIZE))
+                                 : case_key_blank();
+    g_autofree char *name = matrix->shown ? case_key_name(&work, " ", ", ") : NULL;
     g_autofree char *numbers =
-        name ? g_strdup_printf(" Numbers, where they fit, are %s in %s; ▲ is slow in another test.",
-                               rate_for(&matrix->shown->key)->unit, name)
+        name ? g_strdup_printf(
+                   " A number is the pair's %s in %s. A pair with ▲ is slow in another test.",
+                   rate_for(&matrix->shown->key)->unit, name)
              : NULL;
     g_autofree char *span =
         g_strdup_printf(" A tile is %u hosts each way, and shows their worst pair.", matrix->span);

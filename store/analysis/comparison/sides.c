@@ -21,8 +21,7 @@ static const char *only_value(const GPtrArray *runs, const char *key, const char
         const Run *run = ((const SelectedRun *)subset->runs->pdata[0])->run;
         bool is_unset = fact_is_variable(key) && !g_str_equal(run->state, RUN_IMPORTED);
         if (subset->value || is_unset || subsets->len > 1)
-            g_ptr_array_add(values,
-                            (gpointer)(subset->value ? subset->value : intern("(not set)")));
+            g_ptr_array_add(values, (gpointer)(subset->value ? subset->value : intern(NOT_SET)));
     }
     if (values->len == 1)
         return values->pdata[0];

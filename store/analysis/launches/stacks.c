@@ -51,7 +51,7 @@ static const char *value_of(const Division *division, const Run *run, const char
 {
     const char *value = g_hash_table_lookup(stack_for(division, run), name);
     return value || !fact_is_variable(name) || timed_nothing(division, run) ? value
-                                                                            : intern("(not set)");
+                                                                            : intern(NOT_SET);
 }
 
 static guint count_values(const Division *division, const GPtrArray *runs, const char *name)

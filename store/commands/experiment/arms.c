@@ -79,7 +79,7 @@ static char *value_name(const ArmVariable *variable, guint number, bool is_only)
     if (variable->value &&
         (secret_is_named(variable->name) || secrets_hide(variable->value) != variable->value))
         return g_strdup_printf("%s %u", variable->name, number + 1);
-    const char *value = variable->value ? variable->value : "(not set)";
+    const char *value = variable->value ? variable->value : NOT_SET;
     return is_only ? g_strdup(value) : g_strconcat(variable->name, "=", value, NULL);
 }
 
@@ -144,7 +144,7 @@ static void add_default(GPtrArray *arms, const char *const *command)
         if (memcmp(((const Arm *)arms->pdata[i])->variables->data, variables->data,
                    variables->len * sizeof(ArmVariable)) == 0)
             return;
-    g_array_append_vals(arms_add(arms, "(not set)", command)->variables, variables->data,
+    g_array_append_vals(arms_add(arms, NOT_SET, command)->variables, variables->data,
                         variables->len);
 }
 

@@ -10,6 +10,7 @@
 #define MAX_NAMED 3
 #define MAX_RANKS_NAMED 4
 #define MAX_HOSTS_NAMED 8
+#define LEAST_LOAD_TOLD 0.01
 
 static void add_facts(GPtrArray *facts, const Launch *launch, const char *name)
 {
@@ -36,8 +37,10 @@ static char *describe_disturbance(const GPtrArray *disturbances, GArray *loads)
     if (strstr(kinds, "gpu"))
         g_string_append(text,
                         strstr(kinds, "cpu") ? "shared its cores and its GPU" : "shared its GPU");
-    else
+    else if (values_median(loads) >= LEAST_LOAD_TOLD)
         g_string_printf(text, "took %s of its CPU cores", share);
+    else
+        g_string_append(text, "kept a rank waiting for a CPU core");
     if (*hosts)
         g_string_append_printf(text, " on %s", hosts);
     return g_string_free(text, FALSE);

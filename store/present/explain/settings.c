@@ -1,4 +1,5 @@
 /* The environments: what differs, and what was asked for but not seen to happen. */
+#include "store/present/digest.h"
 #include "store/present/explain/explain.h"
 #include "store/present/findings.h"
 #include "store/present/wording.h"
@@ -133,6 +134,16 @@ static bool is_unconfirmed(const Comparison *comparison, const char *name)
     return g_ptr_array_find(names, intern(name), NULL);
 }
 
+/* An experiment of several variables has sides such as "side=NCCL_ALGO=Tree NCCL_PROTO=LL". */
+static bool names_the_sides(const Comparison *comparison, const Rules *rules,
+                            const EnvironmentChange *change)
+{
+    g_autofree char *escaped = g_regex_escape_string(change->key, -1);
+    g_autofree char *pattern = g_strconcat("(^|[= ,])", escaped, "=", NULL);
+    return change_is_varied(comparison, change) ||
+           (rules->by && g_regex_match_simple(pattern, comparison->candidate.name, G_REGEX_RAW, 0));
+}
+
 static void explain_changes(Comparison *comparison, const Rules *rules)
 {
     g_autoptr(GPtrArray) changes = g_ptr_array_new();
@@ -142,7 +153,7 @@ static void explain_changes(Comparison *comparison, const Rules *rules)
         if (change->requested && is_unconfirmed(comparison, change->key))
             findings_add(comparison->findings, FINDING_ENVIRONMENT,
                          "What was asked for: %s. The logs cannot show that it arrived.", text);
-        else if (g_strcmp0(change->key, rules->by) != 0) /* the sides are named by that */
+        else if (!names_the_sides(comparison, rules, change))
             g_ptr_array_add(changes, change);
     }
     g_autoptr(GString) text = g_string_new(NULL);

@@ -12,7 +12,8 @@
 
 static void add_side(Answer *answer, const char *label, const Side *side)
 {
-    g_autofree char *name = text_clip(side->name, MAX_NAME_LENGTH);
+    g_autofree char *title = side_title(answer->result, side);
+    g_autofree char *name = text_clip(title, MAX_NAME_LENGTH);
     g_autofree char *runs = side_describe(side);
     answer_add_detail(answer, label, g_strdup_printf("%s (%s)", name, runs));
 }

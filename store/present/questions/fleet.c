@@ -3,6 +3,7 @@
 #include "store/present/answer.h"
 #include "store/present/explain/checks.h"
 #include "store/present/findings.h"
+#include "store/present/questions/accounts.h"
 #include "store/present/questions/fleet_words.h"
 #include "store/present/wording.h"
 
@@ -62,14 +63,13 @@ static void add_evidence(Answer *answer, const Fleet *fleet)
                      "%zu case%s failed in every run, which singles nobody out.", impossible,
                      text_plural((int64_t)impossible));
     g_autofree char *runs = count_format(fleet->runs->len, "run");
-    g_autofree char *teams = count_format(fleet->all->teams->len, "job");
     g_autofree char *least = percent_format(fleet->judgement.detectable - 1);
     if (isnan(fleet->judgement.detectable))
         return;
     findings_add(answer->findings, FINDING_TRUST,
-                 "%s measured %s, each on its own hosts or devices. One that is about %s slower "
-                 "than the others would show.",
-                 runs, teams, least);
+                 "This rests on %s. A host, device or pair that is about %s slower than the others "
+                 "would show.",
+                 runs, least);
     findings_add(answer->findings, FINDING_TRUST,
                  "Hosts are compared with each other, so only --health or --expect can show that "
                  "all of them are slow.");
@@ -154,20 +154,14 @@ static void add_course(Answer *answer, const Fleet *fleet)
 
 static void add_suspects(Answer *answer, const Fleet *fleet)
 {
-    g_autofree char *links = failed_links_describe(fleet);
-    guint count = 0;
-    for (guint i = 0; i < fleet->blame.suspects->len; i++) {
-        const Suspect *suspect = fleet->blame.suspects->pdata[i];
-        if ((links && suspect_is_failed_link(suspect)) || count++ >= MAX_SUSPECTS_TOLD)
-            continue;
-        g_autofree char *text = suspect_describe(fleet, suspect);
-        findings_add(answer->findings, FINDING_SUSPECT, "%s", text);
-    }
-    if (count > MAX_SUSPECTS_TOLD)
+    guint left_out = 0;
+    g_autoptr(GPtrArray) accounts = accounts_new(fleet, MAX_SUSPECTS_TOLD, &left_out);
+    for (guint i = 0; i < accounts->len; i++)
+        findings_add(answer->findings, FINDING_SUSPECT, "%s",
+                     ((const Account *)accounts->pdata[i])->text);
+    if (left_out)
         findings_add(answer->findings, FINDING_SUSPECT, "And %u more; --format json lists all.",
-                     count - MAX_SUSPECTS_TOLD);
-    if (links)
-        findings_add(answer->findings, FINDING_SUSPECT, "%s", links);
+                     left_out);
 }
 
 /* A team that ran several kinds of job is listed once, with its worst ratio. */

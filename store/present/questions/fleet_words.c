@@ -5,12 +5,9 @@
 #include "store/present/digest.h"
 #include "store/present/findings.h"
 
-#include "store/workload/metrics.h"
-
 #include <math.h>
 
 #define MAX_NAMED 4
-#define MOST_LINKS_APART 2
 #define MAX_FAILURE_LENGTH 160
 
 const char *const suspect_kind_names[] = {"setting", "group", "rail", "host", "device", "link"};
@@ -146,40 +143,6 @@ char *suspect_describe(const Fleet *fleet, const Suspect *suspect)
     return g_string_free(text, FALSE);
 }
 
-bool suspect_is_failed_link(const Suspect *suspect)
-{
-    return suspect->kind == SUSPECT_LINK && suspect->failed && suspect->hosts->len == 2;
-}
-
-/* Each host is named once, with the partners that no earlier host has named. */
-char *failed_links_describe(const Fleet *fleet)
-{
-    g_autoptr(GPtrArray) links = g_ptr_array_new();
-    for (guint i = 0; i < fleet->blame.suspects->len; i++)
-        if (suspect_is_failed_link(fleet->blame.suspects->pdata[i]))
-            g_ptr_array_add(links, ((const Suspect *)fleet->blame.suspects->pdata[i])->hosts);
-    guint count = links->len;
-    if (count <= MOST_LINKS_APART)
-        return NULL;
-    g_autoptr(GPtrArray) clauses = g_ptr_array_new_with_free_func(g_free);
-    while (links->len) {
-        const char *host = ((const GPtrArray *)links->pdata[0])->pdata[0];
-        g_autoptr(GPtrArray) partners = g_ptr_array_new();
-        for (guint i = links->len; i-- > 0;) {
-            const GPtrArray *ends = links->pdata[i];
-            if (ends->pdata[0] != host && ends->pdata[1] != host)
-                continue;
-            g_ptr_array_add(partners, ends->pdata[ends->pdata[0] == host]);
-            g_ptr_array_remove_index(links, i);
-        }
-        texts_sort_unique(partners);
-        g_autofree char *list = host_list_fold(partners);
-        g_ptr_array_add(clauses, g_strconcat(host, " with ", list, NULL));
-    }
-    g_autofree char *list = texts_join(clauses, "; ");
-    return g_strdup_printf("Jobs failed on %u links: %s.", count, list);
-}
-
 static char *describe_suspects(const Fleet *fleet, const char *members)
 {
     const GPtrArray *suspects = fleet->blame.suspects;
@@ -197,7 +160,7 @@ static char *describe_suspects(const Fleet *fleet, const char *members)
         g_ptr_array_add(clauses, g_strdup_printf("and %u more", count - 2));
     g_autofree char *list = texts_join(clauses, "; ");
     g_autofree char *parts = count_format(count, firm ? "faulty part" : "provisional suspect");
-    g_autofree char *rest = g_strdup_printf(" %u more %s provisional.", suspects->len - count,
+    g_autofree char *rest = g_strdup_printf(" Another %u %s provisional.", suspects->len - count,
                                             suspects->len - count == 1 ? "is" : "are");
     return g_strdup_printf("%s among %s: %s.%s", parts, members, list,
                            count < suspects->len ? rest : "");
@@ -321,25 +284,4 @@ void fleet_advise(const Fleet *fleet, GPtrArray *findings)
         findings_add(findings, FINDING_NEXT_STEP,
                      "Finish the scan with the same command and --resume.");
     advise_on_unsure(fleet, findings);
-}
-
-void jobs_tabulate(Sheet *sheet, const GPtrArray *jobs)
-{
-    for (guint i = 0; i < jobs->len; i++) {
-        const Team *job = jobs->pdata[i];
-        double time = job->failure ? NAN : job->time_us;
-        double usual = job->failure ? NAN : job->usual_us;
-        bool moves_data = !job->failure && !(metric_tflops(&job->to, 1) > 0);
-        guint launches = job->witnesses->len;
-        g_autofree char *text = team_describe(job);
-        sheet_add(sheet, true, cell_text("job", job->name),
-                  cell_figure("launches",
-                              g_strdup_printf("%u of %u", launches, MAX(job->launches, launches))),
-                  cell_ratio("time", job->failure ? NAN : job->ratio),
-                  cell_real("GB/s", moves_data ? metric_busbw_gbs(&job->to, time) : NAN),
-                  cell_real("usual GB/s", moves_data ? metric_busbw_gbs(&job->to, usual) : NAN),
-                  cell_real("TFLOP/s", metric_tflops(&job->to, time)),
-                  cell_real("usual TFLOP/s", metric_tflops(&job->to, usual)),
-                  cell_take("what", g_strconcat(job->failure ? "failed: " : "", text, NULL)));
-    }
 }

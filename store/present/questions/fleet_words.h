@@ -2,7 +2,6 @@
 #pragma once
 
 #include "store/analysis/fleet/fleet.h"
-#include "store/present/sheet.h"
 
 extern const char *const suspect_kind_names[];
 
@@ -18,9 +17,6 @@ char *suspect_describe(const Fleet *fleet, const Suspect *suspect);
 /* Its failure, or the work in which it is slow. */
 char *team_describe(const Team *team);
 
-/* Adds a row for each of the bad Teams, for people. */
-void jobs_tabulate(Sheet *sheet, const GPtrArray *jobs);
-
 char *fleet_headline(const Fleet *fleet, double threshold);
 
 /* What to do about the firm suspects, the provisional ones, and what cannot be told apart. */
@@ -28,7 +24,3 @@ void fleet_advise(const Fleet *fleet, GPtrArray *findings);
 
 /* Every one of the sorted hosts: two in words, and more in Slurm's short form. */
 char *hosts_describe(const GPtrArray *hosts);
-
-/* One sentence for all the links between hosts on which jobs failed; NULL unless they are many. */
-char *failed_links_describe(const Fleet *fleet);
-bool suspect_is_failed_link(const Suspect *suspect);

@@ -97,21 +97,41 @@ static char *headline_of(const Ranking *ranking)
     return g_string_free(text, FALSE);
 }
 
+/* Whether the values are named after it: alone, or as "NAME=VALUE" among others. */
+static bool names_the_values(const Ranking *ranking, const Difference *difference, bool alone)
+{
+    for (guint v = 0; v < ranking->views->len; v++) {
+        const char *text = difference->texts->pdata[v] ? difference->texts->pdata[v] : NOT_SET;
+        g_autofree char *pair = g_strconcat(difference->name, "=", text, NULL);
+        if (!g_str_equal(text, value_at_index(ranking, v)) &&
+            (alone || !strstr(value_at_index(ranking, v), pair)))
+            return false;
+    }
+    return true;
+}
+
+/* The variable that an experiment varied, in place of "side". */
+static const char *subject_of(const Ranking *ranking)
+{
+    for (guint i = 0; g_str_equal(ranking->key, LABEL_SIDE) && i < ranking->differences->len; i++)
+        if (names_the_values(ranking, &g_array_index(ranking->differences, Difference, i), true))
+            return g_array_index(ranking->differences, Difference, i).name;
+    return ranking->key;
+}
+
 static void add_differences(Answer *answer, const Ranking *ranking)
 {
     guint count = ranking->differences->len;
     for (guint i = 0; i < MIN(count, MAX_DIFFERENCES); i++) {
         const Difference *difference = &g_array_index(ranking->differences, Difference, i);
         g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
-        bool repeats_the_values = true;
         for (guint v = 0; v < ranking->views->len; v++) {
             const char *text = difference->texts->pdata[v];
-            repeats_the_values &= g_strcmp0(text, value_at_index(ranking, v)) == 0;
             g_ptr_array_add(items, g_strconcat(value_at_index(ranking, v), " has ",
                                                text ? text : "none recorded", NULL));
         }
         g_autofree char *list = text_list(items, MAX_NAMED);
-        if (!repeats_the_values)
+        if (!names_the_values(ranking, difference, false))
             findings_add(answer->findings, FINDING_ENVIRONMENT, "They also differ in %s: %s.",
                          difference->name, list);
     }
@@ -215,7 +235,7 @@ static void add_order(Answer *answer, const Ranking *ranking)
     Sheet *sheet =
         answer_add_sheet(answer, FOR_PEOPLE | FOR_JSON, (Sheet){"values", title, .noun = "value"});
     g_autoptr(GPtrArray) values = values_in_order(ranking);
-    g_autofree char *label = g_strconcat("value|", ranking->key, NULL);
+    g_autofree char *label = g_strconcat("value|", subject_of(ranking), NULL);
     for (guint i = 0; sheet && i < values->len; i++) {
         const Choice *choice = case_order_find(ranking->overall, values->pdata[i]);
         choice = choice ? choice : &no_choice;
