@@ -7,18 +7,18 @@
 #include "store/base/text.h"
 
 static const Page *const pages[] = {
-    &findings_page,      &candidates_page,  &fleet_page,    &sections_page,   &rival_sizes_page,
-    &rival_scaling_page, &soak_page,        &evidence_page, &events_page,     &timelines_page,
-    &change_map_page,    &sizes_page,       &links_page,    &iterations_page, &ranks_page,
-    &overlap_page,       &layers_page,      &scaling_page,  &problems_page,   &cases_page,
-    &differences_page,   &environment_page, &method_page,
+    &findings_page,      &candidates_page,  &fleet_page,       &sections_page,   &rival_sizes_page,
+    &rival_scaling_page, &soak_page,        &evidence_page,    &events_page,     &timelines_page,
+    &change_map_page,    &sizes_page,       &links_page,       &iterations_page, &ranks_page,
+    &overlap_page,       &layers_page,      &scaling_page,     &problems_page,   &cases_page,
+    &rival_times_page,   &differences_page, &environment_page, &method_page,
 };
 
 /* The first that fits is used. Sentences explain more than charts do, so charts go first. */
 static const Budget budgets[] = {
-    {12, 8, 6, true},  {9, 8, 6, true},  {6, 8, 6, true},  {4, 8, 6, true},  {16, 8, 6, false},
-    {12, 8, 6, false}, {9, 8, 6, false}, {6, 8, 6, false}, {5, 5, 4, false}, {4, 4, 3, false},
-    {3, 3, 3, false},  {3, 2, 2, false}, {2, 2, 2, false}, {1, 1, 1, false},
+    {12, 8, 6, true},  {9, 8, 6, true},   {6, 8, 6, true},  {4, 8, 6, true},  {2, 8, 6, true},
+    {16, 8, 6, false}, {12, 8, 6, false}, {9, 8, 6, false}, {6, 8, 6, false}, {5, 5, 4, false},
+    {4, 4, 3, false},  {3, 3, 3, false},  {3, 2, 2, false}, {2, 2, 2, false}, {1, 1, 1, false},
 };
 
 const Front *front_for(Question kind)

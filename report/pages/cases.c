@@ -12,7 +12,7 @@ static void draw(const PageContext *context)
 const Page cases_page = {
     .title = "Appendix: All cases",
     .introduction = "Shapes are m x n x k. Times are medians, except under a band that says means.",
-    .kinds = QUESTION_ANY & ~QUESTION_FLEET,
+    .kinds = QUESTION_ANY & ~QUESTION_FLEET & ~QUESTION_RANKING,
     .for_each_view = true,
     .draw = draw,
 };

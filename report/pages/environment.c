@@ -7,7 +7,7 @@
 #define NAMED_VALUES 6
 #define MAX_FACTS 300
 #define MAX_SIDE_BY_SIDE 6
-#define MAX_RUNS 20
+#define MAX_RUNS 10
 
 typedef enum { BASELINE, CANDIDATE, SIDE_COUNT } Which;
 

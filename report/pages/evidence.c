@@ -66,8 +66,8 @@ static void draw(const PageContext *context)
 
 const Page evidence_page = {
     .title = "Evidence",
-    .introduction = "Each job is held against the healthy jobs on like hardware. Its rate is that "
-                    "of the largest size named.",
+    .introduction = "A job's time is against that of the healthy jobs on like hardware, as the "
+                    "median over the sizes named. The rates are those of the largest size.",
     .kinds = QUESTION_FLEET,
     .draw = draw,
 };

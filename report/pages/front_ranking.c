@@ -23,6 +23,7 @@ static void draw_chart(const PageContext *context, Budget budget)
     const Group *last = curves->pdata[curves->len - 1];
     if (budget.charts && last->cases->len > 1) {
         rivals_draw(context, ranking->views, last, FRONT_PLOT_HEIGHT);
+        context->front->curve = group_case(last, 0);
         note_single_launches(context->document, ranking, &group_case(last, 0)->key);
     }
 }

@@ -3,6 +3,9 @@
 #include "report/pages/parts/rivals.h"
 #include "store/present/shapes.h"
 
+#include <math.h>
+
+#define MAX_SIDE_BY_SIDE 8
 #define MAX_CURVES 18
 #define MAX_SCALINGS 6
 
@@ -24,7 +27,8 @@ static void draw_curves(const PageContext *context, const Answer *answer)
     g_autoptr(GPtrArray) curves = rivals_curves(ranking);
     guint shown = MIN(curves->len, MAX(MAX_CURVES / context->report->answers->len, 2));
     for (guint i = 0; i < shown; i++)
-        rivals_draw(context, ranking->views, curves->pdata[i], PLOT_HEIGHT);
+        if (group_case((const Group *)curves->pdata[i], 0) != context->front->curve)
+            rivals_draw(context, ranking->views, curves->pdata[i], PLOT_HEIGHT);
     document_left_out(context->document, curves->len - shown, "curve",
                       "not drawn. Choose cases with --where.");
 }
@@ -80,6 +84,47 @@ static void draw_scalings(const PageContext *context, const Answer *answer)
                       "not drawn. Choose cases with --where.");
 }
 
+static void put_time(Sheet *sheet, const Ranking *ranking, const char *value, const CaseKey *key)
+{
+    const CaseResult *result = NULL;
+    for (guint i = 0; i < ranking->views->len; i++)
+        if (intern(((const View *)ranking->views->pdata[i])->label) == value)
+            result = view_find(ranking->views->pdata[i], key);
+    g_autofree char *label = g_strconcat("|", value, NULL);
+    bool has_failed = result && result->verdict == VERDICT_FAILED;
+    sheet_put(sheet, cell_time(label, result && !has_failed ? result->candidate.time_us : NAN));
+}
+
+/* The fastest values come first, and as many as fit. */
+static void draw_times(const PageContext *context, const Answer *answer)
+{
+    const Ranking *ranking = answer->result;
+    guint count = MIN(ranking->overall->choices->len, MAX_SIDE_BY_SIDE);
+    g_autoptr(Sheet) sheet = sheet_new((Sheet){.band = "case"});
+    g_autoptr(GPtrArray) cases = views_cases(ranking->views);
+    g_autoptr(GPtrArray) families = groups_new(cases, PARTS_SIZE);
+    for (guint f = 0; f < families->len; f++) {
+        const Group *family = families->pdata[f];
+        for (guint c = 0; c < family->cases->len; c++) {
+            const CaseKey *key = &group_case(family, c)->key;
+            if (c && case_key_equal(key, &group_case(family, c - 1)->key))
+                continue;
+            sheet_put(sheet, cell_take("case", names_describe_fully(&family->key)),
+                      cell_figure("size", case_key_size_text(key)));
+            for (guint v = 0; v < count; v++)
+                put_time(sheet, ranking, case_order_choice(ranking->overall, v)->name, key);
+            sheet_end_row(sheet, false);
+        }
+    }
+    sheet_draw(context->document, sheet, SIZE_MAX, NULL);
+    document_left_out(context->document, ranking->views->len - count, "value", IN_JSON);
+}
+
+static void draw_times_page(const PageContext *context)
+{
+    draw_each(context, draw_times);
+}
+
 static void draw_curves_page(const PageContext *context)
 {
     draw_each(context, draw_curves);
@@ -103,4 +148,12 @@ const Page rival_scaling_page = {
                     "its bus bandwidth, and shared work takes half the time on twice the ranks.",
     .kinds = QUESTION_RANKING,
     .draw = draw_scalings_page,
+};
+
+const Page rival_times_page = {
+    .title = "Appendix: All cases",
+    .introduction = "Each value's time, with the fastest over all first. A dash is a case that "
+                    "failed, or did not run.",
+    .kinds = QUESTION_RANKING,
+    .draw = draw_times_page,
 };

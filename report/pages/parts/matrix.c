@@ -11,7 +11,7 @@
 
 /* Past this many hosts, a tile is several of them, and shows their worst pair. */
 #define MAX_TILES 64
-#define LABEL_WIDTH 62.0
+#define LABEL_WIDTH 70.0
 #define LABEL_HEIGHT 8.0
 #define WIDEST_TILE 44.0
 #define NARROWEST_TEXT 19.0
@@ -162,17 +162,18 @@ static void draw_tile(Canvas *canvas, Box box, const PairTile *tile)
                      g_str_has_suffix(text, ".") ? g_strchomp(g_strdelimit(text, ".", ' ')) : text);
 }
 
-static void draw_key(Document *document, const Matrix *matrix)
+static void draw_key(Document *document, const Matrix *matrix, bool has_numbers)
 {
     CaseKey work = matrix->shown ? key_without(&matrix->shown->key,
                                                ~(Parts)(PART_PRIMITIVE | PART_RANKS | PARTS_SIZE))
                                  : case_key_blank();
     g_autofree char *name = matrix->shown ? case_key_name(&work, " ", ", ") : NULL;
     g_autofree char *numbers =
-        name ? g_strdup_printf(
-                   " A number is the pair's %s in %s. A pair with ▲ is slow in another test.",
-                   rate_for(&matrix->shown->key)->unit, name)
-             : NULL;
+        name && has_numbers
+            ? g_strdup_printf(
+                  " A number is the pair's %s in %s. A pair with ▲ is slow in another test.",
+                  rate_for(&matrix->shown->key)->unit, name)
+            : NULL;
     g_autofree char *span =
         g_strdup_printf(" A tile is %u hosts each way, and shows their worst pair.", matrix->span);
     document_paragraph(
@@ -197,7 +198,7 @@ static void draw_pairs(Document *document, const Matrix *matrix, double side)
         double y = box.y + row * height;
         g_autofree char *number = g_strdup_printf("%u", row * matrix->span + 1);
         g_autofree char *label =
-            g_strconcat(matrix->hosts->pdata[(size_t)row * matrix->span], " ", number, NULL);
+            g_strconcat(matrix->hosts->pdata[(size_t)row * matrix->span], " (", number, ")", NULL);
         if (row % rows_a_label == 0)
             typeset_line(canvas, (Box){box.x, y, LABEL_WIDTH - 3, fmax(height, LABEL_HEIGHT)},
                          JUSTIFY_RIGHT, STYLE_SMALL, label);
@@ -214,7 +215,7 @@ static void draw_pairs(Document *document, const Matrix *matrix, double side)
                                 height},
                           &matrix->tiles[row * matrix->count + column]);
     }
-    draw_key(document, matrix);
+    draw_key(document, matrix, height >= LABEL_HEIGHT && width >= NARROWEST_TEXT);
 }
 
 static void draw_members(Document *document, const Fleet *fleet, double threshold, double height)

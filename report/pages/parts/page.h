@@ -51,10 +51,11 @@ extern const Front comparison_front, summary_front, history_front, fleet_front, 
 
 const Front *front_for(Question kind);
 
-extern const Page rival_sizes_page, rival_scaling_page, findings_page, candidates_page, fleet_page,
-    sections_page, soak_page, evidence_page, events_page, timelines_page, change_map_page,
-    sizes_page, links_page, iterations_page, ranks_page, overlap_page, layers_page, scaling_page,
-    problems_page, cases_page, differences_page, environment_page, method_page;
+extern const Page rival_sizes_page, rival_scaling_page, rival_times_page, findings_page,
+    candidates_page, fleet_page, sections_page, soak_page, evidence_page, events_page,
+    timelines_page, change_map_page, sizes_page, links_page, iterations_page, ranks_page,
+    overlap_page, layers_page, scaling_page, problems_page, cases_page, differences_page,
+    environment_page, method_page;
 
 /* The part of a page's `limit` that falls to one view, which is at least `least`. */
 size_t page_share(const PageContext *context, size_t limit, size_t least);

@@ -191,7 +191,7 @@ static void note_ratio(const Judge *judge, const SizeRange *range, const Lag *la
     team->from = ((const FleetCase *)range->series->cases->pdata[range->first])->key;
     team->to = ((const FleetCase *)range->series->cases->pdata[launch->size])->key;
     team->usual_us = exp(launch->level + range->good.level);
-    team->time_us = team->usual_us * team->ratio;
+    team->time_us = fleet_row_time_us(launch->row);
 }
 
 static void judge_record(Judge *judge, const SizeRange *range, const Record *record)

@@ -42,7 +42,7 @@ typedef struct {
     Campaigns accused;  /* those of its witnesses */
     double ratio;       /* to the good teams: where it is worst if it is slow, else over all */
     CaseKey from, to;   /* the sizes over which it is slow */
-    double time_us;     /* of `to`, and the good teams' there */
+    double time_us;     /* of `to` in its last launch, and the good teams' there */
     double usual_us;
     const char *failure;  /* or NULL */
     GPtrArray *witnesses; /* interned: each launch that it failed or was slow in */

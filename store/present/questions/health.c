@@ -65,9 +65,9 @@ static char *place_describe(const JobHealth *job)
     g_autoptr(GPtrArray) hosts = hosts_of(job);
     g_autofree char *list =
         key_of(job)->place ? g_strdup(key_of(job)->place)
-        : hosts->len
-            ? hosts_describe(hosts)
-            : g_strdup(job->best.run->input ? job->best.run->input : run_title(job->best.run));
+        : hosts->len       ? hosts_describe(hosts)
+                           : g_path_get_basename(job->best.run->input ? job->best.run->input
+                                                                      : run_title(job->best.run));
     return text_clip(list, MAX_HOSTS_LENGTH);
 }
 
