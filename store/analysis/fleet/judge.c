@@ -186,7 +186,7 @@ static void note_ratio(const Judge *judge, const SizeRange *range, const Lag *la
     if (!is_worse)
         return;
     team->is_slow = is_slow;
-    team->is_doubtful = !is_slow && lag > judge->limit;
+    team->is_doubtful = !is_slow && lag + range->good.doubt > judge->limit;
     team->ratio = exp(lag);
     team->from = ((const FleetCase *)range->series->cases->pdata[range->first])->key;
     team->to = ((const FleetCase *)range->series->cases->pdata[launch->size])->key;

@@ -21,19 +21,24 @@ static double launch_noise(const Crowd *crowd)
     return crowd->steps->len ? MEDIAN_STEP_TO_SPREAD * values_median(crowd->steps) : 0;
 }
 
+/* Pairs that lie further apart than this in every launch are several crowds, and not one noisy one.
+ * It is infinite where they were not repeated. */
+static double pair_noise(const Crowd *crowd)
+{
+    bool is_known = crowd->example->hosts->len > 1 && crowd->steps->len >= LEAST_TEAMS;
+    return is_known ? fmax(launch_noise(crowd), LEAST_SPREAD) : INFINITY;
+}
+
 /* The median of the good teams, and the width of their densest half. Gives their number. */
 static guint find_crowd(const Crowd *crowd, Good *good)
 {
     GArray *lags = crowd->lags;
     double low = good_quantile(lags, crowd->example->ends->len > 1);
-    /* Pairs that lie far apart in every launch are several crowds, and not one noisy one. */
-    bool is_repeated = crowd->example->hosts->len > 1 && crowd->steps->len >= LEAST_TEAMS;
-    double noise = is_repeated ? launch_noise(crowd) : INFINITY;
     const double *values = values_data(lags);
     guint near = 0;
     for (int pass = 0; pass < 3; pass++) {
         guint count = 0;
-        double reach = fmax(GOOD_WIDTH, 5 * fmin(good->spread, noise));
+        double reach = fmax(GOOD_WIDTH, 5 * fmin(good->spread, pair_noise(crowd)));
         while (count < lags->len && values[count] <= low + reach)
             count++;
         double width = INFINITY;
@@ -88,12 +93,17 @@ Good good_of(const Crowd *crowd)
     guint near = find_crowd(crowd, &good);
     /* A slightly lower level that a quarter of them have is a second kind of healthy, unless a
      * topology has said which teams are alike. */
-    guint share = MAX((crowd->lags->len + 3) / 4, LEAST_TEAMS);
+    guint share = MAX((near + 3) / 4, LEAST_TEAMS);
     bool is_placed = crowd->example->hosts->len > 1 && crowd->example->layout != LAYOUT_UNKNOWN;
     const double *values = values_data(crowd->lags);
     if (!is_placed && near > share && values[near - share] > good.level + 2 * good.spread &&
-        values[near - (share + 1) / 2] < values[(near - 1) / 4] + SLIGHT_LAG)
-        good.level = values[near - (share + 1) / 2 - 1];
+        values[near - (share + 1) / 2] < values[(near - 1) / 4] + SLIGHT_LAG) {
+        /* Where many are slow, these may be slow ones on a shorter route. */
+        double second = values[near - (share + 1) / 2 - 1];
+        good.doubt = 4 * near < 3 * crowd->lags->len ? second - good.level : 0;
+        good.level = second;
+        good.spread = fmin(good.spread, pair_noise(crowd));
+    }
     find_lasting(crowd, &good);
     return good;
 }

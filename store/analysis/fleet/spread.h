@@ -10,6 +10,7 @@ typedef struct {
     double spread;  /* between them, in a typical launch */
     double lasting; /* the part of it that more launches do not shrink */
     double freedom; /* of that */
+    double doubt;   /* how far below the level a lag must be to show health */
 } Good;
 
 /* What the teams' newest launches show. */
