@@ -99,3 +99,62 @@ def test_the_guide_s_commands_run_as_printed(page):
         assert result.returncode in ((0, 1, 3) if is_gate else (0,)), command + result.stderr
         for line in [] if is_measured else printed.splitlines():
             assert line.strip() == "..." or line in result.stdout + result.stderr, command
+
+
+# A constant of store/analysis, and how a page says it. {} is its value.
+CONSTANTS = {
+    "docs/decision-rule.md": [
+        ("ALIKE_LOAD_RATIO", "within a factor of {}"),
+        ("SLOW_LAUNCH_RATIO", "beyond {} times the middle one"),
+        ("LEAST_LAUNCH_SPREAD", "is at least {:.1%}²"),
+        ("MAX_PRIOR_WEIGHT", "a weight of up to {:.0f},"),
+        ("NEARBY_VARIANCES", "of the {:.0f} nearest"),
+        ("LEAST_SWEEP_SPREAD", "and at least {:.1%},"),
+        ("SWEEP_FREEDOM", "with {:.0f} degrees of freedom"),
+        ("SIGNIFICANCE", "false discovery rate of {:.0%} (Benjamini"),
+        ("QUIET_ERROR", "*e* is over {:.1%}"),
+        ("SUSPECT_P", "has p < {}"),
+        ("SPLIT_EXCESS", "an excess of {:.2f} by"),
+        ("MOST_HIDDEN", "could hide a slowdown of {:.0%}"),
+        ("RULED_OUT_P", "gives under {:.1%}"),
+        ("EARLY_DISCOVERY_RATE", "false discovery rate of {:.0%}, shared"),
+        ("LEAST_LAG", "in the baseline by {:.0%}"),
+        ("LEAST_RATIO", "takes {} times the other's slowest"),
+        ("LEAST_RATIO_IN_ONE_LAUNCH", "it must be {} times"),
+        ("LEAST_NOISE", "at least {:.1%}, and for a case"),
+        ("UNKNOWN_NOISE", "it is taken to be {:.0%}"),
+        ("NIGHTS_BEFORE", "with up to {:.0f} before it"),
+        ("MOST_STRAY", "to {} times the change"),
+        ("FALSE_ALARM_RATE", "significant at {:.0%} over all nights and cases"),
+        ("CHIP_SPREAD", "that differ by {:.1%}"),
+    ],
+    "docs/fleets.md": [
+        ("SLIGHT_LAG", "a level up to {:.0%} slower"),
+        ("FLEET_FALSE_ALARMS", "a {:.0%} chance of a false alarm"),
+        ("SHORTEST_PROBE_US", "Times under {:.0f} µs"),
+    ],
+    "docs/health.md": [
+        ("LEAST_SHARE_INSIDE", "short below {:.0%} of the ring's"),
+        ("PAYLOAD", "expected to reach {:.0%} of the rate"),
+        ("LEAST_SHARE_OF_MANY", "or {:.0%} on more"),
+        ("MANY_HOSTS", "on more than {:.0f} hosts"),
+        ("GROSS_SHORTFALL", "below {:.0%} of the usual bar"),
+    ],
+    "docs/compare.md": [
+        ("MOST_HIDDEN", "a slowdown of {:.0%}"),
+        ("MAX_RANKED_VALUES", "The limit is {:.0f} values"),
+    ],
+    "report/pages/method.c": [
+        ("SIGNIFICANCE", "false discoveries held to {:.0%}"),
+        ("RULED_OUT_P", "at {:.1%} shared among"),
+    ],
+}
+
+
+@pytest.mark.parametrize("page", CONSTANTS)
+def test_the_manual_and_the_method_page_have_the_code_s_constants(page):
+    code = "".join(path.read_text() for path in SOURCE.glob("store/analysis/**/*.[ch]"))
+    text = " ".join(re.sub(r'"\n *"', "", (SOURCE / page).read_text()).split())
+    for name, words in CONSTANTS[page]:
+        [value] = re.findall(rf"^#define {name} ([\d.]+)", code, re.M)
+        assert words.format(float(value)) in text, name
