@@ -2,18 +2,38 @@
  * which carries its status and any summary, so that importing the file loses no measurement. */
 #include "store/formats/export/columns.h"
 #include "store/formats/export/exporter.h"
+#include "store/workload/known_facts.h"
 
 #include <stdlib.h>
 
 typedef struct {
     GPtrArray *label_keys;
     bool has_summaries;
+    bool has_disturbances;
 } Layout;
 
 static bool any_is_summary(const Extract *extract)
 {
     for (ExtractCursor at = {0}; extract_next(extract, &at);)
         if (at.measurement->statistic && !measurement_has_samples(at.measurement))
+            return true;
+    return false;
+}
+
+/* What other processes shared with the measurement, or NULL. */
+static const char *disturbance_of(const ExtractCursor *visit)
+{
+    g_autoptr(GPtrArray) facts = run_facts_named(visit->run, visit->run_case, FACT_DISTURBED);
+    for (guint i = 0; i < facts->len; i++)
+        if (((const Fact *)facts->pdata[i])->round == visit->measurement->round)
+            return ((const Fact *)facts->pdata[i])->text;
+    return NULL;
+}
+
+static bool any_is_disturbed(const Extract *extract)
+{
+    for (ExtractCursor at = {0}; extract_next(extract, &at);)
+        if (disturbance_of(&at))
             return true;
     return false;
 }
@@ -26,6 +46,8 @@ static char *format_shared_cells(const Layout *layout, const ExtractCursor *visi
     CsvWriter writer = {.stream = open_memstream(&cells, &size)};
     if (writer.stream) {
         write_identity(&writer, layout->label_keys, visit);
+        if (layout->has_disturbances)
+            csv_write_text(&writer, disturbance_of(visit));
         Measurement blank = measurement_new(0, STATUS_OK, NULL);
         if (layout->has_summaries)
             write_summary(
@@ -87,9 +109,11 @@ static bool write_rows(const char *shared_cells, const Measurement *measurement,
 static bool write_raw_csv(const Extract *extract, FILE *stream, GError **error)
 {
     g_autoptr(GPtrArray) label_keys = extract_label_keys(extract);
-    Layout layout = {label_keys, any_is_summary(extract)};
+    Layout layout = {label_keys, any_is_summary(extract), any_is_disturbed(extract)};
     CsvWriter writer = {.stream = stream};
     write_identity_headings(&writer, label_keys);
+    if (layout.has_disturbances)
+        csv_write_text(&writer, FACT_DISTURBED);
     if (layout.has_summaries)
         write_summary_headings(&writer);
     csv_write_texts(&writer, (const char *[]){"iteration", "rank", "time_us", NULL});

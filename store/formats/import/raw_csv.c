@@ -3,6 +3,7 @@
 #include "store/formats/import/raw_runs.h"
 #include "store/formats/import/raw_times.h"
 #include "store/workload/dtypes.h"
+#include "store/workload/known_facts.h"
 #include "store/workload/params.h"
 #include "store/workload/primitives.h"
 
@@ -43,6 +44,7 @@ static ColumnNames column_names(void)
         [RAW_ROUND] = "round",
         [RAW_STATUS] = "status",
         [RAW_REASON] = "reason",
+        [RAW_DISTURBED] = FACT_DISTURBED,
         [RAW_STATISTIC] = "statistic",
         [RAW_RANK_STATISTIC] = "rank_statistic",
         [RAW_ITERATIONS] = "iterations",
@@ -148,6 +150,12 @@ static bool select_measurement(RawCsv *csv, Run *run, GError **error)
         return measurement_is(known, status) ||
                refuse_row(csv, error, "the status is '%s', but '%s' in an earlier row of its round",
                           status, known->status);
+    Fact mark =
+        fact_new(FACT_EVENT, FACT_DISTURBED, csv_intern(csv_cell(csv->reader, RAW_DISTURBED)));
+    mark.run_case = csv->run_case;
+    mark.round = csv->round;
+    if (mark.text && g_strv_contains(NAMES("cpu", "gpu"), mark.text))
+        run_add_fact(run, &mark);
     const char *reason = csv_intern(csv_cell(csv->reader, RAW_REASON));
     return import_add_measurement(csv->import, csv->run_case,
                                   measurement_new(csv->round, status, reason), error);

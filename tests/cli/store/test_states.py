@@ -10,7 +10,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import real_data, run
+from harness import SOURCE, real_data, run
 from launches import Machine, answer, save, sizes
 
 KEYS = sizes(12)
@@ -179,6 +179,22 @@ def test_the_form_of_the_evidence_changes_nothing(question, seed):
     assert gist(*parts, parts[0], shutil.copy("a.h5", "renamed.h5")) == expected
     Path("a.csv").write_text(run("ddlb-store", "export", "--raw", "a.h5").stdout)
     assert gist("a.csv")[0] == expected[0]
+
+
+@pytest.mark.parametrize("question", QUESTIONS)
+def test_disturbed_launches_stay_so_through_raw_csv(question):
+    others, own = evidence(question)
+    save("a.h5", others + [spoil(launch, "disturbed") for launch in own])
+    Path("a.csv").write_text(run("ddlb-store", "export", "--raw", "a.h5").stdout)
+    outcomes = [answer(*QUESTIONS[question], *each)["outcome"] for each in (["a.h5"], ["a.csv"])]
+    assert outcomes[0] == outcomes[1] != "FAIL"
+
+
+def test_a_disturbed_store_and_its_raw_csv_are_one_launch():
+    store = SOURCE / "samples/results/scan.h5"
+    Path("a.csv").write_text(run("ddlb-store", "export", "--raw", store).stdout)
+    alone, both = (answer("--outliers", "host", store, *more) for more in ([], ["a.csv"]))
+    assert "disturbed" in Path("a.csv").read_text() and alone["fleets"] == both["fleets"]
 
 
 # For each question: its JSON's rows, the number to follow, and the suspect that they name.
