@@ -25,7 +25,8 @@ function(add_stand_in_program name source)
   add_executable(stand_in_${name} ${source})
   set_target_properties(stand_in_${name} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY stand-in/bin)
-  target_link_options(stand_in_${name} PRIVATE LINKER:--no-as-needed,--wrap=dlopen,--wrap=g_file_get_contents)
+  target_link_options(stand_in_${name} PRIVATE LINKER:--no-as-needed
+    LINKER:--wrap=dlopen,--wrap=g_file_get_contents,--wrap=g_get_host_name,--wrap=clock_gettime)
   target_link_libraries(stand_in_${name} PRIVATE stand_in ${ARGN})
 endfunction()
 add_stand_in_program(gpu_device_test device_test.c runner_test_support)

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, SOURCE, exported, mpirun, run
+from launches import answer
 
 STAND_IN = BUILD / "tests/gpu/stand-in"
 pytestmark = pytest.mark.skipif(not STAND_IN.exists(), reason="this build has no CUDA")
 
-BRIEFLY = ("--rounds", 1, "--num-warmups", 1, "--num-iterations", 2, "--retakes", 0)
+BRIEFLY = ("--num-warmups", 1, "--num-iterations", 2, "--retakes", 0)
 ROWWISE = ("--primitive", "tp_rowwise", "-m", 32, "-n", 16, "-k", 64)
 PRODUCTS = ("--primitive", "tp_columnwise,tp_rowwise,tp_allreduce")
 SCHEDULES = {"serial", "coll_pipeline", "p2p_pipeline", "ring", "comm_only"}
@@ -29,13 +30,13 @@ def _settings(monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
 
 
-def launch(ranks, *options, status=0, wrapper=(), **variables):
+def launch(ranks, *options, status=0, wrapper=(), rounds=("--rounds", 1), **variables):
     """No launch may break a rule of the stand-in, whatever else goes wrong."""
     program = (*wrapper, STAND_IN / "bin/ddlb-run", "--device", "cuda", "--force", "-o", "a.h5")
     Path("calls").unlink(missing_ok=True)
     environment = {name: str(value) for name, value in variables.items()}
     environment["STAND_IN_CALLS"] = "calls"
-    result = run(*mpirun(ranks), *program, *BRIEFLY, *options, status=status, env=environment)
+    result = run(*mpirun(ranks), *program, *rounds, *BRIEFLY, *options, status=status, env=environment)
     assert "stand-in:" not in result.stderr
     return result
 
@@ -197,6 +198,41 @@ def test_a_scan_gives_each_pair_a_communicator_and_a_deadline():
     assert {row["status"] for row in exported("a.h5") if ">" in row["place"]} == {"timeout"}
 
 
+def scan_cluster(wiring, hosts, gpus, *options, status=0, **variables):
+    """The suspects."""
+    scan = ("--scan", "--bytes", "4K", "-m", 8, "-n", 8, "-k", 8, "--num-iterations", 3, *options)
+    variables |= {"STAND_IN_WIRING": wiring, "STAND_IN_GPUS": gpus}
+    launch(hosts * gpus, *scan, status=status, **variables)
+    document = answer("--outliers", "host", "a.h5", status=status)
+    assert document["outcome"] == ("FAIL" if status else "PASS")
+    return [(s["kind"], s["hosts"], s["device"]) for s in document["fleets"][0]["suspects"]]
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("cluster", [("nvswitch", 3, 8), ("pcie", 4, 4), ("racks", 6, 2)])
+def test_each_kind_of_cluster_passes_a_scan_and_shows_a_bad_adapter(cluster):
+    assert scan_cluster(*cluster) == []
+    assert texts("network") == {"IB"} and "MNNVL" not in texts("nccl_transport")
+    bad = {"STAND_IN_BAD_ADAPTER": cluster[2] + 1}
+    assert scan_cluster(*cluster, status=1, **bad) == [("device", ["n1"], 1)]
+
+
+@pytest.mark.exhaustive
+def test_nvlink_between_hosts_is_never_judged_against_the_adapters():
+    assert scan_cluster("racks", 6, 2, NCCL_MNNVL_ENABLE=1) == []
+    for row in exported("a.h5"):
+        hosts = [int(number) for number in re.findall(r"n(\d):", row["place"])]
+        in_one_rack = row["nodes"] == "2" and hosts[0] // 3 == hosts[1] // 3
+        assert ("via=nvlink" in row["impl"]) == in_one_rack, row
+
+
+def test_a_result_that_is_seldom_wrong_is_placed_by_a_soak():
+    scan = ("--scan", "--soak", "2s", "--bytes", "4K", "-m", 8, "-n", 8, "-k", 8)
+    launch(3, *scan, rounds=(), status=1, STAND_IN_FLIP="1:25")
+    [suspect] = answer("--outliers", "host", "a.h5", status=1)["fleets"][0]["suspects"]
+    assert (suspect["kind"], suspect["device"], suspect["failed"]) == ("device", 1, True)
+
+
 def test_a_graph_is_replayed_and_not_enqueued_again():
     launch(2, *ROWWISE, "--impl", "ring", "--graph", "--num-iterations", 20, "--no-validate")
     assert calls()["cudaGraphLaunch"] == 21
@@ -346,7 +382,7 @@ def test_the_real_program_links_no_driver_and_runs_without_a_gpu():
     libraries = run("ldd", BUILD / "bin/ddlb-run").stdout
     assert "libcudart" in libraries
     assert not any(name in libraries for name in ("libcuda.so", "libnvidia-ml", "libcublas"))
-    run("ddlb-run", *ROWWISE, *BRIEFLY, "-o", "a.h5", env={"CUDA_VISIBLE_DEVICES": ""})
+    run("ddlb-run", *ROWWISE, "--rounds", 1, *BRIEFLY, "-o", "a.h5", env={"CUDA_VISIBLE_DEVICES": ""})
     assert [(row["device"], row["status"]) for row in exported("a.h5")] == [("cpu", "ok")]
 
 

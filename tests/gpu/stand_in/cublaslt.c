@@ -319,6 +319,7 @@ static double *read_matrix(const Product *product, int operand, int64_t index)
 
 static bool run_product(const void *arguments)
 {
+    spend_on_gemm();
     const Product *product = arguments;
     const Layout *is = product->layouts;
     const int32_t *turned = product->operation.transposed;
@@ -337,6 +338,8 @@ static bool run_product(const void *arguments)
             for (int64_t row = 0; row < is[D].rows; row++)
                 store_value(is[D].type, d, (size_t)(column * is[D].leading + row),
                             c[column * is[D].rows + row]);
+        if (product_is_flipped())
+            store_value(is[D].type, d, 0, c[0] + 100);
     }
     if (product->algorithm.kind == SLOW)
         g_usleep(5000);

@@ -48,7 +48,8 @@ struct ncclComm {
     MPI_Comm mpi;
     int rank;
     int ranks;
-    Mark last; /* a communicator runs its operations in order, whatever their streams */
+    int partner; /* the next rank, by its number in the whole job */
+    Mark last;   /* a communicator runs its operations in order, whatever their streams */
     int last_capture;
     void *registered; /* the stand-in has room for one buffer */
     bool is_window;
@@ -80,7 +81,7 @@ static guint host_hash(void)
 {
     static guint hash;
     if (!hash)
-        hash = g_str_hash(g_getenv("NCCL_HOSTID") ? g_getenv("NCCL_HOSTID") : g_get_host_name());
+        hash = g_str_hash(g_getenv("NCCL_HOSTID") ? g_getenv("NCCL_HOSTID") : host_name());
     return hash;
 }
 
@@ -128,8 +129,9 @@ static MPI_Comm gather_ranks(int count, const ncclUniqueId *id, int rank)
 ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId, int rank)
 {
     struct Member {
-        guint id, host, gpu, rank;
-    } me = {g_str_hash(commId.internal), host_hash(), (guint)current_gpu(), (guint)rank};
+        guint id, host, gpu, rank, in_job;
+    } me = {g_str_hash(commId.internal), host_hash(), (guint)current_gpu(), (guint)rank,
+            (guint)launcher_rank()};
     g_autofree struct Member *all = g_new(struct Member, (size_t)nranks);
     MPI_Comm mpi = gather_ranks(nranks, &commId, rank);
     MPI_Allgather(&me, sizeof me, MPI_BYTE, all, sizeof me, MPI_BYTE, mpi);
@@ -143,7 +145,9 @@ ncclResult_t ncclCommInitRank(ncclComm_t *comm, int nranks, ncclUniqueId commId,
     FAIL_IF_ASKED(ncclSystemError);
     last_warning = "";
     *comm = resource_new(sizeof **comm);
-    **comm = (struct ncclComm){.mpi = mpi, .rank = rank, .ranks = nranks};
+    **comm = (struct ncclComm){
+        .mpi = mpi, .rank = rank, .ranks = nranks, .partner = (int)all[(rank + 1) % nranks].in_job};
+    log_route((*comm)->partner);
     log_info("INIT", "2 coll channels, 2 collnet channels, 0 nvls channels, 4 p2p channels");
     return ncclSuccess;
 }
@@ -374,6 +378,7 @@ static bool run_group(const void *arguments)
         MPI_Testall((int)requests->len, (MPI_Request *)requests->data, &done, MPI_STATUSES_IGNORE);
     for (size_t i = 0; i < (size_t)group->count; i++)
         deliver(&group->calls[i], inboxes + i * ranks, comm->ranks);
+    spend_on_transfer(comm->partner);
     return true;
 }
 

@@ -22,7 +22,7 @@ int setting(const char *variable, int otherwise)
     return text ? (int)g_ascii_strtoll(text, NULL, 10) : otherwise;
 }
 
-static int launcher_rank(void)
+int launcher_rank(void)
 {
     return setting("OMPI_COMM_WORLD_RANK", 0);
 }
@@ -53,6 +53,14 @@ bool call_is_dropped(const char *name)
     const int *count = g_hash_table_lookup(calls, g_intern_string(name));
     return g_strcmp0(parts[0], name) == 0 &&
            (!parts[1] || (count && *count >= g_ascii_strtoll(parts[1], NULL, 10)));
+}
+
+bool product_is_flipped(void)
+{
+    static int64_t products;
+    const char *planted = g_getenv("STAND_IN_FLIP");
+    return planted && setting("STAND_IN_FLIP", 0) == launcher_rank() &&
+           ++products % g_ascii_strtoll(strchr(planted, ':') + 1, NULL, 10) == 0;
 }
 
 void *resource_new(size_t size)

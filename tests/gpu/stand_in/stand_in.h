@@ -12,10 +12,13 @@
  *   STAND_IN_SMS=N              multiprocessors (16)
  *   STAND_IN_CUBLAS=N           cuBLASLt's, such as 120803
  *   STAND_IN_NVLINK=0           no peer access, so NCCL uses no window
+ *   STAND_IN_WIRING=KIND        several hosts, for a scan: nvswitch, pcie, or racks of NVLink
+ *   STAND_IN_BAD_ADAPTER=RANK   among those, that rank's adapter has half its rate
  *   STAND_IN_ROOT=FOLDER        files there hide those of /sys and /proc
  *   STAND_IN_AWARE_MPI=1        MPI claims to take device addresses, and the host can use them
  *   STAND_IN_FAIL=NAME:RANK:N   on that rank, that function fails from its Nth call on
  *   STAND_IN_DROP=NAME[:N]      that function reports success and does nothing, from call N on
+ *   STAND_IN_FLIP=RANK:N        on that rank, every Nth GEMM has a wrong first element
  *   STAND_IN_CALLS=FILE         each rank appends "RANK NAME COUNT" lines as it exits
  *   CUDA_DEVICE_MAX_CONNECTIONS=1   all streams share one queue, as they may on a GPU */
 #pragma once
@@ -33,10 +36,12 @@ G_NORETURN void violation(const char *function, const char *rule);
 #define require(condition, rule) ((condition) ? (void)0 : violation(__func__, rule))
 
 int setting(const char *variable, int otherwise);
+int launcher_rank(void);
 
 /* Counts a call, and says whether it must fail. */
 bool call_fails(const char *name);
 bool call_is_dropped(const char *name);
+bool product_is_flipped(void);
 #define FAIL_IF_ASKED(status)                                                                      \
     if (call_fails(__func__))                                                                      \
     return status
@@ -51,6 +56,12 @@ void wait_for_peers(int64_t start);
 
 /* gpus.c: the host's number for the current GPU. */
 int current_gpu(void);
+
+/* wiring.c. A peer is a rank of the whole job. */
+const char *host_name(void);
+void log_route(int peer);
+void spend_on_transfer(int peer);
+void spend_on_gemm(void);
 
 /* memory.c: where the host finds device memory, all of which must lie in one allocation. */
 void *resolve(const void *address, size_t bytes);
