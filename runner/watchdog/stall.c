@@ -121,6 +121,14 @@ static void G_GNUC_PRINTF(2, 3) add_line(GStrvBuilder *lines, const char *format
     g_strv_builder_add(lines, line);
 }
 
+static bool are_of_one_host(const GArray *reports)
+{
+    for (guint i = 1; i < reports->len; i++)
+        if (statement_at(reports, i)->host != statement_at(reports, 0)->host)
+            return false;
+    return true;
+}
+
 static void add_silent_ranks(GStrvBuilder *lines, const GArray *reports, int ranks,
                              const char *const *hosts)
 {
@@ -135,7 +143,17 @@ static void add_silent_ranks(GStrvBuilder *lines, const GArray *reports, int ran
     if (silent->len == 0)
         return;
     g_autofree char *who = describe_ranks(silent, hosts);
-    add_line(lines, "%s never arrived, and gave no sign of life", who);
+    bool is_near = !hosts[g_array_index(silent, int, 0)];
+    for (guint i = 0; i < silent->len; i++)
+        is_near |=
+            g_strcmp0(hosts[g_array_index(silent, int, i)], statement_at(reports, 0)->host) == 0;
+    if (is_near || !are_of_one_host(reports))
+        add_line(lines, "%s never arrived, and gave no sign of life", who);
+    else
+        add_line(
+            lines,
+            "%s left no report: the other hosts are stopped, or do not share the output's folder",
+            who);
 }
 
 GStrv stall_findings(const GArray *reports, int ranks, const char *const *hosts)
@@ -189,6 +207,9 @@ GStrv stall_advice(const GArray *reports, int ranks)
         add_line(lines, "if these interfaces cannot reach each other, set NCCL_SOCKET_IFNAME or "
                         "NCCL_IB_HCA; to find the transport at fault, try NCCL_IB_DISABLE=1, then "
                         "NCCL_P2P_DISABLE=1; ddlb-run --check tests the set-up");
+    else if (ranks > 1 && are_of_one_host(reports))
+        add_line(lines,
+                 "all ranks are on one host, so look at its GPUs, its load and its /dev/shm");
     else if (ranks > 1)
         add_line(lines, "NCCL has not started, so suspect MPI: check the links and firewalls "
                         "between the hosts, and name an interface that they share in "

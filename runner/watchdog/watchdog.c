@@ -57,6 +57,7 @@ typedef struct {
     double since_pulse;
     double since_signal;
     double since_report; /* negative until this rank has testified */
+    double turn;         /* when, by that count, it may tell of the stall */
     bool on_record;      /* its report reached the folder */
     int64_t pulsed_moves;
     char *others_pulse;
@@ -165,15 +166,17 @@ static void report_stall(Watchdog *watchdog, const Position *position, const GAr
 
 /* The lowest rank that testified reports, and then removes the folder. The others must wait for
  * that, since a launcher ends the whole job at the first exit. */
-static void end_after_reports(Watchdog *watchdog, const Watch *watch)
+static void end_after_reports(Watchdog *watchdog, Watch *watch)
 {
     const Position *position = &watch->seen;
     double reporting = position->ranks > 1 ? reporting_seconds(watchdog) : 0;
     bool reported = watch->on_record && !g_file_test(position->folder, G_FILE_TEST_EXISTS);
     if (reported || watch->since_report > 2 * reporting + LAST_WORDS_SECONDS)
         _exit(EXIT_FAILURE);
-    if (watch->since_report < (position->rank == 0 ? reporting : 2 * reporting) ||
-        stall_lower_rank_reported(position->folder, position->rank))
+    /* A lower rank's report goes a moment before the folder does. */
+    if (stall_lower_rank_reported(position->folder, position->rank))
+        watch->turn = MAX(watch->turn, watch->since_report + reporting);
+    if (watch->since_report < MAX(watch->turn, position->rank == 0 ? reporting : 2 * reporting))
         return;
     StallReport own = make_report(watchdog, position);
     g_autoptr(GArray) reports = stall_collect(position->folder, &own, position->ranks);
@@ -231,7 +234,7 @@ static void check_stall(Watchdog *watchdog, Watch *watch)
                g_file_test(position->folder, G_FILE_TEST_EXISTS)) {
         StallReport own = make_report(watchdog, position);
         watch->on_record = stall_report_write(position->folder, &own);
-        watch->since_report = 0;
+        watch->since_report = watch->turn = 0;
     }
 }
 

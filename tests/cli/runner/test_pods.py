@@ -1,6 +1,7 @@
 """samples/kubernetes/ddlb-pod, on pods that share neither a host name, a folder nor ssh."""
 
 import os
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -52,12 +53,19 @@ def ending(pod):
     return pod.returncode, said
 
 
-def send(pod, signal):
+def send(pod, number):
     """To the pod's first process, under nsenter and unshare."""
     pid = pod.pid
     for _ in range(2):
         pid = int(Path(f"/proc/{pid}/task/{pid}/children").read_text().split()[0])
-    os.kill(pid, signal)
+    os.kill(pid, number)
+
+
+def rank_in(pod):
+    pids = [pod.pid]
+    for pid in pids:
+        pids += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    return next(pid for pid in pids if Path(f"/proc/{pid}/comm").read_text() == "ddlb-run\n")
 
 
 @pytest.mark.parametrize(("order", "command"), [((0, 1), SWEEP), ((1, 0), SCAN)])
@@ -79,17 +87,27 @@ def test_a_pod_that_never_comes_is_named(start):
     assert status == 3 and "pod 0 did not come" in said
 
 
-@pytest.mark.parametrize("signal", [9, 15])
-def test_a_pod_that_ends_stops_the_others_and_the_restart_resumes(start, signal):
+@pytest.mark.parametrize("ender", [signal.SIGKILL, signal.SIGTERM])
+def test_a_pod_that_ends_stops_the_others_and_the_restart_resumes(start, ender):
     pods = [start(number, LONG) for number in (0, 1)]
     before = len(wait_for(lambda: measured("a.h5"), "a measurement", 30))
-    send(pods[1], signal)
+    send(pods[1], ender)
     assert ending(pods[0])[0] == 3 and ending(pods[1])[0] != 0
     assert before <= len(measured("a.h5")) < 600
     for pod in [start(number, LONG) for number in (0, 1)]:
         status, said = ending(pod)
         assert status == 0, said
     assert len({row["run_id"] for row in exported("a.h5")}) == 1
+
+
+def test_a_hung_job_ends_though_the_pods_share_no_folder(start):
+    pods = [start(number, [*LONG, "--timeout=2"]) for number in (0, 1)]
+    wait_for(lambda: measured("a.h5"), "a measurement", 30)
+    os.kill(rank_in(pods[1]), signal.SIGSTOP)
+    status, said = ending(pods[0])
+    assert status == 1 and "rank 1 (on node1) left no report" in said, said
+    assert "timeout" in {row["status"] for row in exported("a.h5")}
+    ending(pods[1])
 
 
 def test_bad_input_ends_every_pod(start):

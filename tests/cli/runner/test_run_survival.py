@@ -202,10 +202,10 @@ def test_a_stopped_rank_is_named(stopped, waiting):
 
 
 @pytest.mark.exhaustive
-def test_when_all_arrived_the_network_is_the_suspect():
+def test_when_all_arrived_on_one_host_no_network_is_blamed():
     result = run(*launch(2, fault("hang", 24)), *THREE_CASES, *TIMEOUT, status=1)
     assert "all ranks arrived" in result.stderr and "never arrived" not in result.stderr
-    assert "OMPI_MCA_btl_tcp_if_include" in result.stderr
+    assert "all ranks are on one host" in result.stderr and "firewall" not in result.stderr
     assert_timed_out_and_resumes(result, 2)
 
 
