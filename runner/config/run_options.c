@@ -1,7 +1,6 @@
 #include "runner/config/run_options.h"
 
 #include "runner/measure/recipe.h"
-#include "runner/sweep/order.h"
 
 #include <string.h>
 

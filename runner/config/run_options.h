@@ -14,6 +14,7 @@ enum {
 #define option_is_configurable(spec) ((spec)->scope >= SCOPE_JOB)
 
 #define MAX_ITERATIONS 100000000
+#define MAX_MEASUREMENTS 10000000
 
 /* With its groups' headings, and ended by a row with no name. */
 extern const OptionSpec run_options[];

@@ -6,7 +6,6 @@
 #include "runner/sweep/sweep.h"
 
 #define ORDER_SEED 20251016
-#define MAX_MEASUREMENTS 10000000
 
 /* One round of one of the sweep's cases. */
 typedef struct {
