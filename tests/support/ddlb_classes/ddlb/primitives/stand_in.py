@@ -10,21 +10,33 @@ made = []
 
 class Primitive:
     DEFAULT_OPTIONS = {}
+    ALLOWED_VALUES = {}
 
     def __init__(self, m, n, k, dtype="float32", **options):
         assert not made and options.keys() == self.DEFAULT_OPTIONS.keys()
+        assert all(options[name] in values for name, values in self.ALLOWED_VALUES.items())
+        assert dtype in ("float16", "bfloat16", "float32", "float64")
         made.append(self)
-        self.rank = int(os.environ["OMPI_COMM_WORLD_RANK"])
-        self.ranks = int(os.environ["OMPI_COMM_WORLD_SIZE"])
-        assert int(os.environ["DDLB_MASTER_PORT"]) > 0
+        self.rank, self.ranks, gpu, neighbours = (
+            int(os.environ[f"OMPI_COMM_WORLD_{name}"])
+            for name in ("RANK", "SIZE", "LOCAL_RANK", "LOCAL_SIZE")
+        )
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        assert gpu < neighbours <= (len(visible.split(",")) if visible else neighbours)
+        assert os.environ["DDLB_MASTER_ADDR"] and int(os.environ["DDLB_MASTER_PORT"]) > 0
         random = np.random.default_rng(42)
         self.A_unsharded = random.uniform(-1, 1, (m, k)).astype(dtype)
-        self.B_unsharded = self.B = random.uniform(-1, 1, (k, n)).astype(dtype)
-        self.A = np.split(self.A_unsharded, self.ranks)[self.rank]
+        self._whole_b = random.uniform(-1, 1, (k, n)).astype(dtype)
+        if type(self).__name__.endswith("Rowwise"):
+            self.A = np.split(self.A_unsharded, self.ranks, axis=1)[self.rank]
+            self.B = np.split(self._whole_b, self.ranks)[self.rank]
+            self.B_unsharded = self._whole_b
+        else:
+            self.A, self.B = np.split(self.A_unsharded, self.ranks)[self.rank], self._whole_b
         self.options = options
         print("options:", options)
 
     def product(self, a):
-        result = (a.astype(np.float64) @ self.B.astype(np.float64)).astype(a.dtype)
+        result = (a.astype(np.float64) @ self._whole_b.astype(np.float64)).astype(a.dtype)
         result[-1, -1] += float(os.environ.get("FLAW", 0)) * (self.rank == self.ranks - 1)
         return result

@@ -1,3 +1,4 @@
+import numpy as np
 from ddlb.primitives.stand_in import Primitive
 
 
@@ -12,4 +13,4 @@ class FuserTPRowwise(Primitive):
     }
 
     def run(self):
-        return self.product(self.A)
+        return self.product(np.split(self.A_unsharded, self.ranks)[self.rank])
