@@ -3,17 +3,14 @@
 #include "report/pages/parts/timeline.h"
 #include "store/base/statistics.h"
 
-static void draw_tallies(Document *document, const GPtrArray *histories)
+static void draw_tallies(Document *document, const History *history)
 {
     Tally tallies[CASE_COUNT];
     size_t count = 0;
-    for (CaseState state = 0; state < CASE_COUNT; state++) {
-        size_t cases = 0;
-        for (guint i = 0; i < histories->len; i++)
-            cases += ((const History *)histories->pdata[i])->counts[state];
-        if (cases || state < CASE_SUSPECT || state == CASE_FASTER || state == CASE_STEADY)
-            tallies[count++] = (Tally){state_flag(state), cases};
-    }
+    for (CaseState state = 0; state < CASE_COUNT; state++)
+        if (history->counts[state] || state < CASE_SUSPECT || state == CASE_FASTER ||
+            state == CASE_STEADY)
+            tallies[count++] = (Tally){state_flag(state), history->counts[state]};
     front_tallies(document, tallies, count);
 }
 
@@ -36,7 +33,7 @@ static void draw_index(Document *document, const History *history)
                                        : chart_steps(chart, shift->ratio),
                        shift->night, g_array_index(data, Datum, shift->night).y);
     }
-    document_heading(document, LEVEL_TOPIC, "All cases together", history->view->source->within);
+    document_heading(document, LEVEL_TOPIC, "All cases together", NULL);
     g_autoptr(GArray) versions = timeline_versions(history);
     g_array_append_vals(chart->dividers, versions->data, versions->len);
     charts_draw(charts, document, FRONT_PLOT_HEIGHT);
@@ -47,7 +44,8 @@ static void draw_index(Document *document, const History *history)
 static void draw_chart(const PageContext *context, Budget budget)
 {
     const History *history = ((const Answer *)context->report->answers->pdata[0])->result;
-    draw_tallies(context->document, context->report->analysis->histories);
+    document_heading(context->document, LEVEL_TOPIC, history->view->source->within, NULL);
+    draw_tallies(context->document, history);
     if (budget.charts && history->nights->len > 1)
         draw_index(context->document, history);
 }

@@ -13,7 +13,10 @@ static void note_single_launches(Document *document, const Ranking *ranking, con
     }
     g_autofree char *list = text_list(single, PEN_COUNT);
     if (single->len)
-        document_paragraph(document, STYLE_NOTE, "This chart rests on one launch of %s.", list);
+        document_paragraph(
+            document, STYLE_NOTE,
+            "This chart shows only some of the cases. It rests on only one launch each of %s.",
+            list);
 }
 
 static void draw_chart(const PageContext *context, Budget budget)

@@ -22,9 +22,9 @@ static void draw_banner(const PageContext *context, const View *view, const size
     g_autofree char *cases = count_format(total, "case");
     g_autoptr(GString) sentence = g_string_new(NULL);
     if (counts[VERDICT_NEW] == total)
-        g_string_printf(sentence, "%s ran without a failure", cases);
+        g_string_printf(sentence, "%s ran without an error", cases);
     else
-        g_string_printf(sentence, "%zu of %s ran without a failure", counts[VERDICT_NEW], cases);
+        g_string_printf(sentence, "%zu of %s ran without an error", counts[VERDICT_NEW], cases);
     for (size_t i = 0; i < G_N_ELEMENTS(troubles); i++)
         if (counts[troubles[i]] > 0)
             g_string_append_printf(sentence, "; %zu %s", counts[troubles[i]],
@@ -208,7 +208,7 @@ static char *describe_spread(const View *view)
     }
     if (count == 0)
         return g_strdup("Each of these times rests on one launch, and a launch can be slow as a "
-                        "whole. Repeat the run to learn how far they move.");
+                        "whole. Repeat the run to learn how much they vary.");
     return g_strdup_printf(
         "In the median case, the slowest launch that counts took %.1f%% longer than the "
         "fastest.",
@@ -261,6 +261,11 @@ static void draw(const PageContext *whole, Budget budget)
     front_inputs(&context);
     draw_banner(&context, context.view, counts);
     draw_failures(&context, budget);
+    const Answer *health = report_answer(context.report, &health_presenter);
+    document_heading(context.document, LEVEL_TOPIC, "What to look at", NULL);
+    if (health->outcome == OUTCOME_FAIL &&
+        front_findings(context.document, health->findings, ~0U, budget))
+        context.front->subject = health;
     draw_highlights(context, budget);
     draw_peaks(&context, budget.rows);
     if (budget.charts && views->len == 1)

@@ -55,11 +55,10 @@ static char *cliff_describe(const Names *names, const Cliff *cliff)
     g_autofree char *last = case_key_size_text(&cliff->last->key);
     g_autofree char *larger = case_key_size_text(&cliff->larger->key);
     bool is_one = cliff->first == cliff->last;
-    return g_strdup_printf(
-        "In %s, %s%s%s take%s %.1f times as long as %s, or more. Look for a badly "
-        "placed switch of algorithm.",
-        name, first, is_one ? "" : " to ", is_one ? "" : last, is_one ? "s" : "",
-        floor(10 * cliff->ratio) / 10, larger);
+    return g_strdup_printf("In %s, %s%s%s take%s at least %.1f times as long as %s. The library "
+                           "may change its algorithm at the wrong size.",
+                           name, first, is_one ? "" : " to ", is_one ? "" : last, is_one ? "s" : "",
+                           floor(10 * cliff->ratio) / 10, larger);
 }
 
 GPtrArray *shapes_describe(const Names *names, const View *view, double threshold)

@@ -71,13 +71,14 @@ void answer_draw_front(const PageContext *context, Budget budget,
     const Sheet *sheet = answer->sheets->pdata[0];
     front_inputs(context);
     answer_draw_banner(context, answer);
+    answers_draw_others(context, budget);
+    document_heading(document, LEVEL_TOPIC, NULL, NULL);
     if (draw_chart)
         draw_chart(context, budget);
     sheet_draw(document, sheet, budget.rows, "on the following pages.");
     context->front->sheet = sheet_rows(sheet) <= budget.rows ? sheet : NULL;
     document_heading(document, LEVEL_TOPIC, "Findings", NULL);
     bool is_whole = front_findings(document, answer->findings, ~CAVEATS, budget);
-    answers_draw_others(context, budget);
     document_heading(document, LEVEL_TOPIC, "How far to trust it", NULL);
     is_whole &= front_findings(document, answer->findings, CAVEATS, budget);
     context->front->subject = is_whole ? answer : NULL;

@@ -170,18 +170,17 @@ static void draw_key(Document *document, const Matrix *matrix, bool has_numbers)
     g_autofree char *name = matrix->shown ? case_key_name(&work, " ", ", ") : NULL;
     g_autofree char *numbers =
         name && has_numbers
-            ? g_strdup_printf(
-                  " A number is the pair's %s in %s. A pair with ▲ is slow in another test.",
-                  rate_for(&matrix->shown->key)->unit, name)
+            ? g_strdup_printf(" A number is the pair's %s in %s. A pair with ▲ was slowest in "
+                              "another test. The ratios in the text are medians over many sizes.",
+                              rate_for(&matrix->shown->key)->unit, name)
             : NULL;
     g_autofree char *span =
         g_strdup_printf(" A tile is %u hosts each way, and shows their worst pair.", matrix->span);
-    document_paragraph(
-        document, STYLE_NOTE,
-        "Columns are in the order of the rows. Blue pairs are healthy, orange ones slow in "
-        "some test, and purple ones failed in some.%s%s%s",
-        matrix->shown && matrix->shown->is_placed ? " The row sends." : "", numbers ? numbers : "",
-        matrix->span > 1 ? span : "");
+    document_paragraph(document, STYLE_NOTE,
+                       "Columns are in the order of the rows. Blue pairs are healthy, red ones "
+                       "were slow in some test, and purple ones (✖) failed in some.%s%s%s",
+                       matrix->shown && matrix->shown->is_placed ? " The row sends." : "",
+                       numbers ? numbers : "", matrix->span > 1 ? span : "");
 }
 
 static void draw_pairs(Document *document, const Matrix *matrix, double side)

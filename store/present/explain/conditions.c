@@ -189,8 +189,8 @@ static void explain_instability(Comparison *comparison)
     g_autofree char *median = ratio_format(values_median(medians));
     if (means->len)
         findings_add(comparison->findings, FINDING_UNSTABLE,
-                     "In %u case%s the candidate has slow iterations that the baseline lacks: the "
-                     "mean is at %s, and the median at %s.",
+                     "In %u case%s the candidate has slow iterations that the baseline lacks: "
+                     "against the baseline's times, its mean is %s and its median %s.",
                      means->len, text_plural(means->len), mean, median);
 }
 

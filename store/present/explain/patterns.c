@@ -318,9 +318,9 @@ static void explain_verdict(Comparison *comparison, Verdict verdict, const char 
     }
     if (others->len + open->len == 0) {
         if (verdict == VERDICT_REGRESSED && members->len > 2)
-            findings_add(comparison->findings, FINDING_PATTERN,
-                         "Every case that was compared regressed, so look for a cause that all "
-                         "share.");
+            findings_add(
+                comparison->findings, FINDING_PATTERN,
+                "All the compared cases regressed. Look for one cause behind all of them.");
         return;
     }
 

@@ -90,8 +90,8 @@ static void describe_sensitivity(Comparison *comparison, const Census *census)
                      "The smallest detectable slowdown is about %s.", alone_text);
     else
         findings_add(comparison->findings, FINDING_TRUST,
-                     "The smallest detectable slowdown is about %s in one case alone, or %s in all "
-                     "together.",
+                     "The smallest detectable slowdown is about %s in one case alone, or %s if all "
+                     "cases slow down together.",
                      alone_text, together_text);
 }
 

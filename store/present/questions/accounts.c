@@ -59,12 +59,19 @@ static Account *account_of_links(GPtrArray *links, bool failed)
 {
     g_ptr_array_sort(links, by_first_host);
     GPtrArray *jobs = g_ptr_array_new();
-    for (guint i = 0; i < links->len; i++)
+    guint provisional = 0;
+    for (guint i = 0; i < links->len; i++) {
         g_ptr_array_extend(jobs, ((const Suspect *)links->pdata[i])->bad, NULL, NULL);
+        provisional += ((const Suspect *)links->pdata[i])->provisional;
+    }
+    g_autofree char *doubt = g_strdup_printf(" (%u of them provisional)", provisional);
     g_autofree char *list = links_list(links);
-    char *text = g_strdup_printf(failed ? "Jobs failed on %u links: %s."
-                                        : "%u links were slow, in too few launches to be sure: %s.",
-                                 links->len, list);
+    char *text = failed
+                     ? g_strdup_printf("Jobs failed on %u links%s: %s.", links->len,
+                                       provisional ? doubt : "", list)
+                     : g_strdup_printf(
+                           "%u links were slow, in too few launches to be sure (provisional): %s.",
+                           links->len, list);
     Account account = {NULL,
                        g_strdup(failed ? "Links on which jobs failed" : "Links that may be slow"),
                        g_strdup(text), text, jobs};

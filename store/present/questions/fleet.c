@@ -68,7 +68,7 @@ static void add_evidence(Answer *answer, const Fleet *fleet)
         return;
     findings_add(answer->findings, FINDING_TRUST,
                  "This rests on %s. A host, device or pair that is about %s slower than the others "
-                 "would show.",
+                 "would have been found.",
                  runs, least);
     findings_add(answer->findings, FINDING_TRUST,
                  "Hosts are compared with each other, so only --health or --expect can show that "

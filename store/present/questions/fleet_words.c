@@ -59,12 +59,12 @@ static const char *only_sender(const Suspect *suspect)
 char *suspect_fault(const Suspect *suspect)
 {
     static const char *const ways[] = {"", " when it sends", " when it receives"};
-    GString *text = g_string_new(!suspect->failed        ? ""
+    bool is_both = suspect->failed && !isnan(suspect->ratio);
+    GString *text = g_string_new(is_both                 ? "fails in some jobs, and in others "
+                                 : !suspect->failed      ? ""
                                  : suspect->launches > 1 ? "fails"
                                                          : "failed once");
     g_autofree char *share = percent_format(suspect->ratio - 1);
-    if (!isnan(suspect->ratio))
-        g_string_append(text, suspect->failed ? ", or " : "");
     if (suspect->ratio >= 1.9)
         g_string_append_printf(text, "takes %.2fx as long", suspect->ratio);
     else if (!isnan(suspect->ratio))
@@ -199,8 +199,8 @@ char *fleet_headline(const Fleet *fleet, double threshold)
             "--topology.",
             members, LEAST_TEAMS);
     if (fleet->judgement.detectable / (1 + threshold) >= MOST_DETECTABLE)
-        return g_strdup_printf("Too noisy to judge %s: only a part that is %s slower would show.",
-                               members, least);
+        return g_strdup_printf(
+            "Too noisy to judge %s: only a part that is %s slower would be found.", members, least);
     return g_strdup_printf("No outlier among %s.%s", members,
                            fleet->unjudged->len ? " But not all could be judged." : "");
 }
@@ -257,10 +257,9 @@ void fleet_advise(const Fleet *fleet, GPtrArray *findings)
     if (drained->len && g_str_equal(fleet->key, "host"))
         findings_add(findings, FINDING_NEXT_STEP, "Drain %s.", list);
     if (fabric)
-        findings_add(
-            findings, FINDING_NEXT_STEP,
-            "Have the cables, ports and routes of the links, rails or switches above checked. "
-            "Draining a host does not mend those.");
+        findings_add(findings, FINDING_NEXT_STEP,
+                     "Check the cables, ports and routes of the faulty paths between hosts. "
+                     "Draining a host does not repair them.");
     if (setting)
         findings_add(
             findings, FINDING_NEXT_STEP,
@@ -276,10 +275,9 @@ void fleet_advise(const Fleet *fleet, GPtrArray *findings)
                      "A slow pair of devices can be how the host is wired. Scan it together with "
                      "another host of its kind.");
     if (provisional)
-        findings_add(
-            findings, FINDING_NEXT_STEP,
-            "One launch can be slow or fail by accident. Run the provisional suspects' jobs "
-            "again, and judge all the launches together.");
+        findings_add(findings, FINDING_NEXT_STEP,
+                     "One launch can be slow or fail by accident. Run the jobs again where a fault "
+                     "is provisional, and then give the old and the new results together.");
     if (fleet->is_unfinished)
         findings_add(findings, FINDING_NEXT_STEP,
                      "Finish the scan with the same command and --resume.");

@@ -84,13 +84,13 @@ static char *sentence_of(const JobHealth *job)
     }
     g_autofree char *reached = number_format(job->busbw_gbs, "GB/s");
     if (job->verdict == HEALTH_UNKNOWN)
-        return g_strdup_printf("On %s, %s reached %s.", place, work, reached);
+        return g_strdup_printf("On %s, a job of %s reached %s.", place, work, reached);
     bool is_over = job->verdict == HEALTH_IMPOSSIBLE;
     g_autofree char *bound =
         number_format(is_over ? job->bounds.limit : job->bounds.expected, "GB/s");
-    return g_strdup_printf("On %s, %s reached %s, where %s %s %s.", place, work, reached,
-                           job->bounds.link,
-                           is_over ? "cannot carry more than" : "should give about", bound);
+    return g_strdup_printf(
+        "On %s, a job of %s reached %s. With %s, %s %s.", place, work, reached, job->bounds.link,
+        is_over ? "no job can reach more than" : "a healthy job reaches about", bound);
 }
 
 static char *headline_of(const Health *health)

@@ -28,11 +28,12 @@ static void add_changes(Answer *answer, const History *history)
         g_autofree char *line = change_acceptance(history, change);
         if (shift_stands_slower(&change->shift) && !change->shift.provisional)
             findings_add(answer->findings, FINDING_NEXT_STEP,
-                         "To accept it, add this to --accept's file: %s", line);
+                         "If the change is intended, add this line to the file of --accept: %s",
+                         line);
         if (shift_stands_slower(&change->shift) && change->shift.on_new_hosts)
             findings_add(answer->findings, FINDING_NEXT_STEP,
                          "Run on the earlier hosts again. If the new ones are known to be slower, "
-                         "add this to --accept's file: %s",
+                         "add this line to the file of --accept: %s",
                          line);
     }
     if (count > MAX_CHANGES_TOLD)
@@ -73,8 +74,8 @@ static void add_evidence(Answer *answer, const History *history)
     g_autofree char *least = percent_format(history->detectable - 1);
     if (isfinite(history->detectable))
         findings_add(answer->findings, FINDING_TRUST,
-                     "In the median case, a step of about %s halfway would be found. A recent one "
-                     "must be larger.%s",
+                     "In a typical case, a step of about %s in the middle of these nights would be "
+                     "found. A more recent step must be larger to be found.%s",
                      least,
                      nights < TREND_MIN_NIGHTS ? " With so few nights the noise is assumed." : "");
     if (history->left_out)

@@ -76,7 +76,7 @@ static void append_environment(GString *text, const Change *change, size_t limit
     if (texts->len)
         g_string_append_printf(text, " What changed %s: %s.", when, list);
     else
-        g_string_append_printf(text, " Nothing on record changed %s.", when);
+        g_string_append_printf(text, " No recorded version or setting changed %s.", when);
 }
 
 char *change_describe(const History *history, const Change *change, size_t environment_limit)

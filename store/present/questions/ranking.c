@@ -54,17 +54,20 @@ static void append_leaders(GString *text, const Ranking *ranking)
     const char *among =
         case_order_choice(overall, overall->choices->len - 1)->failed ? " that never failed" : "";
     if (best->len > 1) {
-        g_string_append_printf(text, "Over %s, %s are tied for the fastest %s%s.", cases, list,
+        g_string_append_printf(text, "Across %s, %s are tied for the fastest %s%s.", cases, list,
                                ranking->key, among);
         return;
     }
-    g_string_append_printf(text, "Over %s, the fastest %s%s is %s.", cases, ranking->key, among,
+    g_string_append_printf(text, "Across %s, the fastest %s%s is %s.", cases, ranking->key, among,
                            list);
     const Choice *next = case_order_choice(overall, 1);
-    g_autofree char *lead = ratio_format(next->ratio);
+    g_autofree char *lead =
+        next->ratio >= 2 ? ratio_format(next->ratio) : percent_format(next->ratio - 1);
     if (!next->failed)
-        g_string_append_printf(text, " Next is %s, at %s in time.", spoken(ranking, next->name),
-                               lead);
+        g_string_append_printf(text,
+                               next->ratio >= 2 ? " Next is %s, which takes %s as long."
+                                                : " Next is %s, which takes %s longer.",
+                               spoken(ranking, next->name), lead);
 }
 
 static char *headline_of(const Ranking *ranking)
@@ -77,7 +80,8 @@ static char *headline_of(const Ranking *ranking)
         append_leaders(text, ranking);
     size_t upsets = count_upsets(ranking);
     if (upsets && !ranking->unpriced)
-        g_string_append_printf(text, " Another beats %s in %zu of them.", leader, upsets);
+        g_string_append_printf(text, " In %zu of the cases, %s is not the fastest.", upsets,
+                               leader);
     g_autoptr(GPtrArray) failed = g_ptr_array_new();
     g_autoptr(GPtrArray) disturbed = g_ptr_array_new();
     for (guint i = 0; i < ranking->views->len; i++) {
@@ -133,7 +137,9 @@ static void add_differences(Answer *answer, const Ranking *ranking)
         g_autofree char *list = text_list(items, MAX_NAMED);
         if (!names_the_values(ranking, difference, false))
             findings_add(answer->findings, FINDING_ENVIRONMENT, "They also differ in %s: %s.",
-                         difference->name, list);
+                         g_str_equal(difference->name, "ranks a node") ? "ranks per node"
+                                                                       : difference->name,
+                         list);
     }
     if (count > MAX_DIFFERENCES)
         findings_add(answer->findings, FINDING_ENVIRONMENT,

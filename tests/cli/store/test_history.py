@@ -245,7 +245,7 @@ def nights_csv(factor, hosts=lambda night: "n0", clusters=("east",), count=60):
 
 def test_the_printed_line_accepts_its_change_and_no_later_one():
     path = nights_csv(lambda _, night: 1.2 ** ((night >= 20) + (night >= 40)))
-    lines = re.findall(r"file: (.*?)# REASON", findings(only_history(path), "next_step"))
+    lines = re.findall(r"--accept: (.*?)# REASON", findings(only_history(path), "next_step"))
     assert [line.split()[0] for line in lines] == ["2026-02-10", "2026-01-21"]
     Path("accept").write_text(f"# ours\n\n{lines[1]} # new firmware, #4411\n")
     history = only_history(path, "--accept=accept", status=1)
