@@ -1,7 +1,6 @@
 #include "report/report.h"
 
 #include "report/pages/parts/page.h"
-#include "store/formats/import/input.h"
 #include "store/formats/text_file.h"
 
 #include <math.h>

@@ -1,8 +1,6 @@
 #include "report/pages/parts/answers.h"
 #include "store/base/text.h"
-#include "store/present/findings.h"
 #include "store/present/questions/fleet_words.h"
-#include "store/present/wording.h"
 
 #define NAMED_VALUES 6
 #define MAX_FACTS 300

@@ -1,7 +1,6 @@
 #include "report/pages/parts/answers.h"
 #include "store/base/text.h"
 #include "store/present/questions/accounts.h"
-#include "store/present/wording.h"
 
 #define MAX_SUSPECTS 40
 #define MAX_TEAMS 16

@@ -1,6 +1,5 @@
 #include "report/pages/parts/answers.h"
 #include "report/pages/parts/course_chart.h"
-#include "report/pages/parts/front.h"
 #include "report/pages/parts/matrix.h"
 
 #define MATRIX_SIDE 470.0

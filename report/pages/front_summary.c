@@ -4,7 +4,6 @@
 #include "store/analysis/links.h"
 #include "store/analysis/schedules.h"
 #include "store/base/statistics.h"
-#include "store/present/findings.h"
 #include "store/present/rate.h"
 #include "store/present/shapes.h"
 #include "store/present/wording.h"

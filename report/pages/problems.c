@@ -1,6 +1,4 @@
 #include "report/pages/parts/front.h"
-#include "store/present/findings.h"
-#include "store/present/wording.h"
 
 #define MAX_ROWS 200
 #define NAMED_SIZES 6

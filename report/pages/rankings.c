@@ -1,5 +1,4 @@
 #include "report/pages/parts/answers.h"
-#include "report/pages/parts/front.h"
 #include "report/pages/parts/rivals.h"
 #include "store/present/shapes.h"
 

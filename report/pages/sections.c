@@ -1,6 +1,5 @@
 /* The answers of each question that has no pages of its own. */
 #include "report/pages/parts/answers.h"
-#include "report/pages/parts/front.h"
 
 #define MAX_ROWS 120
 

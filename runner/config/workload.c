@@ -1,7 +1,6 @@
 #include "runner/config/workload.h"
 
 #include "store/base/text.h"
-#include "store/base/units.h"
 #include "store/formats/traffic/traffic.h"
 #include "store/workload/dtypes.h"
 

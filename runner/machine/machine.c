@@ -1,6 +1,5 @@
 #include "runner/machine/machine.h"
 
-#include "runner/drivers/cpu_set.h"
 #include "runner/drivers/system_files.h"
 #include "runner/drivers/world.h"
 #include "runner/machine/counters.h"

@@ -1,7 +1,6 @@
 #include "runner/machine/settings.h"
 
 #include "runner/machine/facts.h"
-#include "store/base/secrets.h"
 #include "store/workload/known_facts.h"
 
 #include <string.h>

@@ -4,7 +4,6 @@
 #include "runner/drivers/clock.h"
 #include "runner/drivers/world.h"
 #include "runner/machine/cpu_usage.h"
-#include "runner/machine/facts.h"
 
 #include <math.h>
 

@@ -7,7 +7,6 @@
 #include "runner/sweep/variants.h"
 #include "store/base/text.h"
 #include "store/workload/impl_name.h"
-#include "store/workload/params.h"
 #include "store/workload/primitives.h"
 
 #include <string.h>

@@ -1,7 +1,6 @@
 #include "runner/sweep/groups.h"
 
 #include "runner/sweep/size_list.h"
-#include "store/base/intern.h"
 #include "store/base/text.h"
 
 #include <inttypes.h>

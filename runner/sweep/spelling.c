@@ -4,7 +4,6 @@
 #include "runner/measure/recipe.h"
 #include "runner/sweep/catalog.h"
 #include "runner/sweep/python_spelling.h"
-#include "store/base/text.h"
 
 #include <string.h>
 

@@ -3,7 +3,6 @@
 #include "store/analysis/comparison/sides.h"
 #include "store/analysis/history/trend.h"
 #include "store/analysis/launches/matching.h"
-#include "store/analysis/launches/subsets.h"
 #include "store/analysis/pricing.h"
 #include "store/workload/copies.h"
 

@@ -1,6 +1,5 @@
 #include "store/analysis/links.h"
 
-#include "store/analysis/view.h"
 #include "store/workload/metrics.h"
 #include "store/workload/primitives.h"
 

@@ -5,7 +5,6 @@
 #include "store/analysis/launches/reduce.h"
 #include "store/analysis/launches/stacks.h"
 #include "store/analysis/launches/subsets.h"
-#include "store/base/text.h"
 
 #include <math.h>
 

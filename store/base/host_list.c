@@ -1,7 +1,6 @@
 #include "store/base/host_list.h"
 
 #include "store/base/intern.h"
-#include "store/base/text.h"
 
 #include <string.h>
 

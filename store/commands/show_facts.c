@@ -1,6 +1,5 @@
 /* The environment: each fact's distinct values over all runs. */
 #include "store/commands/show.h"
-#include "store/formats/import/input.h"
 #include "store/workload/known_facts.h"
 
 #define MAX_FACT_ROWS 12

@@ -1,6 +1,5 @@
 /* The runs: one row each, or with too many for that, a row for each cluster and the newest few. */
 #include "store/commands/show.h"
-#include "store/formats/import/input.h"
 
 #define MAX_RUN_ROWS 8
 #define MAX_CLUSTER_ROWS 4

@@ -1,4 +1,3 @@
-#include "store/base/program.h"
 #include "store/commands/command.h"
 #include "store/formats/export/csv_writer.h"
 #include "store/formats/traffic/traffic.h"

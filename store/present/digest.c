@@ -1,7 +1,5 @@
 #include "store/present/digest.h"
 
-#include "store/present/findings.h"
-
 #include <inttypes.h>
 #include <math.h>
 

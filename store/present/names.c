@@ -1,6 +1,5 @@
 #include "store/present/names.h"
 
-#include "store/base/text.h"
 #include "store/workload/impl_name.h"
 
 #include <inttypes.h>

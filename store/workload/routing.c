@@ -1,6 +1,5 @@
 #include "store/workload/routing.h"
 
-#include "store/base/text.h"
 #include "store/workload/params.h"
 
 #include <inttypes.h>

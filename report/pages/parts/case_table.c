@@ -3,7 +3,6 @@
 #include "report/charts/bars.h"
 #include "report/pages/parts/flags.h"
 #include "store/present/digest.h"
-#include "store/present/findings.h"
 #include "store/present/wording.h"
 
 #include <math.h>

@@ -5,7 +5,6 @@
 #include "report/pages/parts/flags.h"
 #include "store/base/text.h"
 #include "store/present/rate.h"
-#include "store/present/wording.h"
 
 #include <math.h>
 

@@ -3,10 +3,7 @@
 #include "report/charts/bars.h"
 #include "report/pages/parts/flags.h"
 #include "store/base/statistics.h"
-#include "store/base/text.h"
-#include "store/present/findings.h"
 #include "store/present/questions/history_words.h"
-#include "store/present/wording.h"
 #include "store/workload/known_facts.h"
 
 #include <math.h>

@@ -3,7 +3,6 @@
 #include "store/analysis/launches/launch.h"
 #include "store/analysis/ranks.h"
 #include "store/base/statistics.h"
-#include "store/workload/impl_name.h"
 #include "store/workload/overlap.h"
 
 #include <math.h>

@@ -2,7 +2,6 @@
  * slowdown, or its absence, where no single case can. */
 #include "store/analysis/comparison/rule.h"
 #include "store/base/distributions.h"
-#include "store/base/statistics.h"
 
 #include <math.h>
 

@@ -3,7 +3,6 @@
 #include "store/analysis/launches/nights.h"
 #include "store/analysis/launches/selection.h"
 #include "store/workload/metrics.h"
-#include "store/workload/primitives.h"
 
 #include <math.h>
 

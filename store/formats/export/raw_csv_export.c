@@ -2,7 +2,6 @@
  * which carries its status and any summary, so that importing the file loses no measurement. */
 #include "store/formats/export/columns.h"
 #include "store/formats/export/exporter.h"
-#include "store/workload/known_facts.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,6 @@
 #include "store/formats/import/plain_table.h"
 
 #include "store/base/intern.h"
-#include "store/base/text.h"
 
 LineUse plain_table_add(Log *log, PlainTable *table, const LogLine *line, const char *text,
                         PlainRow row, GError **error)

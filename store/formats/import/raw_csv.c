@@ -3,7 +3,6 @@
 #include "store/formats/import/raw_runs.h"
 #include "store/formats/import/raw_times.h"
 #include "store/workload/dtypes.h"
-#include "store/workload/known_facts.h"
 #include "store/workload/params.h"
 #include "store/workload/primitives.h"
 

@@ -1,5 +1,4 @@
 /* UCC's ucc_perftest, which prints its options, then a table, and never the number of ranks. */
-#include "store/base/intern.h"
 #include "store/base/text.h"
 #include "store/formats/import/plain_table.h"
 #include "store/workload/dtypes.h"

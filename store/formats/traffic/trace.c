@@ -1,7 +1,6 @@
 /* PyTorch's profiler. Traces reach gigabytes, so only the current event is ever held. */
 #include "store/formats/traffic/tally.h"
 #include "store/workload/dtypes.h"
-#include "store/workload/primitives.h"
 
 #include <yajl/yajl_parse.h>
 

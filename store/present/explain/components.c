@@ -2,7 +2,6 @@
  * of its own shape, back end and order. */
 #include "store/analysis/group.h"
 #include "store/base/statistics.h"
-#include "store/base/text.h"
 #include "store/present/explain/explain.h"
 #include "store/present/findings.h"
 #include "store/workload/impl_name.h"

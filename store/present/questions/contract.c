@@ -1,7 +1,5 @@
 #include "store/present/answer.h"
-#include "store/present/digest.h"
 #include "store/present/findings.h"
-#include "store/present/wording.h"
 
 #include <math.h>
 

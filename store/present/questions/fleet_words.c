@@ -2,7 +2,6 @@
 
 #include "store/base/host_list.h"
 #include "store/base/text.h"
-#include "store/present/digest.h"
 #include "store/present/findings.h"
 
 #include <math.h>
