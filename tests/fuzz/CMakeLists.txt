@@ -39,6 +39,8 @@ add_fuzz_target(rccl_csv fuzz_importer.c IMPORTER=rccl_csv_importer)
 add_fuzz_target(rccl_json fuzz_importer.c IMPORTER=rccl_json_importer)
 add_fuzz_target(csv_cell fuzz_csv_cell.c)
 add_fuzz_target(journal fuzz_journal.c)
+add_fuzz_target(workload fuzz_question.c)
+add_fuzz_target(acceptances fuzz_question.c ACCEPTANCES)
 
 if(TARGET runner)
   enable_language(CXX) # for the TOML parser's library
