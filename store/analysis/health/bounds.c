@@ -63,7 +63,7 @@ static HostAdapters observed_adapters(const Run *run, double host_ranks)
     double count = count_adapters(run);
     double share = run_least_value(run, "link_rate_gbs") * 8;
     double gigabits = run_least_value(run, "nccl_adapter_mbits") / 1000;
-    if (count && (share > 0 || gigabits > 0))
+    if (count > 0 && (share > 0 || gigabits > 0))
         return (HostAdapters){count, share > 0 ? share * fmax(host_ranks / count, 1) : gigabits};
     return run_observed(run, "network", "Socket") ? active_ports(run) : (HostAdapters){0};
 }
@@ -109,8 +109,8 @@ static Bounds between_hosts(const Run *run, const CaseKey *key, HostAdapters sta
 {
     double host_ranks = (double)key->ranks / (double)key->nodes;
     HostAdapters observed = observed_adapters(run, host_ranks);
-    HostAdapters adapters = observed.count ? observed : stated;
-    double all = adapters.count ? adapters.count * adapters.gigabits / 8 : NAN;
+    HostAdapters adapters = observed.count > 0 ? observed : stated;
+    double all = adapters.count > 0 ? adapters.count * adapters.gigabits / 8 : NAN;
     double own = fmin(host_ranks / fmin(adapters.count, GPUS_OF_A_BOARD), 1) * all;
     bool may_sum =
         !run_observed(run, "collnet", "off") && reached * least_leaving(key, false) > all;
@@ -119,10 +119,11 @@ static Bounds between_hosts(const Run *run, const CaseKey *key, HostAdapters sta
         .expected = PAYLOAD * own,
         .least = (key->nodes > MANY_HOSTS ? LEAST_SHARE_OF_MANY : LEAST_SHARE) * own,
         .leaving = least_leaving(key, may_sum || run_observed(run, "collnet", "on")),
-        .link = adapters.count ? intern(name) : NULL,
+        .link = adapters.count > 0 ? intern(name) : NULL,
         .host_gbs = own,
         .crosses = true,
-        .overrules = observed.count && stated.count &&
+        .presumes_sums = may_sum && is_all_reduce(key) && !run_observed(run, "collnet", "on"),
+        .overrules = observed.count > 0 && stated.count > 0 &&
                      fabs(log(stated.count * stated.gigabits / 8 / all)) > log(1.05),
     };
     bounds.limit = all / bounds.leaving;

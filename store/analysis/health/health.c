@@ -131,7 +131,7 @@ static JobHealth *job_of(const GArray *launches, HostAdapters stated)
             job.doubt = DOUBT_NO_TABLE;
             job.bounds.crosses = run_observed(each->run, "nccl_transport", "NET");
             job.causes = shortfall_causes(each->run, &each->run_case->key, &job.bounds);
-            if (!stated.count)
+            if (stated.count == 0)
                 g_ptr_array_remove(job.causes, (gpointer)intern("tcp_beside_infiniband"));
             return g_memdup2(&job, sizeof job);
         }

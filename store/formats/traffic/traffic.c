@@ -148,7 +148,7 @@ static bool read_file(Reading *reading, const char *path, GError **error)
     reading->lacks_steps |= traffic.steps == 0 && reading->steps == NO_VALUE;
     reading->ranks += traffic.ranks;
     return tally_add_all(reading->tally, tally,
-                         1 / (traffic.steps ? traffic.steps : (double)MAX(reading->steps, 1)),
+                         1 / (traffic.steps > 0 ? traffic.steps : (double)MAX(reading->steps, 1)),
                          error);
 }
 

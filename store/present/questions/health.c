@@ -31,8 +31,8 @@ static const char *const causes[][2] = {
 static const char *const doubts[DOUBT_COUNT] = {
     [DOUBT_NO_TABLE] = "Speed can only be judged from a benchmark, so run all_reduce_perf or "
                        "ddlb-run on the same hosts.",
-    [DOUBT_GPU] = "There is no verdict where the GPU is unknown, or its name does not say how that "
-                  "many of them are joined.",
+    [DOUBT_GPU] = "A job inside a host has no verdict unless its GPUs are of a known model, whose "
+                  "name says how they are connected.",
     [DOUBT_NETWORK] = "A job on several hosts needs the adapters' rate. Give it with --network, as "
                       "in --network 8x400.",
     [DOUBT_RISING] = "The sizes stop too early to tell: the bandwidth may still be rising. Measure "
@@ -106,6 +106,9 @@ static char *headline_of(const Health *health)
         return g_strconcat(sentence, " ", doubts[worst->doubt], NULL);
     if (judged == 1)
         return g_strconcat(sentence, bad ? NULL : " That is sound.", NULL);
+    g_autofree char *jobs = count_format(bad, "job");
+    if (bad && bad == health->counts[HEALTH_FAILED])
+        return g_strdup_printf("%s of %u failed. %s", jobs, health->jobs->len, sentence);
     return bad ? g_strdup_printf("%zu of the %zu results that can be judged %s not sound. %s", bad,
                                  judged, bad == 1 ? "is" : "are", sentence)
                : g_strdup_printf("All %zu results that can be judged are sound. The lowest: %s",
@@ -141,6 +144,10 @@ static void explain(Answer *answer, const JobHealth *job)
                   "ranks were not one job, or that the work was not done.");
     if (job->verdict != HEALTH_GOOD || !job->bounds.crosses)
         return;
+    if (job->bounds.presumes_sums)
+        tell_once(answer, FINDING_WARNING,
+                  "An all_reduce was faster than the adapters allow unless the switches do the "
+                  "sums (SHARP). If yours do not, check the adapters' count and rate.");
     if (job->busbw_gbs > job->bounds.host_gbs)
         tell_once(answer, FINDING_TRUST,
                   "Bus bandwidth can exceed the adapters' rate. It counts what passes between "
@@ -207,7 +214,7 @@ static void describe(const Analysis *analysis, Answer *answer)
         double leaving = job->busbw_gbs * job->bounds.leaving;
         findings_add(
             answer->findings, FINDING_PATTERN,
-            "In %s, at least %.3g GB/s left each host, which takes %.0f Gbit/s of adapters.", work,
+            "In %s, at least %.3g GB/s left each host, which takes %.4g Gbit/s of adapters.", work,
             leaving, 8 * leaving);
     }
     static const Gauge jobs = {"health_jobs", "Jobs with the verdict"};

@@ -123,3 +123,10 @@ def test_scaling_links_and_cliffs_reach_scripts_and_the_terminal():
     [cliff] = shapes["cliffs"]
     assert [cliff[end]["bytes"] for end in ("from", "to", "larger")] == LARGE[:3]
     assert "128 MiB to 256 MiB take" in run("ddlb-compare", "--health", "a.h5", status=None).stdout
+
+
+@pytest.mark.parametrize(("gbs", "is_told"), [(45, False), (85, True)])
+def test_a_verdict_that_presumes_sharp_says_so(gbs, is_told):
+    path = save("a.h5", [job(gbs, nodes=8)])
+    text = run("ddlb-compare", "--health", path, "--network=1x400").stdout
+    assert ("SHARP" in text) == is_told
