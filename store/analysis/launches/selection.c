@@ -39,7 +39,8 @@ bool selected_runs_check_dated(const GPtrArray *runs, const char *option, GError
         if (run->started == NO_VALUE)
             return error_false(error, ERROR_INPUT,
                                "%s orders runs by start time, but run '%s' of '%s' has none; give "
-                               "it one with --started in 'ddlb-store import' or 'relabel'",
+                               "it one with --started in 'ddlb-store import' or 'relabel', or with "
+                               "{started} in --from-path",
                                option, run_title(run), run->input ? run->input : "the input");
     }
     return true;

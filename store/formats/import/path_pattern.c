@@ -10,7 +10,8 @@
 
 static bool is_special(const char *name)
 {
-    return g_strv_contains(NAMES("cluster", "primitive", "ranks", "nodes", "ranks_per_node"), name);
+    return g_strv_contains(
+        NAMES("cluster", "primitive", "ranks", "nodes", "ranks_per_node", "started"), name);
 }
 
 /* Appends the fields' names. */
@@ -82,6 +83,8 @@ static bool take_value(const char *name, const char *value, InputHints *hints, R
                           error);
     if (g_str_equal(name, "ranks_per_node"))
         return take_count("ranks-per-node", value, &hints->ranks_per_node, conflict, error);
+    if (g_str_equal(name, "started"))
+        return instant_parse(value, &into->started, error);
     if (g_str_equal(name, "cluster"))
         return (into->cluster = name_parse("the cluster", value, error)) != NULL;
     if (g_str_equal(name, "primitive")) {

@@ -98,6 +98,14 @@ def test_a_path_gives_the_cluster_the_nodes_and_labels():
     assert "no pattern" in run("ddlb-store", "export", "--from-path", "{a", "all", status=2).stderr
 
 
+def test_a_path_dates_a_run():
+    Path("all/2026-03-04").mkdir(parents=True)
+    write("all/2026-03-04/a.out", OSU)
+    options = ["--ranks", "32", "--from-path"]
+    assert cells("all", "started", *options, "{started}/*")[0][0].startswith("2026-03-04T00:00")
+    assert "--from-path" in run("ddlb-store", "export", *options, "{started}", "all", status=2).stderr
+
+
 @pytest.mark.parametrize("label", ["node{}: ", " {}: "])
 def test_interleaved_jobs_are_parted_by_their_labels(label):
     jobs = [
