@@ -334,6 +334,7 @@ static Outcome priced_outcome(const Comparison *comparison, Gate gate)
     const Price *price = comparison->price;
     bool is_cleared = price->verdict >= VERDICT_IMPROVED && price->unpriced->len == 0;
     return WORST(outcome_if(comparison->counts[VERDICT_FAILED], GATE_FAILED, gate),
+                 outcome_if(price->may_hide_slowdown, GATE_SUSPECT | GATE_RERUN, gate),
                  outcome_if(price->verdict == VERDICT_REGRESSED, GATE_SLOWER, gate),
                  outcome_if(price->verdict == VERDICT_SUSPECT, GATE_SUSPECT | GATE_RERUN, gate),
                  outcome_if(comparison_lost(comparison) || comparison->reruns[RERUN_UNFINISHED],
@@ -370,7 +371,7 @@ Outcome fleet_outcome(const Fleet *fleet, const Analysis *analysis)
                  outcome_if(bad->len && ((const Team *)bad->pdata[0])->failure, GATE_FAILED, gate),
                  outcome_if(bad->len, GATE_SUSPECT | GATE_RERUN, gate),
                  outcome_if(fleet->is_unfinished || analysis_lost(analysis), GATE_RERUN, gate),
-                 outcome_if(fleet->judgement.impossible, 0, gate),
+                 outcome_if(fleet->judgement.impossible || fleet->erratic->len, 0, gate),
                  is_judged ? OUTCOME_PASS : OUTCOME_UNCLEAR);
 }
 
@@ -393,7 +394,8 @@ Outcome history_outcome(const History *history, const Analysis *analysis)
         outcome_if(counts[CASE_FAILING], GATE_FAILED, gate),
         outcome_if(counts[CASE_SUSPECT], GATE_SUSPECT | GATE_RERUN, gate),
         outcome_if(history->unfit || analysis_lost(analysis), GATE_RERUN, gate),
-        outcome_if(counts[CASE_STOPPED] || history->was_wrong || history->silent_since != NO_VALUE,
+        outcome_if(counts[CASE_STOPPED] || history->was_wrong || history->is_uneven ||
+                       history->silent_since != NO_VALUE,
                    0, gate),
         is_judged ? OUTCOME_PASS : OUTCOME_UNCLEAR);
 }

@@ -94,6 +94,11 @@ typedef struct {
     bool is_firm;
 } SlowHost;
 
+static inline bool slow_host_is_set(const SlowHost *slow)
+{
+    return strchr(slow->hosts, ',') != NULL;
+}
+
 typedef struct Price Price;
 
 typedef struct {

@@ -189,6 +189,7 @@ Price *price_new(const Comparison *comparison, const GArray *messages)
     /* What is unpriced may be so because it was disturbed. */
     price->is_unfit = price->unpriced->len && comparison->reruns[RERUN_DISTURBED];
     price->verdict = price->is_unfit ? VERDICT_SUSPECT : price->verdict;
+    price->may_hide_slowdown = price->unpriced->len && comparison->counts[VERDICT_REGRESSED];
     if (terms->len == 0)
         return price;
     CaseSide totals[] = {terms_total(terms, baselines), terms_total(terms, candidates)};

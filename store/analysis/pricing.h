@@ -31,9 +31,10 @@ struct Price {
     RatioInterval change;
     Verdict verdict; /* from regressed to not_slower; suspect must be measured again */
     double p_slower;
-    bool is_unfit;    /* a launch of some case that counts is disturbed or unfinished */
-    GArray *shares;   /* Share, the greatest first */
-    GArray *unpriced; /* Message */
+    bool is_unfit;          /* a launch of some case that counts is disturbed or unfinished */
+    bool may_hide_slowdown; /* some messages are unpriced, and some case regressed */
+    GArray *shares;         /* Share, the greatest first */
+    GArray *unpriced;       /* Message */
 };
 
 Price *price_new(const Comparison *comparison, const GArray *messages);

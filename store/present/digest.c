@@ -209,6 +209,8 @@ char *change_describe_interval(RatioInterval change)
 
 char *overall_describe(const Comparison *comparison)
 {
+    if (comparison->price)
+        return NULL;
     bool lacks_launch = false;
     for (guint i = 0; i < comparison->cases->len; i++)
         each_launch(launch, &comparison_case(comparison, i)->candidate)

@@ -24,6 +24,7 @@ void fleet_free(Fleet *fleet)
     g_ptr_array_unref(fleet->unjudged);
     g_clear_pointer(&fleet->course, course_free);
     g_ptr_array_unref(fleet->small_lags);
+    g_ptr_array_unref(fleet->erratic);
     g_free(fleet);
 }
 
@@ -194,7 +195,10 @@ static void list_bad_teams(Fleet *fleet)
         Team *team = fleet->all->teams->pdata[i];
         if (team_is_bad(team) || (team->lags_when_small && !team->is_outdated))
             g_ptr_array_add(team_is_bad(team) ? fleet->bad_teams : fleet->small_lags, team);
+        if (team->is_erratic && !team_is_bad(team) && !team->is_outdated)
+            g_ptr_array_add(fleet->erratic, (gpointer)team->name);
     }
+    texts_sort_unique(fleet->erratic);
     g_ptr_array_sort(fleet->bad_teams, worst_first);
 }
 
@@ -287,7 +291,8 @@ Fleet *fleet_new(const Pairing *part, const FleetQuestion *question)
                      .members = g_ptr_array_new_with_free_func(g_free),
                      .unplaced = g_ptr_array_new(),
                      .unjudged = g_ptr_array_new(),
-                     .small_lags = g_ptr_array_new()};
+                     .small_lags = g_ptr_array_new(),
+                     .erratic = g_ptr_array_new()};
     for (guint i = 0; i < newest->len; i++) {
         const Run *run = ((const SelectedRun *)newest->pdata[i])->run;
         g_ptr_array_add(fleet->runs, (gpointer)run);

@@ -32,6 +32,7 @@ typedef struct {
     GPtrArray *unplaced;   /* values that a topology lacks */
     GPtrArray *unjudged;   /* values with too few teams like theirs */
     GPtrArray *small_lags; /* Teams that are slow in small messages only, where hops are unknown */
+    GPtrArray *erratic;    /* names of the Teams that are erratic, and not bad */
     bool is_unfinished;    /* a scan was stopped */
     bool has_lone_host;    /* whose pairs of devices no like host has */
     struct Course *course; /* with --history; else NULL */

@@ -204,6 +204,7 @@ static void judge_record(Judge *judge, const SizeRange *range, const Record *rec
         team->lags_when_small |= spell != NULL;
         return;
     }
+    ptrdiff_t far = 0;
     for (const Lag *lag = record->first; lag < (spell ? spell : record->end); lag++) {
         if (lag->lag <= bar_for(judge, range, 1))
             continue;
@@ -211,7 +212,10 @@ static void judge_record(Judge *judge, const SizeRange *range, const Record *rec
             team->troubled |= fleet_row_campaign(lag->row);
         else if (!spell)
             g_hash_table_add(judge->strays, team);
+        far += lag >= record->newest && lag->lag - range->good.level > log(FAR_SLOWER);
     }
+    team->is_erratic |=
+        range->kind == RANGE_WHOLE && far > 1 && 3 * far >= record->end - record->newest;
     const Lag *now = spell ? MAX(spell, record->newest) : record->newest;
     note_ratio(judge, range, last, lag_at(now, record->end, 0.5) - range->good.level, spell);
     for (const Lag *lag = spell; spell && lag < record->end; lag++)

@@ -34,6 +34,7 @@ typedef struct {
     bool is_slow;
     bool is_doubtful;     /* beyond the threshold, but not shown to be: it clears nobody */
     bool lags_when_small; /* as a further hop would make it */
+    bool is_erratic;      /* not slow, but far slower in a third or more of its newest launches */
     bool was_right;       /* in some newest launch, whatever its time */
     bool is_outdated;     /* later campaigns say more of its hosts */
     const char *missed;   /* a rule that it misses; or NULL */

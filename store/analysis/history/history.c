@@ -90,6 +90,15 @@ static void note_fault(History *history, const Launch *launch)
         *known = launch;
 }
 
+static bool is_uneven(const CaseHistory *entry, const CaseSide *newest)
+{
+    guint slow = 0;
+    each_launch(launch, newest)
+        slow += launch_is_timed(launch) && entry->times->len &&
+                launch->time_us > FAR_SLOWER * exp(time_at(entry, entry->times->len - 1)->time);
+    return slow > 1;
+}
+
 static void note_ending(History *history, CaseHistory *entry, GHashTable *nights,
                         int64_t newest_sweep)
 {
@@ -106,6 +115,7 @@ static void note_ending(History *history, CaseHistory *entry, GHashTable *nights
     const Launch *failure = is_current ? side_find(&newest, USE_AS_FAULT) : NULL;
     const Launch *unfit = is_current ? side_find_unfit(&newest) : NULL;
     entry->reason = failure ? launch_reason(failure) : NULL;
+    entry->is_uneven = is_current && is_uneven(entry, &newest);
     history->unfit = unfit ? unfit : history->unfit;
     if (failure || unfit || entry->times->len == 0 || (is_current && side_find(&newest, USE_TIME)))
         return;
@@ -253,6 +263,7 @@ History *history_new(const View *view, double threshold, const GPtrArray *accept
 
     g_autoptr(GArray) detectable = values_new();
     int64_t newest_sweep = start_of_newest_sweep(history);
+    guint uneven = 0;
     for (guint i = 0; i < history->cases->len; i++) {
         CaseHistory *entry = history->cases->pdata[i];
         note_ending(history, entry, nights, newest_sweep);
@@ -260,10 +271,12 @@ History *history_new(const View *view, double threshold, const GPtrArray *accept
             accept_shift(history, entry, acceptances->pdata[a], nights);
         entry->state = state_of(entry, threshold);
         history->counts[entry->state]++;
+        uneven += entry->is_uneven;
         if (entry->times->len > 1)
             values_add(detectable, entry->detectable);
     }
     history->detectable = values_median(detectable);
+    history->is_uneven = 2 * uneven > history->cases->len;
     history->index = overall_index(history);
     history->changes = changes_gather(history->cases, history->nights);
     g_ptr_array_sort(history->cases, worst_first);

@@ -53,6 +53,7 @@ typedef struct {
     double detectable;  /* about the smallest step in the middle that would be found */
     guint stopped;      /* its last night with a time, if it no longer runs; else NO_NIGHT */
     const char *reason; /* why it is failing */
+    bool is_uneven;     /* several launches of its newest night lag far behind their median */
 } CaseHistory;
 
 #define time_at(entry, index) (&g_array_index((entry)->times, NightTime, index))
@@ -78,6 +79,7 @@ typedef struct {
     const Launch *was_wrong;  /* the newest wrong result before its case's last night; or NULL */
     const Launch *had_failed; /* likewise, the newest crash or hang */
     int64_t silent_since;     /* its cluster's last run, if others have gone on; else NO_VALUE */
+    bool is_uneven;           /* in most cases, several launches of the newest night lag far */
     double detectable;        /* the median over the cases; NAN if none has two times */
 
     /* double, for each night: the geometric mean over the cases of their newest time so far over

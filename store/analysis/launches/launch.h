@@ -5,6 +5,9 @@
 #include "store/analysis/launches/states.h"
 #include "store/model/launch_time.h"
 
+/* One launch in many is this much slower by accident. Several deserve a word. */
+#define FAR_SLOWER 1.5
+
 typedef enum { NOT_LEFT_OUT, LEFT_OUT_SLOW, LEFT_OUT_UNFIT } LeftOut;
 
 typedef struct {

@@ -75,6 +75,8 @@ void explain_workload(Comparison *comparison)
     if (change && price->unpriced->len)
         g_string_append_printf(text, " %u of its messages could not be priced.",
                                price->unpriced->len);
+    if (price->may_hide_slowdown && price->verdict != VERDICT_REGRESSED)
+        g_string_append(text, " Some cases regressed, so measure the job's own sizes.");
     if (comparison_lost(comparison) || comparison->reruns[RERUN_UNFINISHED])
         g_string_append(text, " A launch is lost or unfinished.");
     comparison->headline = g_strdup(text->str);

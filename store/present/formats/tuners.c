@@ -1,5 +1,6 @@
 /* Files from which NCCL's example tuner and Open MPI choose by size. A range has a row only where a
  * setting firmly beats the default. */
+#include "store/base/program.h"
 #include "store/present/format.h"
 #include "store/present/questions/tuning.h"
 
@@ -192,16 +193,22 @@ static GArray *ranges_of(const Analysis *analysis, const Tuner *tuner, GError **
     return g_steal_pointer(&ranges);
 }
 
+static bool check(const Analysis *analysis, const Tuner *tuner, GError **error)
+{
+    g_autoptr(GArray) ranges = ranges_of(analysis, tuner, error);
+    if (ranges && ranges->len == 0)
+        program_warn("no value is proven faster than the default, so the file has no rule");
+    return ranges != NULL;
+}
+
 static bool check_nccl(const Analysis *analysis, GError **error)
 {
-    g_autoptr(GArray) ranges = ranges_of(analysis, &nccl, error);
-    return ranges != NULL;
+    return check(analysis, &nccl, error);
 }
 
 static bool check_ompi(const Analysis *analysis, GError **error)
 {
-    g_autoptr(GArray) ranges = ranges_of(analysis, &ompi, error);
-    return ranges != NULL;
+    return check(analysis, &ompi, error);
 }
 
 static void write_nccl(const Analysis *analysis, FILE *stream)

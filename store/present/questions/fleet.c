@@ -38,7 +38,7 @@ static void add_network_warnings(Answer *answer, const Fleet *fleet)
                      "with NCCL_MNNVL_ENABLE=1 and --append.");
 }
 
-static void add_evidence(Answer *answer, const Fleet *fleet)
+static void add_evidence(Answer *answer, const Fleet *fleet, const Analysis *analysis)
 {
     g_autoptr(GPtrArray) nameless = g_ptr_array_new();
     for (guint i = 0; i < fleet->all->teams->len; i++)
@@ -51,6 +51,8 @@ static void add_evidence(Answer *answer, const Fleet *fleet)
     if (!isnan(fleet->judgement.detectable))
         add_list(answer, fleet->unjudged, "Too few jobs had the same hardware and cases to judge",
                  ".");
+    if (fleet->bad_teams->len)
+        add_list(answer, fleet->erratic, "Several launches, but not all, were far slower on", ".");
     if (fleet->all->disturbed)
         findings_add(
             answer->findings, FINDING_WARNING,
@@ -70,9 +72,11 @@ static void add_evidence(Answer *answer, const Fleet *fleet)
                  "This rests on %s. A host, device or pair that is about %s slower than the others "
                  "would have been found.",
                  runs, least);
-    findings_add(answer->findings, FINDING_TRUST,
-                 "Hosts are compared with each other, so only --health or --expect can show that "
-                 "all of them are slow.");
+    if (analysis->healths->len == 0 && analysis->expectations->len == 0)
+        findings_add(
+            answer->findings, FINDING_TRUST,
+            "Hosts are compared with each other, so only --health or --expect can show that "
+            "all of them are slow.");
 }
 
 static void add_tests(Answer *answer, const Fleet *fleet)
@@ -277,7 +281,7 @@ static void describe(const Analysis *analysis, Answer *answer)
     add_suspects(answer, fleet);
     fleet_advise(fleet, answer->findings);
     add_network_warnings(answer, fleet);
-    add_evidence(answer, fleet);
+    add_evidence(answer, fleet, analysis);
     explain_checks(fleet->runs, "The jobs had", answer->findings);
     Sheet *jobs = answer_add_sheet(answer, FOR_PEOPLE,
                                    (Sheet){.title = "Slow and failed jobs", .noun = "job"});

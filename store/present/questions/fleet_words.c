@@ -114,8 +114,9 @@ char *suspect_describe(const Fleet *fleet, const Suspect *suspect)
 {
     g_autofree char *name = suspect_name(fleet, suspect);
     g_autofree char *fault = suspect_fault(suspect);
-    g_autofree char *launches = count_format(suspect->launches, "launch");
     const Team *example = suspect->bad->pdata[0];
+    g_autofree char *launches =
+        count_format(suspect->launches, run_is_scan(example->run) ? "test" : "launch");
     for (guint i = 0; i < suspect->bad->len; i++)
         example = ((const Team *)suspect->bad->pdata[i])->failure && !example->failure
                       ? suspect->bad->pdata[i]
@@ -186,16 +187,25 @@ char *fleet_headline(const Fleet *fleet, double threshold)
         return g_strdup("The scan stopped before it had measured anything.");
     if (fleet->is_unfinished)
         return g_strdup_printf("The scan of %s is unfinished, with no suspect so far.", members);
+    g_autofree char *erratic = text_list(fleet->erratic, MAX_NAMED);
+    if (fleet->erratic->len)
+        return g_strdup_printf("No part among %s is slow every time, but several launches were far "
+                               "slower on %s.",
+                               members, erratic);
+    if (isnan(fleet->judgement.detectable) && fleet->all->disturbed)
+        return g_strdup_printf("Too little to judge %s: other processes disturbed the "
+                               "measurements. Measure again on idle hosts.",
+                               members);
     if (fleet->small_lags->len)
         return g_strdup_printf(
-            "No part is blamed among %s. Some pairs are slower in messages under "
-            "1 MiB only, as across a further switch; --topology would tell.",
+            "No part is blamed among %s. Some pairs are slower in messages under 1 MiB only, as "
+            "across a further switch. The topology would tell.",
             members);
     if (isnan(fleet->judgement.detectable))
         return g_strdup_printf(
             "Too little to judge %s: it takes a case that at least %d hosts, pairs "
-            "or devices of one kind ran apart. Between hosts it takes messages of 1 MiB, or "
-            "--topology.",
+            "or devices of one kind ran apart. Between hosts it takes messages of 1 MiB, or the "
+            "topology.",
             members, LEAST_TEAMS);
     if (fleet->judgement.detectable / (1 + threshold) >= MOST_DETECTABLE)
         return g_strdup_printf(
@@ -277,6 +287,8 @@ void fleet_advise(const Fleet *fleet, GPtrArray *findings)
         findings_add(findings, FINDING_NEXT_STEP,
                      "One launch can be slow or fail by accident. Run the jobs again where a fault "
                      "is provisional, and then give the old and the new results together.");
+    if (fleet->small_lags->len && fleet->bad_teams->len == 0)
+        findings_add(findings, FINDING_NEXT_STEP, "Give the switches' layout with --topology.");
     if (fleet->is_unfinished)
         findings_add(findings, FINDING_NEXT_STEP,
                      "Finish the scan with the same command and --resume.");

@@ -131,6 +131,12 @@ static void add_tests(Answer *answer, const History *history, Gate gate)
     }
 }
 
+static double time_before(const CaseHistory *entry, const Shift *shift)
+{
+    return shift && shift->ended == NO_NIGHT ? fitted_us(entry, true) / shift->ratio
+                                             : fitted_us(entry, false);
+}
+
 /* People see only those that changed. */
 static void add_cases(Answer *answer, const History *history)
 {
@@ -145,7 +151,8 @@ static void add_cases(Answer *answer, const History *history)
                       cell_take("|case", names_describe(names, &entry->result->key, PARTS_ALL)),
                       cell_text("state", case_state_names[entry->state]),
                       cell_text("reason|", entry->reason),
-                      cell_time("first_us|at first", fitted_us(entry, false)),
+                      cell_time("first_us|", fitted_us(entry, false)),
+                      cell_time("|before", time_before(entry, shift)),
                       cell_time("last_us|", fitted_us(entry, true)),
                       cell_time("|now", entry->reason ? NAN : fitted_us(entry, true)),
                       cell_ratio("|change", shift ? shift->ratio : NAN),
@@ -172,6 +179,14 @@ static void add_troubles(Answer *answer, const History *history, const Analysis 
         findings_add(answer->findings, FINDING_NEXT_STEP,
                      "Wrong results that come and go point to faulty hardware or a faulty library. "
                      "Once that is mended, start after that night with --since.");
+    }
+    if (history->is_uneven) {
+        g_autofree char *headline = answer->headline;
+        answer->headline = g_strdup_printf(
+            "%s But several launches of the newest night were far slower than the rest.", headline);
+        findings_add(
+            answer->findings, FINDING_NEXT_STEP,
+            "A night counts by its median launch. Add --outliers host to follow each host.");
     }
     if (failed)
         findings_add(answer->findings, FINDING_WARNING, "An earlier launch failed, last on %s.",

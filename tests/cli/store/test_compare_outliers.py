@@ -370,3 +370,17 @@ def test_a_vendors_report_is_short_and_names_no_option():
     assert len(warnings.splitlines()) == 2 and "more like it" in warnings
     pages = run("pdftotext", "a.pdf", "-").stdout.split("\f")[:-1]
     assert len(pages) <= 8 and "--" not in pages[0] and "cnode2-[005,007-008," in pages[0]
+
+
+@pytest.mark.parametrize(("slow", "outcome"), [(1, "PASS"), (3, "WARN")])
+def test_a_host_that_is_far_slower_in_several_launches_does_not_pass(slow, outcome):
+    machine = Machine(noise=0.01, rounds=1)
+    launches = [
+        machine.launch(KEYS, 2 if team == ("node2",) and turn < slow else 1, hosts=team)
+        for turn in range(6)
+        for team in ALONE
+    ]
+    fleet = diagnose(save("fleet.h5", launches), status=0)
+    assert fleet["outcome"] == outcome
+    assert ("node2" in fleet["headline"]) == (outcome == "WARN")
+    assert drained("--outliers", "host", "fleet.h5") == []

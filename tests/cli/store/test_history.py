@@ -311,3 +311,14 @@ def test_a_nights_own_report_draws_no_warning():
     path = save("nightly/a.h5", [Machine().launch(KEYS, started="2026-03-01T02:00:00Z")])
     run("ddlb-report", "-o", "nightly/a.pdf", path)
     assert run("ddlb-compare", "--history", "nightly").stderr == ""
+
+
+@pytest.mark.parametrize(("slow", "outcome"), [(1, "PASS"), (3, "WARN")])
+def test_a_night_whose_median_hides_several_slow_launches_does_not_pass(slow, outcome):
+    machine = Machine(noise=0.005, rounds=1, iterations=3)
+    launches = [
+        machine.launch(KEYS, 2 if night == 19 and job < slow else 1, started=date(night, job))
+        for night in range(20)
+        for job in range(8)
+    ]
+    assert follow(launches, status=0)["outcome"] == outcome

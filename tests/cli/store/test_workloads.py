@@ -134,6 +134,11 @@ def test_what_cannot_be_priced_does_not_pass():
     assert [each["bytes"] for each in comparison["workload"]["unpriced"]] == [3 * MIB]
 
 
+def test_a_slowdown_beside_what_cannot_be_priced_stops_the_gate():
+    comparison = priced(lambda key: 2 if key.bytes < 8 * MIB else 1, 8 * MIB, 3 * MIB, status=3)
+    assert "measure the job's own sizes" in comparison["headline"]
+
+
 def settings(name, small, large, **fixed):
     """The default, a value that wins below 1 MiB and one that wins from 64 MiB."""
     machine = Machine()
@@ -207,3 +212,10 @@ def test_disturbed_launches_must_be_measured_again():
     machine = Machine()
     disturbed = machine.launches(3, KEYS, 2, each_round={"disturbed": "cpu"})
     compare(machine.launches(3, KEYS), disturbed, *job(8 * MIB), status=3)
+
+
+def test_a_tuner_file_with_no_rule_comes_with_a_warning():
+    machine, values = Machine(), [{}, {"NCCL_ALGO": "Ring", "NCCL_PROTO": "LL"}]
+    launches = [each for value in values for each in machine.launches(4, KEYS, requested=value)]
+    question = save("a.h5", launches), "--best", "NCCL_PROTO", "--ignore", "NCCL_ALGO"
+    assert "has no rule" in run("ddlb-compare", *question, "--format=nccl-tuner").stderr
