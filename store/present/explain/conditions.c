@@ -75,9 +75,10 @@ static bool explain_disturbed_side(Comparison *comparison, size_t side_offset,
     findings_add(comparison->findings, FINDING_WARNING,
                  "The %s was disturbed in %zu case%s: other processes %s. %s", side_name, cases,
                  text_plural((int64_t)cases), what,
-                 any_unfit      ? "Such a time proves nothing."
-                 : any_left_out ? "Those launches were left out."
-                                : "Both sides were disturbed alike, so all launches count.");
+                 any_unfit ? "Such a time proves nothing."
+                 : any_left_out
+                     ? "Those launches were left out."
+                     : "Both sides were disturbed alike, so the disturbed launches count.");
     return any_unfit;
 }
 
@@ -162,6 +163,9 @@ static void explain_hosts(Comparison *comparison)
         findings_add(comparison->findings, FINDING_SUSPECT,
                      "%u of %u hosts, or sets of hosts, slowed: %s.", slow->len,
                      comparison->paired_hosts, list);
+    if (slow->len > 1 && slow_host_is_set(&g_array_index(slow, SlowHost, 0)))
+        findings_add(comparison->findings, FINDING_NEXT_STEP,
+                     "To find a host that they share, run --outliers host on the candidate.");
     if (any_provisional && comparison_verdict(comparison) > VERDICT_MISSING)
         findings_add(
             comparison->findings, FINDING_NEXT_STEP,

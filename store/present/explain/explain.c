@@ -52,8 +52,9 @@ static void append_slow_hosts(GString *text, const Comparison *comparison)
                            worst->part ? worst->part : "the sweep", worst->part ? "" : "s",
                            worst->ratio);
     if (hosts->len > 1)
-        g_string_append_printf(text, ", and %u more of the %u hosts slowed", hosts->len - 1,
-                               comparison->paired_hosts);
+        g_string_append_printf(text, ", and %u more of the %u %s slowed", hosts->len - 1,
+                               comparison->paired_hosts,
+                               slow_host_is_set(worst) ? "sets of hosts" : "hosts");
 }
 
 static double stray_ratio(const CaseResult *result)

@@ -120,7 +120,7 @@ void jobs_tabulate(Sheet *sheet, const GPtrArray *jobs)
         sheet_add(sheet, true, cell_text("job", job->name),
                   cell_figure("launches",
                               g_strdup_printf("%u of %u", launches, MAX(job->launches, launches))),
-                  cell_ratio("time", job->failure ? NAN : job->ratio),
+                  cell_ratio("median time", job->failure ? NAN : job->ratio),
                   cell_real("GB/s", moves_data ? metric_busbw_gbs(&job->to, time) : NAN),
                   cell_real("usual GB/s", moves_data ? metric_busbw_gbs(&job->to, usual) : NAN),
                   cell_real("TFLOP/s", metric_tflops(&job->to, time)),

@@ -142,7 +142,10 @@ static void describe(const Analysis *analysis, Answer *answer)
         findings_add(answer->findings, FINDING_PATTERN,
                      "Every result misses it, so look for a cause that all hosts share.");
     if (expectation->hosts->len)
-        findings_add(answer->findings, FINDING_SUSPECT, "The misses point to %s.", hosts);
+        findings_add(answer->findings, FINDING_SUSPECT,
+                     expectation->counts[RULE_MET] ? "The misses point to %s."
+                                                   : "Apart from that, the results point to %s.",
+                     hosts);
     if (expectation->worst->len == 0)
         findings_add(
             answer->findings, FINDING_NEXT_STEP,

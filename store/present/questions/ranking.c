@@ -278,7 +278,7 @@ static void add_ranges(Answer *answer, const Ranking *ranking)
             cell_take("|case", continues ? NULL : names_describe(names, from, PARTS_BUT_SIZE)),
             cell_figure("|from", case_key_size_text(from)),
             cell_figure("|to", case_key_size_text(&range->last->key)),
-            cell_take("|fastest, or tied for it", text_list(range->winners, MAX_NAMED)),
+            cell_take("|fastest or tied throughout", text_list(range->winners, MAX_NAMED)),
             cell_json("from|", case_key_to_json(from)),
             cell_json("to|", case_key_to_json(&range->last->key)),
             cell_json("best|", texts_to_json(range->winners)));
