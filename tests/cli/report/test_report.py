@@ -225,7 +225,8 @@ def test_a_summary_keeps_settings_apart_and_names_a_cliff():
     ]
     pdf = report(save("a.h5", launches))
     assert re.search(
-        r"NCCL_ALGO=Tree: In .* 4 KiB to 8 KiB take at least [\d.]+ times as long as 16 KiB", first_page(pdf)
+        r"NCCL_ALGO=Tree: In .* 4 KiB to 8 KiB take at least [\d.]+ times as long as 16 KiB",
+        first_page(pdf),
     )
 
 

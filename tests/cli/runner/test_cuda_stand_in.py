@@ -36,7 +36,9 @@ def launch(ranks, *options, status=0, wrapper=(), rounds=("--rounds", 1), **vari
     Path("calls").unlink(missing_ok=True)
     environment = {name: str(value) for name, value in variables.items()}
     environment["STAND_IN_CALLS"] = "calls"
-    result = run(*mpirun(ranks), *program, *rounds, *BRIEFLY, *options, status=status, env=environment)
+    result = run(
+        *mpirun(ranks), *program, *rounds, *BRIEFLY, *options, status=status, env=environment
+    )
     assert "stand-in:" not in result.stderr
     return result
 
@@ -382,7 +384,16 @@ def test_the_real_program_links_no_driver_and_runs_without_a_gpu():
     libraries = run("ldd", BUILD / "bin/ddlb-run").stdout
     assert "libcudart" in libraries
     assert not any(name in libraries for name in ("libcuda.so", "libnvidia-ml", "libcublas"))
-    run("ddlb-run", *ROWWISE, "--rounds", 1, *BRIEFLY, "-o", "a.h5", env={"CUDA_VISIBLE_DEVICES": ""})
+    run(
+        "ddlb-run",
+        *ROWWISE,
+        "--rounds",
+        1,
+        *BRIEFLY,
+        "-o",
+        "a.h5",
+        env={"CUDA_VISIBLE_DEVICES": ""},
+    )
     assert [(row["device"], row["status"]) for row in exported("a.h5")] == [("cpu", "ok")]
 
 

@@ -103,7 +103,9 @@ def test_a_path_dates_a_run():
     write("all/2026-03-04/a.out", OSU)
     options = ["--ranks", "32", "--from-path"]
     assert cells("all", "started", *options, "{started}/*")[0][0].startswith("2026-03-04T00:00")
-    assert "--from-path" in run("ddlb-store", "export", *options, "{started}", "all", status=2).stderr
+    assert (
+        "--from-path" in run("ddlb-store", "export", *options, "{started}", "all", status=2).stderr
+    )
 
 
 @pytest.mark.parametrize("label", ["node{}: ", " {}: "])
