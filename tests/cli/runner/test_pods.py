@@ -100,6 +100,15 @@ def test_a_pod_that_ends_stops_the_others_and_the_restart_resumes(start, ender):
     assert len({row["run_id"] for row in exported("a.h5")}) == 1
 
 
+def test_a_hung_first_pod_is_ended_by_the_others(start):
+    pods = [start(number, [*LONG, "--timeout=2"]) for number in (0, 1)]
+    wait_for(lambda: measured("a.h5"), "a measurement", 30)
+    os.kill(rank_in(pods[0]), signal.SIGSTOP)
+    status, said = ending(pods[0])
+    assert status == 3 and "no progress" in said, said
+    ending(pods[1])
+
+
 def test_a_hung_job_ends_though_the_pods_share_no_folder(start):
     pods = [start(number, [*LONG, "--timeout=2"]) for number in (0, 1)]
     wait_for(lambda: measured("a.h5"), "a measurement", 30)
