@@ -116,7 +116,7 @@ static bool weigh_range(SizeRange *range, const GArray *launches)
         crowd.example = record.first->row->team;
         missing += record.end[-1].row->misses_rule;
     }
-    if (lags->len < LEAST_TEAMS)
+    if (!crowd.example || lags->len < LEAST_TEAMS)
         return false;
     crowd.lone_share /= lags->len;
     range->good = good_of(&crowd);

@@ -150,6 +150,7 @@ static void add_row(Builder *builder, FleetRow row)
                  MAX(run_soak_second(builder->run, row.launch.run_case, row.round), 0);
     row.is_newest = !builder->takes_older;
     row.team->measured |= fleet_row_campaign(&row);
+    builder->all->newest += row.is_newest;
     builder->all->disturbed += row.is_newest && row.launch.state == LAUNCH_DISTURBED;
     g_array_append_val(fleet_case->rows, row);
 }
@@ -304,7 +305,7 @@ Teams *teams_new(GPtrArray *runs, const GPtrArray *newest, const char *key, cons
 {
     Teams *all = g_new(Teams, 1);
     *all = (Teams){g_ptr_array_new_with_free_func(team_free),
-                   g_ptr_array_new_with_free_func(fleet_case_free), g_ptr_array_new(), 0};
+                   g_ptr_array_new_with_free_func(fleet_case_free), g_ptr_array_new(), 0, 0};
     g_autoptr(GHashTable) teams = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) jobs = g_hash_table_new(case_key_hash, case_key_equal);
     g_autoptr(GHashTable) places = g_hash_table_new(case_key_hash, case_key_equal);

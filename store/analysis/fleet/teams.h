@@ -83,7 +83,8 @@ typedef struct {
     GPtrArray *teams;
     GPtrArray *cases;  /* FleetCase, in key order */
     GPtrArray *faults; /* the newest FleetRows that failed */
-    size_t disturbed;  /* newest rows, whose times are left out */
+    size_t newest;     /* rows */
+    size_t disturbed;  /* those of them whose times are left out */
 } Teams;
 
 /* Of the teams that have a newest measurement. `runs` is an array of SelectedRun, and `newest` the

@@ -192,8 +192,8 @@ char *fleet_headline(const Fleet *fleet, double threshold)
         return g_strdup_printf("No part among %s is slow every time, but several launches were far "
                                "slower on %s.",
                                members, erratic);
-    if (isnan(fleet->judgement.detectable) && fleet->all->disturbed)
-        return g_strdup_printf("Too little to judge %s: other processes disturbed the "
+    if (isnan(fleet->judgement.detectable) && 2 * fleet->all->disturbed > fleet->all->newest)
+        return g_strdup_printf("Too little to judge %s: other processes disturbed most "
                                "measurements. Measure again on idle hosts.",
                                members);
     if (fleet->small_lags->len)
