@@ -62,7 +62,8 @@ static void doubt_methods(Comparison *comparison)
         const Launch *baseline = first_used(&result->baseline);
         const Launch *candidate = first_used(&result->candidate);
         const CaseKey *keys[] = {&baseline->run_case->key, &candidate->run_case->key};
-        if (metric_halves_an_exchange(keys[0]) != metric_halves_an_exchange(keys[1])) {
+        if (keys[0]->impl != keys[1]->impl &&
+            metric_halves_an_exchange(keys[0]) != metric_halves_an_exchange(keys[1])) {
             findings_add(
                 comparison->findings, FINDING_WARNING,
                 "A bidirectional bandwidth test (bibw) gives the time of one message of two that "
