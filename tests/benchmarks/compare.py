@@ -41,7 +41,7 @@ def write_sides(folder, cases, rounds=1):
 
 def in_turn(*commands):
     """Each command's median seconds and peak memory."""
-    turns = [[measure(*each, statuses=(0, 1)) for each in commands] for _ in range(REPEATS)]
+    turns = [[measure(*each, statuses=(0, 1, 3)) for each in commands] for _ in range(REPEATS)]
     return [
         (statistics.median(cost.seconds for cost in costs), max(cost.peak_mib for cost in costs))
         for costs in zip(*turns, strict=True)
@@ -49,7 +49,7 @@ def in_turn(*commands):
 
 
 def check_same_verdicts(paths):
-    ours = measure("ddlb-compare", "--format", "csv", *paths, statuses=(1,)).stdout
+    ours = measure("ddlb-compare", "--format", "csv", *paths, statuses=(1, 3)).stdout
     theirs = measure(sys.executable, SCRIPT, *paths).stdout
     verdicts = [row["verdict"] for row in csv.DictReader(io.StringIO(ours))]
     if verdicts != [line.split()[0] for line in theirs.splitlines()]:

@@ -6,7 +6,14 @@ import tempfile
 import pytest
 from harness import BUILD, LOOPBACK_MPI
 
-INHERITED_SETTINGS = ("SLURM_", "NCCL_", "OPENBLAS_", "DDLB_CLUSTER", "DDLB_DEVICE", "SOURCE_DATE_EPOCH")
+INHERITED_SETTINGS = (
+    "SLURM_",
+    "NCCL_",
+    "OPENBLAS_",
+    "DDLB_CLUSTER",
+    "DDLB_DEVICE",
+    "SOURCE_DATE_EPOCH",
+)
 
 
 @pytest.fixture(scope="session", autouse=True)
