@@ -36,7 +36,7 @@ static void draw(const PageContext *context, Budget budget)
     answer_draw_banner(context, worst);
     context->front->subject = subject;
     const Fleet *diagnosis = fleet ? fleet->result : NULL;
-    context->front->matrix = budget.items >= 2 ? diagnosis : NULL;
+    context->front->matrix = budget.items >= 3 ? diagnosis : NULL;
     if (context->front->matrix)
         matrix_draw(document, diagnosis, context->report->threshold, MATRIX_SIDE);
     answers_draw_others(context, budget);

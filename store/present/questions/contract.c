@@ -144,7 +144,7 @@ static void describe(const Analysis *analysis, Answer *answer)
     if (expectation->hosts->len)
         findings_add(answer->findings, FINDING_SUSPECT,
                      expectation->counts[RULE_MET] ? "The misses point to %s."
-                                                   : "Apart from that, the results point to %s.",
+                                                   : "The worst misses point to %s.",
                      hosts);
     if (expectation->worst->len == 0)
         findings_add(
