@@ -46,6 +46,8 @@ static bool add_record(Import *import, const Record *record, GError **error)
         isnan(record->time_us) || processes < 1 || processes > MAX_RANKS / each)
         return import_error(import, record->line, error,
                             "a record lacks its collective, type, size, time or ranks");
+    if (numbers[NODES] == 0)
+        return import_error(import, record->line, error, "a record says that the job had 0 nodes");
     Run *run = import->runs->len ? import->runs->pdata[0]
                                  : import_add_run(import, "nccl-tests", NULL, error);
     NcclRow row = {
