@@ -55,6 +55,7 @@ static void retire(Dataset *dataset, Run *run)
 /* `runs` are all from one file, which an earlier release may have divided otherwise. */
 static void replace_earlier(const GPtrArray *runs, const char *content, Dataset *dataset)
 {
+    g_autoptr(GPtrArray) replaced = g_ptr_array_new();
     for (guint position = 0, gap = 0; gap < LONGEST_GAP; position++, gap++) {
         Run *earlier = dataset_find_run(dataset, reading_id(content, position));
         gap = earlier ? 0 : gap;
@@ -70,8 +71,11 @@ static void replace_earlier(const GPtrArray *runs, const char *content, Dataset 
             if (!has_heir || run->id == earlier->id || !dataset_find_run(dataset, run->id))
                 inherit(run, earlier);
         }
-        retire(dataset, earlier);
+        g_ptr_array_add(replaced, earlier);
     }
+    /* Only now, or an heir would look new, and inherit from its neighbours too. */
+    for (guint i = 0; i < replaced->len; i++)
+        retire(dataset, replaced->pdata[i]);
 }
 
 static bool has_earlier_reading(const Dataset *dataset)
